@@ -1,0 +1,22 @@
+/* Facts about element types. */
+#ifndef AOTC_BASE_DTYPE_H
+#define AOTC_BASE_DTYPE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "aotc/types.h"
+
+enum {
+    AOTC_DTYPE_COUNT = AOTC_BOOL + 1,
+    AOTC_MAX_RANK = 12
+};
+
+size_t aotc_dtype_size(aotc_dtype dtype);
+/* NumPy's and MXNet's spelling, such as "float32". */
+const char *aotc_dtype_name(aotc_dtype dtype);
+bool aotc_dtype_from_name(const char *name, aotc_dtype *out_dtype);
+bool aotc_dtype_is_float(aotc_dtype dtype);
+
+#endif

@@ -1,0 +1,106 @@
+/* The aotc runtime: loads a plan and runs it.
+ *
+ *     aotc_plan_load -> aotc_instance_create -> aotc_instance_set_input and _set_output
+ *                    -> aotc_instance_run, as often as you like -> aotc_instance_destroy
+ *                    -> aotc_plan_release
+ *
+ * No call aborts, exits or prints. A call that fails returns a status, says why in `diag` unless
+ * that is NULL, sets its `out` pointer to NULL and holds nothing. Any thread may release any
+ * object, and nothing has to be released before the process exits. */
+#ifndef AOTC_RUNTIME_H
+#define AOTC_RUNTIME_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "aotc/types.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct aotc_plan aotc_plan;
+typedef struct aotc_signature aotc_signature;
+typedef struct aotc_instance aotc_instance;
+
+/* This runtime's release, such as "0.1.0". */
+AOTC_API const char *aotc_version(void);
+
+/* Maps and checks a plan file. A plan holds machine code: trust it as you would a shared library.
+ * Threads:   a loaded plan may be used by any number of threads at once.
+ * Failure:   AOTC_ERR_IO; AOTC_ERR_FORMAT for a damaged file; AOTC_ERR_UNSUPPORTED for a plan
+ *            that is newer than this runtime; AOTC_ERR_MEMORY. */
+AOTC_API AOTC_MUST_USE aotc_status aotc_plan_load(const char *path, aotc_plan **out,
+                                                  aotc_diag *diag);
+
+/* The same for a plan in memory.
+ * Ownership: `bytes` is aligned to 64 and stays as it is until the plan and its instances end. */
+AOTC_API AOTC_MUST_USE aotc_status aotc_plan_load_memory(const void *bytes, size_t size,
+                                                         aotc_plan **out, aotc_diag *diag);
+
+/* Gives up the caller's hold on the plan, which ends with its last instance. Accepts NULL. */
+AOTC_API void aotc_plan_release(aotc_plan *plan);
+
+/* The plan's inputs and outputs. A signature lasts as long as its plan; an index past the last
+ * gives NULL. */
+AOTC_API size_t aotc_plan_input_count(const aotc_plan *plan);
+AOTC_API size_t aotc_plan_output_count(const aotc_plan *plan);
+AOTC_API const aotc_signature *aotc_plan_input(const aotc_plan *plan, size_t index);
+AOTC_API const aotc_signature *aotc_plan_output(const aotc_plan *plan, size_t index);
+
+AOTC_API const char *aotc_signature_name(const aotc_signature *signature);
+AOTC_API aotc_dtype aotc_signature_dtype(const aotc_signature *signature);
+AOTC_API size_t aotc_signature_rank(const aotc_signature *signature);
+AOTC_API const int64_t *aotc_signature_shape(const aotc_signature *signature);
+AOTC_API size_t aotc_signature_bytes(const aotc_signature *signature);
+
+/* Results are the same, bit for bit, under every engine and with any number of threads. */
+typedef enum aotc_engine {
+    AOTC_ENGINE_DEFAULT = 0,
+    AOTC_ENGINE_SERIAL = 1, /* one step at a time, each spread over the threads */
+    AOTC_ENGINE_STREAMS = 2 /* the plan's streams side by side */
+} aotc_engine;
+
+/* Zero it, set `size`, then set what you need: zero always means the default. */
+typedef struct aotc_instance_options {
+    uint32_t size;    /* sizeof(aotc_instance_options) */
+    uint32_t threads; /* the caller's included; by default, the processors that it may use */
+    uint32_t engine;  /* an aotc_engine */
+} aotc_instance_options;
+
+/* Reserves the memory and threads that running `plan` takes. `options` may be NULL.
+ * Threads:   instances may share a plan; each is used by one thread at a time.
+ * Failure:   AOTC_ERR_UNSUPPORTED, naming the instructions that this processor lacks;
+ *            AOTC_ERR_LIBRARY; AOTC_ERR_MEMORY; AOTC_ERR_ARGUMENT. */
+AOTC_API AOTC_MUST_USE aotc_status aotc_instance_create(const aotc_plan *plan,
+                                                        const aotc_instance_options *options,
+                                                        aotc_instance **out, aotc_diag *diag);
+
+/* Accepts NULL. */
+AOTC_API void aotc_instance_destroy(aotc_instance *instance);
+
+/* Says where runs find an input: dense, row-major, and aligned for its type.
+ * Ownership: `data` is read during each run, and is never copied or changed.
+ * Failure:   AOTC_ERR_ARGUMENT if the type or the shape is not one that the plan was built for. */
+AOTC_API AOTC_MUST_USE aotc_status aotc_instance_set_input(aotc_instance *instance, size_t index,
+                                                           aotc_dtype dtype, size_t rank,
+                                                           const int64_t *shape, const void *data,
+                                                           aotc_diag *diag);
+
+/* Says where runs write an output. The buffer is aligned for its type and overlaps no other.
+ * Failure:   AOTC_ERR_ARGUMENT if `capacity`, in bytes, is too small. */
+AOTC_API AOTC_MUST_USE aotc_status aotc_instance_set_output(aotc_instance *instance, size_t index,
+                                                            void *data, size_t capacity,
+                                                            aotc_diag *diag);
+
+/* Runs the plan once, and returns when the outputs are written. It allocates nothing itself, and
+ * leaves the caller's floating-point mode as it was. The instance stays usable after a failure.
+ * Failure:   AOTC_ERR_ARGUMENT if an input or output is not set, or the data has no answer (a
+ *            singular matrix, say); AOTC_ERR_LIBRARY. */
+AOTC_API AOTC_MUST_USE aotc_status aotc_instance_run(aotc_instance *instance, aotc_diag *diag);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,55 @@
+/* The last two decisions about an optimised graph: when each node runs, and where each value is.
+ * Every node but a view or a concat is a step. */
+#ifndef AOTC_PASSES_SCHEDULE_H
+#define AOTC_PASSES_SCHEDULE_H
+
+#include "ir/graph.h"
+#include "runtime/plan_format.h"
+
+typedef struct aotc_slot {
+    uint32_t stream;
+    uint32_t signal; /* an event, or AOTC_NONE */
+    uint32_t wait_count;
+    const uint32_t *waits;
+} aotc_slot;
+
+/* Each stream runs its steps in the graph's order. */
+typedef struct aotc_schedule {
+    uint32_t stream_count, event_count;
+    aotc_slot *slots; /* by node */
+} aotc_schedule;
+
+/* Uses at most `max_streams`; 0 lets the estimated gain decide. The result is in the graph's
+ * arena. Subgraphs run on the stream of their node. */
+aotc_status aotc_assign_streams(const aotc_graph *graph, uint32_t max_streams,
+                                aotc_schedule *out_schedule, aotc_diag *diag);
+
+typedef struct aotc_home {
+    aotc_space space;
+    /* INPUT and OUTPUT: the graph's port. WEIGHTS: the constant value that holds the bytes. */
+    uint32_t port;
+    aotc_value_id buffer; /* the value that owns the bytes, behind all views and concats */
+    uint64_t offset;      /* in bytes */
+    int64_t strides[AOTC_MAX_RANK]; /* in elements: dense, except for the pieces of a concat */
+    bool overwritten;               /* the step that reads it last writes its output over it */
+} aotc_home;
+
+typedef struct aotc_placement {
+    aotc_home *homes; /* by value */
+    uint64_t arena_bytes, peak_live_bytes;
+    /* By node, for loops and branches: their subgraphs' placements, whose arenas start at
+     * `arena_offset` of this one's. A subgraph's outputs, and a loop's round number, are in its
+     * arena; its other inputs are in AOTC_SPACE_INPUT. */
+    struct aotc_placement **nested;
+    uint64_t arena_offset;
+} aotc_placement;
+
+/* Needs what the `separate` pass ensures: each piece of a concat is made by a compute, conv,
+ * matmul or concat node and is used nowhere else, and each output is, or is a view of, the whole
+ * of a buffer that a node makes and that no other output shares. `nested[n]` has one placement for
+ * each subgraph of node n. The result is in the graph's arena. */
+aotc_status aotc_place_memory(const aotc_graph *graph, const aotc_schedule *schedule,
+                              bool overwrite_inputs, aotc_placement *out_placement,
+                              aotc_diag *diag);
+
+#endif
