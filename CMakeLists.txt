@@ -1,20 +1,36 @@
 cmake_minimum_required(VERSION 3.22)
 project(aotc VERSION 0.1.0 LANGUAGES C)
 
-set(CMAKE_C_STANDARD 11)
-set(CMAKE_C_STANDARD_REQUIRED ON)
-set(CMAKE_C_EXTENSIONS OFF)
-set(CMAKE_C_VISIBILITY_PRESET hidden)
-set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-add_compile_options(-O2 -g -ffp-contract=off -Wall -Wextra -Wpedantic -Wshadow -Wvla -Werror
-                    -Wstrict-prototypes -Wmissing-prototypes -Wno-missing-field-initializers)
-add_compile_definitions(_GNU_SOURCE AOTC_VERSION="${PROJECT_VERSION}")
-include_directories(. include)
-include_directories(SYSTEM /usr/lib/llvm-19/include)
+set(AOTC_DEPS "${PROJECT_SOURCE_DIR}/.deps" CACHE PATH "Where scripts/setup.sh installed things")
+set(AOTC_SANITIZE "" CACHE STRING "What to pass to -fsanitize=, such as address,undefined")
+option(AOTC_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(AOTC_WERROR "Treat warnings as errors" ${PROJECT_IS_TOP_LEVEL})
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS base/*.c ir/*.c frontend/*.c runtime/*.c passes/*.c
-     codegen/*.c compiler/*.c)
-add_library(aotc_compiler STATIC ${sources})
-target_link_libraries(aotc_compiler PUBLIC jansson archive m pthread dl
-                      /usr/lib/llvm-19/lib/libLLVM.so)
+include(cmake/flags.cmake)
+include(cmake/dependencies.cmake)
+
+# The runtime needs only libc. It opens oneDNN when a plan calls for it.
+file(GLOB_RECURSE runtime_sources CONFIGURE_DEPENDS base/*.c runtime/*.c)
+add_library(aotc_runtime STATIC ${runtime_sources})
+target_include_directories(aotc_runtime PUBLIC include PRIVATE .)
+target_include_directories(aotc_runtime SYSTEM PRIVATE ${AOTC_DNNL_INCLUDE_DIR})
+target_compile_definitions(aotc_runtime PRIVATE AOTC_DNNL_LIBRARY="${AOTC_DNNL_LIBRARY}")
+target_link_libraries(aotc_runtime PUBLIC m Threads::Threads ${CMAKE_DL_LIBS})
+
+file(GLOB_RECURSE compiler_sources CONFIGURE_DEPENDS
+     ir/*.c frontend/*.c passes/*.c codegen/*.c compiler/*.c)
+add_library(aotc_compiler STATIC ${compiler_sources})
+set_target_properties(aotc_compiler PROPERTIES OUTPUT_NAME aotc)
+target_include_directories(aotc_compiler PUBLIC .)
+target_link_libraries(aotc_compiler PUBLIC aotc_runtime aotc::llvm PkgConfig::jansson
+                      PkgConfig::libarchive)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
+if(cli_sources)
+    add_executable(aotc ${cli_sources})
+    target_link_libraries(aotc PRIVATE aotc_compiler)
+endif()
+
+if(AOTC_TESTS)
+    include(cmake/tests.cmake)
+endif()

@@ -1,0 +1,45 @@
+# Finds the libraries that aotc uses.
+
+set(setup_hint "Run scripts/setup.sh to install it")
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(jansson REQUIRED IMPORTED_TARGET jansson)
+pkg_check_modules(libarchive REQUIRED IMPORTED_TARGET libarchive)
+
+# LLVM is found through llvm-config, because its CMake package wants C++ and the development
+# packages of everything that LLVM itself links.
+function(ask_llvm question out_answer)
+    execute_process(COMMAND "${AOTC_LLVM_CONFIG}" ${question} OUTPUT_VARIABLE answer
+                    OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+    set(${out_answer} "${answer}" PARENT_SCOPE)
+endfunction()
+
+find_program(AOTC_LLVM_CONFIG NAMES llvm-config-19 llvm-config-20 llvm-config-21 llvm-config-22
+             llvm-config DOC "llvm-config of LLVM 19 or later")
+set(llvm_version 0)
+if(AOTC_LLVM_CONFIG)
+    ask_llvm(--version llvm_version)
+endif()
+if(llvm_version VERSION_LESS 19)
+    unset(AOTC_LLVM_CONFIG CACHE)
+    message(FATAL_ERROR "aotc needs LLVM 19 or later. ${setup_hint}, or name your own with "
+            "-DAOTC_LLVM_CONFIG=PATH/llvm-config.")
+endif()
+ask_llvm(--includedir llvm_include_dir)
+ask_llvm("--link-shared;--libfiles" llvm_library)
+add_library(aotc::llvm SHARED IMPORTED)
+set_target_properties(aotc::llvm PROPERTIES IMPORTED_LOCATION "${llvm_library}"
+                      INTERFACE_INCLUDE_DIRECTORIES "${llvm_include_dir}")
+message(STATUS "LLVM ${llvm_version}: ${llvm_library}")
+
+# The soname rules out oneDNN 2.
+find_library(AOTC_DNNL_LIBRARY libdnnl.so.3 HINTS "${AOTC_DEPS}/onednn/lib" DOC "oneDNN 3")
+cmake_path(GET AOTC_DNNL_LIBRARY PARENT_PATH dnnl_library_dir)
+find_path(AOTC_DNNL_INCLUDE_DIR oneapi/dnnl/dnnl.h HINTS "${dnnl_library_dir}/../include"
+          "${dnnl_library_dir}/../../include" NO_CMAKE_PATH DOC "oneDNN 3's headers")
+if(NOT AOTC_DNNL_LIBRARY OR NOT AOTC_DNNL_INCLUDE_DIR)
+    message(FATAL_ERROR "aotc needs oneDNN 3 and its headers. ${setup_hint}, or name your own "
+            "with -DCMAKE_PREFIX_PATH=PREFIX, or an earlier set-up's folder with -DAOTC_DEPS=DIR.")
+endif()
+message(STATUS "oneDNN: ${AOTC_DNNL_LIBRARY}")

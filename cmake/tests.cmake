@@ -1,0 +1,47 @@
+# Every tests/**/test_*.c or .cpp is a cmocka program, and every test_*.py a pytest file. Other C
+# files under tests/ are shared by the programs. tests/ir/test_text.c is the target test_ir_text
+# and the CTest test ir/test_text.c; each test is labelled with its folder.
+
+enable_language(CXX)
+enable_testing()
+pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
+find_program(AOTC_PYTHON python3 HINTS "${AOTC_DEPS}/venv/bin" REQUIRED
+             DOC "Python with pytest and NumPy")
+
+set(tests_dir "${PROJECT_SOURCE_DIR}/tests")
+file(GLOB_RECURSE tests CONFIGURE_DEPENDS RELATIVE "${tests_dir}"
+     "${tests_dir}/test_*.c" "${tests_dir}/test_*.cpp" "${tests_dir}/test_*.py")
+file(GLOB_RECURSE support_sources CONFIGURE_DEPENDS "${tests_dir}/*.c")
+list(FILTER support_sources EXCLUDE REGEX "/test_[^/]*$")
+
+add_library(aotc_test_settings INTERFACE)
+target_link_libraries(aotc_test_settings INTERFACE aotc_compiler PkgConfig::cmocka)
+target_include_directories(aotc_test_settings SYSTEM INTERFACE ${AOTC_DNNL_INCLUDE_DIR})
+target_compile_definitions(aotc_test_settings INTERFACE AOTC_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+set(test_library aotc_test_settings)
+if(support_sources)
+    add_library(aotc_test_support STATIC ${support_sources})
+    target_link_libraries(aotc_test_support PUBLIC aotc_test_settings)
+    set(test_library aotc_test_support)
+endif()
+
+foreach(test IN LISTS tests)
+    string(REGEX MATCH "^[^/]*" folder "${test}")
+    if(test MATCHES "\\.py$")
+        add_test(NAME ${test} WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
+                 COMMAND "${AOTC_PYTHON}" -m pytest -q -p no:cacheprovider tests/${test})
+    else()
+        string(REGEX REPLACE "test_([^/]*)\\.c(pp)?$" "\\1" target "${test}")
+        string(MAKE_C_IDENTIFIER "test_${target}" target)
+        add_executable(${target} "${tests_dir}/${test}")
+        set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY tests)
+        target_link_libraries(${target} PRIVATE ${test_library})
+        add_test(NAME ${test} COMMAND ${target})
+        if(NOT TARGET tests_${folder})
+            add_custom_target(tests_${folder})
+        endif()
+        add_dependencies(tests_${folder} ${target})
+    endif()
+    set_tests_properties(${test} PROPERTIES LABELS ${folder} TIMEOUT 900
+                         ENVIRONMENT "AOTC=${PROJECT_BINARY_DIR}/aotc")
+endforeach()
