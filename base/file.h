@@ -1,0 +1,16 @@
+/* Reading a whole file. */
+#ifndef AOTC_BASE_FILE_H
+#define AOTC_BASE_FILE_H
+
+#include "base/arena.h"
+
+typedef struct aotc_bytes {
+    const void *data;
+    size_t size;
+} aotc_bytes;
+
+/* The bytes lie in `arena`, and a NUL follows them. Pipes work too. Messages name the file. */
+aotc_status aotc_read_file(const char *path, aotc_arena *arena, aotc_bytes *out_bytes,
+                           aotc_diag *diag);
+
+#endif

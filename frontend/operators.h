@@ -1,0 +1,20 @@
+/* The table of all MXNet operators that aotc knows. */
+#ifndef AOTC_FRONTEND_OPERATORS_H
+#define AOTC_FRONTEND_OPERATORS_H
+
+#include "frontend/operator.h"
+
+typedef struct aotc_operator_table {
+    AOTC_LIST(const aotc_operator *) rows; /* sorted by name; a row with a `refusal` is one too */
+    aotc_map positions;                    /* from names and aliases */
+} aotc_operator_table;
+
+/* The table lives in `arena`. */
+aotc_status aotc_operator_table_create(aotc_arena *arena, aotc_operator_table *out_table,
+                                       aotc_diag *diag);
+/* By name or alias; NULL where there is no such row. */
+const aotc_operator *aotc_operator_find(const aotc_operator_table *table, const char *name);
+/* Why a name that has no row is refused, as in "belongs to MXNet's numpy group, ...". */
+const char *aotc_unlisted_operator_refusal(const char *name);
+
+#endif
