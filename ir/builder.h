@@ -35,6 +35,9 @@ aotc_builder *aotc_builder_create(aotc_graph *graph, aotc_arena *scratch, const 
 aotc_value_id aotc_add_compute(aotc_builder *builder, aotc_dtype dtype, aotc_expr result);
 /* Gives `node` the body, and appends what it loads to the node's inputs. */
 void aotc_builder_finish(aotc_builder *builder, aotc_expr result, aotc_node *node);
+/* The same for a draft, whose body and inputs go to `arena` and not to the graph's. */
+void aotc_builder_finish_in(aotc_builder *builder, aotc_expr result, aotc_arena *arena,
+                            aotc_node *node);
 
 /* The position of the output element. An axis of extent 1 is the constant 0. */
 aotc_index aotc_output_index(aotc_builder *builder);
@@ -44,6 +47,8 @@ aotc_expr aotc_constant(aotc_builder *builder, aotc_type type, double value);
 aotc_expr aotc_like(aotc_expr model, double value);
 /* Every index is clamped into its axis, so no load can stray. An empty tensor reads as 0. */
 aotc_expr aotc_load(aotc_builder *builder, aotc_value_id value, const aotc_index *at);
+/* For back ends: reads memory at an offset in elements, unchecked. No graph may hold this. */
+aotc_expr aotc_load_flat(aotc_value_id value, aotc_expr position);
 aotc_expr aotc_product(aotc_builder *builder, aotc_type type);
 
 aotc_expr aotc_unary(aotc_op op, aotc_expr a);

@@ -1,0 +1,33 @@
+/* A builder's table of terms, for the files that implement builder.h. */
+#ifndef AOTC_IR_TERMS_H
+#define AOTC_IR_TERMS_H
+
+#include "ir/builder.h"
+
+typedef struct aotc_term_facts {
+    uint32_t depth;
+    uint32_t hash; /* of the term's structure, whatever order its parts were made in */
+} aotc_term_facts;
+
+/* Term 0 is the INT 0, and stands in for whatever could not be made. */
+struct aotc_builder {
+    aotc_graph *graph;
+    aotc_arena *scratch;
+    aotc_shape shape;
+    AOTC_LIST(aotc_term) terms; /* a load's `integer` is a value here, not yet an input's number */
+    AOTC_LIST(aotc_term_facts) facts;
+    aotc_map known;
+    uint32_t var_count;
+    int64_t extents[AOTC_MAX_VARS];
+};
+
+bool aotc_builder_failed(const aotc_builder *builder);
+
+/* The term exactly as described, shared with any equal one. Pass AOTC_NONE for unused operands. */
+aotc_expr aotc_intern(aotc_builder *builder, aotc_op op, aotc_type type, uint32_t a, uint32_t b,
+                      uint32_t c, int64_t payload);
+
+/* `op` on two INT operands, simplified. */
+aotc_expr aotc_simplify_int(aotc_op op, aotc_expr a, aotc_expr b);
+
+#endif
