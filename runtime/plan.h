@@ -1,0 +1,69 @@
+/* A loaded plan. Every number, range and operand in these sections has been checked. */
+#ifndef AOTC_RUNTIME_PLAN_H
+#define AOTC_RUNTIME_PLAN_H
+
+#include "aotc/runtime.h"
+#include "base/status.h"
+#include "runtime/plan_format.h"
+
+enum {
+    AOTC_PLAN_MAX_STREAMS = 1024,
+    AOTC_PLAN_MAX_NESTING = 64 /* of loops and branches */
+};
+
+struct aotc_signature {
+    const char *name;
+    const aotc_plan_tensor *tensor;
+    size_t bytes;
+};
+
+struct aotc_plan {
+    const void *bytes;
+    size_t size;
+
+    const char *strings;
+    const uint32_t *numbers;
+    const aotc_plan_program *program; /* the only one, which holds all the steps */
+    const aotc_plan_tensor *tensors;
+    const aotc_plan_step *steps;
+    const aotc_plan_operand *operands;
+    const aotc_plan_layer *layers;
+    const uint64_t *kernels;
+    const unsigned char *code;
+    const aotc_plan_call *calls;
+    const aotc_plan_slice *slices;
+    const aotc_routine *routines;
+    const unsigned char *weights;
+    size_t counts[AOTC_SECTION_COUNT]; /* of records, by tag */
+
+    aotc_signature *ports;  /* the inputs, then the outputs */
+    uint64_t scratch_bytes; /* the most that any step needs of one thread */
+    struct aotc_plan_shared *shared;
+};
+
+static inline const char *aotc_plan_string(const aotc_plan *plan, uint32_t string)
+{
+    return plan->strings + string;
+}
+
+/* How many of the steps that follow are inside this one. */
+static inline uint32_t aotc_step_nested_count(const aotc_plan_step *step)
+{
+    return step->kind == AOTC_STEP_LOOP || step->kind == AOTC_STEP_BRANCH ? step->detail : 0;
+}
+
+/* An operand's bytes without the gaps between its runs. */
+static inline uint64_t aotc_operand_bytes(const aotc_plan_operand *operand)
+{
+    return operand->run_bytes * operand->run_count;
+}
+
+/* From an operand's first byte to its last. */
+static inline uint64_t aotc_operand_extent(const aotc_plan_operand *operand)
+{
+    if (aotc_operand_bytes(operand) == 0)
+        return 0;
+    return (operand->run_count - 1) * operand->run_stride + operand->run_bytes;
+}
+
+#endif
