@@ -1,0 +1,82 @@
+#include "cli/command.h"
+
+#include <string.h>
+
+#include "cli/output_file.h"
+#include "cli/report.h"
+#include "frontend/npy.h"
+
+static void announce(const char *what, const char *path)
+{
+    fprintf(stderr, "aotc: using the %s in ", what);
+    aotc_print_text(stderr, path, 0);
+    fputc('\n', stderr);
+}
+
+aotc_status aotc_command_open_model(const char *path, const aotc_arguments *arguments,
+                                    aotc_model **out_model, aotc_diag *diag)
+{
+    if (arguments->cuda)
+        return aotc_fail(diag, AOTC_ERR_UNSUPPORTED,
+                         "--target cuda: this release has no CUDA back end; use --target cpu");
+    AOTC_TRY(aotc_model_open(path, arguments->params, out_model, diag));
+    aotc_model_sources sources = aotc_model_sources_of(*out_model);
+    if (sources.graph && strcmp(sources.graph, path) != 0)
+        announce("graph", sources.graph);
+    if (sources.params && !arguments->params)
+        announce("weights", sources.params);
+    if (sources.shapes && !(arguments->given & (AOTC_FLAG_SHAPE | AOTC_FLAG_INPUT)))
+        announce("shapes", sources.shapes);
+    return AOTC_OK;
+}
+
+aotc_import_options aotc_command_import_options(const aotc_arguments *arguments)
+{
+    return (aotc_import_options){.inputs = arguments->shapes.items,
+                                 .input_count = arguments->shapes.count,
+                                 .outputs = arguments->outputs.items,
+                                 .output_count = arguments->outputs.count};
+}
+
+aotc_status aotc_command_read_inputs(const aotc_arguments *arguments, aotc_arena *arena,
+                                     aotc_tensor **out_tensors, aotc_diag *diag)
+{
+    aotc_tensor *tensors = aotc_arena_zeroed(arena, arguments->inputs.count, sizeof *tensors);
+    if (!tensors)
+        return aotc_out_of_memory(diag);
+    for (size_t i = 0; i < arguments->inputs.count; i++) {
+        const aotc_named_file *input = &arguments->inputs.items[i];
+        aotc_status status = aotc_npy_read(input->path, arena, &tensors[i], diag);
+        if (status != AOTC_OK)
+            return aotc_annotate(diag, status, "input '%s'", input->name);
+    }
+    *out_tensors = tensors;
+    return AOTC_OK;
+}
+
+aotc_status aotc_command_input(const aotc_arguments *arguments, const aotc_tensor *tensors,
+                               const char *name, aotc_dtype dtype, aotc_arena *arena,
+                               aotc_tensor *out_tensor, aotc_diag *diag)
+{
+    for (size_t i = 0; i < arguments->inputs.count; i++) {
+        const aotc_named_file *input = &arguments->inputs.items[i];
+        if (strcmp(input->name, name) != 0)
+            continue;
+        aotc_status status = aotc_tensor_convert(&tensors[i], dtype, arena, out_tensor, diag);
+        if (status != AOTC_OK)
+            aotc_diag_prefix(diag, "input '%s': %s", name, input->path);
+        return status;
+    }
+    return aotc_fail(diag, AOTC_ERR_ARGUMENT, "input '%s' has no values; add --input %s=FILE.npy",
+                     name, name);
+}
+
+aotc_status aotc_command_write_outputs(const aotc_arguments *arguments, const char *const *names,
+                                       const aotc_tensor *tensors, size_t count, aotc_arena *arena,
+                                       aotc_diag *diag)
+{
+    aotc_output_file file;
+    AOTC_TRY(aotc_output_file_open(arguments->destination, arena, &file, diag));
+    aotc_status status = aotc_npz_write(file.stream, names, tensors, count, diag);
+    return aotc_output_file_finish(&file, status, diag);
+}

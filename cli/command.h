@@ -1,0 +1,43 @@
+/* The commands, one file each, and the steps that they share. */
+#ifndef AOTC_CLI_COMMAND_H
+#define AOTC_CLI_COMMAND_H
+
+#include "cli/flags.h"
+
+typedef struct aotc_command {
+    const char *name;
+    const char *operand; /* as in the usage line; NULL for a command without one */
+    const char *usage;   /* what follows the operand there */
+    const char *summary;
+    const char *details;
+    unsigned flags; /* aotc_flag bits. A command that takes -o needs it. */
+    /* `arena` lasts until the program ends. Any failure is exit status 1. */
+    aotc_status (*run)(const char *operand, const aotc_arguments *arguments, aotc_arena *arena,
+                       aotc_diag *diag);
+} aotc_command;
+
+extern const aotc_command aotc_compile_command, aotc_run_command, aotc_interpret_command,
+    aotc_verify_command, aotc_inspect_command, aotc_bench_command, aotc_ops_command;
+
+/* Opens the model for compiling or interpreting, and says which files it found by itself. */
+aotc_status aotc_command_open_model(const char *path, const aotc_arguments *arguments,
+                                    aotc_model **out_model, aotc_diag *diag);
+
+/* What --shape and --output ask for. */
+aotc_import_options aotc_command_import_options(const aotc_arguments *arguments);
+
+/* Reads the files of --input, in the order given. */
+aotc_status aotc_command_read_inputs(const aotc_arguments *arguments, aotc_arena *arena,
+                                     aotc_tensor **out_tensors, aotc_diag *diag);
+
+/* Of those tensors, the one called `name`, converted to `dtype`. */
+aotc_status aotc_command_input(const aotc_arguments *arguments, const aotc_tensor *tensors,
+                               const char *name, aotc_dtype dtype, aotc_arena *arena,
+                               aotc_tensor *out_tensor, aotc_diag *diag);
+
+/* Writes the .npz file of -o. */
+aotc_status aotc_command_write_outputs(const aotc_arguments *arguments, const char *const *names,
+                                       const aotc_tensor *tensors, size_t count, aotc_arena *arena,
+                                       aotc_diag *diag);
+
+#endif

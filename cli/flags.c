@@ -1,0 +1,281 @@
+#include "cli/flags.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/checked.h"
+
+enum {
+    MAX_THREADS = 1024,
+    MAX_STREAMS = 64,
+    MAX_SECONDS = 86400
+};
+
+typedef struct parser {
+    aotc_arguments *arguments;
+    aotc_arena *arena;
+    aotc_diag *diag;
+} parser;
+
+#define misuse(p, ...) aotc_fail((p)->diag, AOTC_ERR_ARGUMENT, __VA_ARGS__)
+#define push(p, list, ...)                                                                         \
+    (aotc_list_push((p)->arena, &(p)->arguments->list, __VA_ARGS__)                                \
+         ? AOTC_OK                                                                                 \
+         : aotc_out_of_memory((p)->diag))
+
+/* Reads decimal digits, and moves `*text` past them. */
+static bool read_digits(const char **text, int64_t *out_number)
+{
+    const char *start = *text;
+    for (*out_number = 0; **text >= '0' && **text <= '9'; ++*text) {
+        if (!aotc_checked_mul(*out_number, 10, out_number) ||
+            !aotc_checked_add(*out_number, **text - '0', out_number))
+            return false;
+    }
+    return *text > start;
+}
+
+static aotc_status read_count(parser *p, const char *text, int most, uint32_t *out_count)
+{
+    int64_t count = 0;
+    if (!read_digits(&text, &count) || *text || count < 1 || count > most)
+        return misuse(p, "expected a whole number from 1 to %d", most);
+    *out_count = (uint32_t)count;
+    return AOTC_OK;
+}
+
+static aotc_status take_destination(parser *p, const char *text)
+{
+    p->arguments->destination = text;
+    return AOTC_OK;
+}
+
+static aotc_status take_input(parser *p, const char *text)
+{
+    const char *equals = strchr(text, '=');
+    if (!equals || equals == text || !equals[1])
+        return misuse(p, "expected a name and a file, as in data=image.npy");
+    const char *name = aotc_arena_format(p->arena, "%.*s", (int)(equals - text), text);
+    if (!name)
+        return aotc_out_of_memory(p->diag);
+    for (size_t i = 0; i < p->arguments->inputs.count; i++) {
+        if (strcmp(p->arguments->inputs.items[i].name, name) == 0)
+            return misuse(p, "input '%s' is given twice", name);
+    }
+    return push(p, inputs, (aotc_named_file){name, equals + 1});
+}
+
+static aotc_status take_params(parser *p, const char *text)
+{
+    p->arguments->params = text;
+    return AOTC_OK;
+}
+
+static aotc_status read_extents(parser *p, const char **text, aotc_shape *out_shape)
+{
+    while (**text && **text != ':') {
+        if (out_shape->rank == AOTC_MAX_RANK)
+            return misuse(p, "a shape has at most %d axes", AOTC_MAX_RANK);
+        if ((out_shape->rank > 0 && *(*text)++ != ',') ||
+            !read_digits(text, &out_shape->dims[out_shape->rank++]))
+            return misuse(p, "expected whole numbers with commas, as in data=1,3,224,224");
+    }
+    return aotc_shape_valid(out_shape) ? AOTC_OK : misuse(p, "that is too many elements");
+}
+
+static aotc_status read_dtype(parser *p, const char *text, aotc_dtype *out_dtype)
+{
+    if (aotc_dtype_from_name(text, out_dtype))
+        return AOTC_OK;
+    aotc_diag_set(p->diag, "there is no type '%s'; the types are", text);
+    for (int dtype = 0; dtype < AOTC_DTYPE_COUNT; dtype++)
+        aotc_diag_append(p->diag, "%s %s", dtype ? "," : "", aotc_dtype_name((aotc_dtype)dtype));
+    return AOTC_ERR_ARGUMENT;
+}
+
+static aotc_status take_shape(parser *p, const char *text)
+{
+    const char *equals = strrchr(text, '=');
+    if (!equals || equals == text)
+        return misuse(p, "expected a name and a shape, as in data=1,3,224,224");
+    aotc_input_spec spec = {aotc_arena_format(p->arena, "%.*s", (int)(equals - text), text)};
+    if (!spec.name)
+        return aotc_out_of_memory(p->diag);
+    const char *rest = equals + 1;
+    AOTC_TRY(read_extents(p, &rest, &spec.shape));
+    if (*rest == ':') {
+        AOTC_TRY(read_dtype(p, rest + 1, &spec.dtype));
+        spec.dtype_choice = AOTC_DTYPE_EXACT;
+    }
+    for (size_t i = 0; i < p->arguments->shapes.count; i++) {
+        if (strcmp(p->arguments->shapes.items[i].name, spec.name) == 0)
+            return misuse(p, "input '%s' already has a shape", spec.name);
+    }
+    return push(p, shapes, spec);
+}
+
+static aotc_status take_output(parser *p, const char *text)
+{
+    return push(p, outputs, text);
+}
+
+static aotc_status take_target(parser *p, const char *text)
+{
+    p->arguments->cuda = strcmp(text, "cuda") == 0;
+    if (!p->arguments->cuda && strcmp(text, "cpu") != 0)
+        return misuse(p, "expected cpu or cuda");
+    return AOTC_OK;
+}
+
+static aotc_status take_cpu(parser *p, const char *text)
+{
+    p->arguments->compile.cpu = text;
+    return AOTC_OK;
+}
+
+static aotc_status take_streams(parser *p, const char *text)
+{
+    return read_count(p, text, MAX_STREAMS, &p->arguments->compile.streams);
+}
+
+static aotc_status take_vector_lanes(parser *p, const char *text)
+{
+    uint32_t lanes = 0;
+    if (read_count(p, text, 16, &lanes) != AOTC_OK || (lanes != 4 && lanes != 8 && lanes != 16))
+        return misuse(p, "expected 4, 8 or 16");
+    p->arguments->compile.vector_lanes = (int)lanes;
+    return AOTC_OK;
+}
+
+static aotc_status take_dump_ir(parser *p, const char *text)
+{
+    p->arguments->compile.dump_after = text;
+    p->arguments->compile.dump = stdout;
+    return AOTC_OK;
+}
+
+static aotc_status take_threads(parser *p, const char *text)
+{
+    return read_count(p, text, MAX_THREADS, &p->arguments->instance.threads);
+}
+
+static aotc_status take_engine(parser *p, const char *text)
+{
+    if (strcmp(text, "serial") == 0)
+        p->arguments->instance.engine = AOTC_ENGINE_SERIAL;
+    else if (strcmp(text, "streams") == 0)
+        p->arguments->instance.engine = AOTC_ENGINE_STREAMS;
+    else
+        return misuse(p, "expected serial or streams");
+    return AOTC_OK;
+}
+
+static aotc_status take_seconds(parser *p, const char *text)
+{
+    char *end = NULL;
+    double seconds = strtod(text, &end); /* the command never leaves the C locale */
+    if (*end || !(seconds > 0 && seconds <= MAX_SECONDS))
+        return misuse(p, "expected a number above 0 and at most %d", MAX_SECONDS);
+    p->arguments->seconds = seconds;
+    return AOTC_OK;
+}
+
+typedef struct flag_row {
+    aotc_flag flag;
+    const char *spelling;
+    const char *placeholder; /* NULL for a flag without a value */
+    const char *help;
+    aotc_status (*take)(parser *p, const char *text);
+    bool repeats;
+} flag_row;
+
+static const flag_row rows[] = {
+    {AOTC_FLAG_DESTINATION, "-o", "FILE", "where to write the result", take_destination},
+    {AOTC_FLAG_INPUT, "--input", "NAME=FILE.npy", "an input's values", take_input, true},
+    {AOTC_FLAG_PARAMS, "--params", "FILE", "the weights (default: found beside the graph)",
+     take_params},
+    {AOTC_FLAG_SHAPE, "--shape", "NAME=DIMS[:TYPE]", "an input's shape, as in data=1,3,224,224",
+     take_shape, true},
+    {AOTC_FLAG_OUTPUT, "--output", "NODE", "an output, in place of the graph's own", take_output,
+     true},
+    {AOTC_FLAG_TARGET, "--target", "cpu|cuda", "what runs the plan (default: cpu)", take_target},
+    {AOTC_FLAG_CPU, "--cpu", "NAME", "a processor, as LLVM names it (default: native)", take_cpu},
+    {AOTC_FLAG_STREAMS, "--streams", "N", "the most streams (default: as many as gain)",
+     take_streams},
+    {AOTC_FLAG_UNOPTIMISED, "-O0", NULL, "turn every optional pass off"},
+    {AOTC_FLAG_VECTOR_LANES, "--vector-lanes", "4|8|16",
+     "floats in a vector (default: the processor's)", take_vector_lanes},
+    {AOTC_FLAG_DUMP_IR, "--dump-ir", "PASS", "print the IR after a pass, 'import' or 'all'",
+     take_dump_ir},
+    {AOTC_FLAG_THREADS, "--threads", "N", "threads to use (default: one for each processor)",
+     take_threads},
+    {AOTC_FLAG_ENGINE, "--engine", "serial|streams", "one step at a time, or streams side by side",
+     take_engine},
+    {AOTC_FLAG_SECONDS, "--seconds", "S", "how long to measure (default: 2)", take_seconds},
+    {AOTC_FLAG_JSON, "--json", NULL, "print JSON"},
+    {AOTC_FLAG_MARKDOWN, "--markdown", NULL, "print a Markdown page, with attributes"},
+    {AOTC_FLAG_HELP, "--help", NULL, "print this help"},
+};
+
+static const flag_row *find_row(const char *word, size_t length)
+{
+    for (size_t i = 0; i < AOTC_COUNT(rows); i++) {
+        if (strlen(rows[i].spelling) == length && strncmp(rows[i].spelling, word, length) == 0)
+            return &rows[i];
+    }
+    return NULL;
+}
+
+/* Leaves `*words` at the flag's last word. */
+static aotc_status take_flag(parser *p, unsigned accepted, char *const **words)
+{
+    const char *word = strcmp(**words, "-h") == 0 ? "--help" : **words;
+    size_t length = strcspn(word, "=");
+    const flag_row *row = find_row(word, length);
+    if (!row)
+        return misuse(p, "there is no flag %.*s", (int)length, word);
+    if (!(accepted & row->flag))
+        return misuse(p, "this command does not take %s", row->spelling);
+    bool repeated = p->arguments->given & row->flag;
+    p->arguments->given |= row->flag;
+    if (!row->placeholder)
+        return word[length] ? misuse(p, "%s takes no value", row->spelling) : AOTC_OK;
+
+    const char *text = word[length] ? word + length + 1 : *++*words;
+    if (!text || !*text)
+        return misuse(p, "%s needs a value: %s %s", row->spelling, row->spelling, row->placeholder);
+    if (repeated && !row->repeats)
+        return misuse(p, "%s is given twice", row->spelling);
+    aotc_status status = row->take(p, text);
+    if (status != AOTC_OK)
+        aotc_diag_prefix(p->diag, "%s %s", row->spelling, text);
+    return status;
+}
+
+aotc_status aotc_flags_parse(char *const *words, unsigned accepted, aotc_arena *arena,
+                             aotc_arguments *out_arguments, aotc_diag *diag)
+{
+    *out_arguments = (aotc_arguments){.instance.size = sizeof(aotc_instance_options)};
+    parser p = {out_arguments, arena, diag};
+    for (bool flags_ended = false; *words; words++) {
+        if (flags_ended || (*words)[0] != '-')
+            AOTC_TRY(push(&p, operands, *words));
+        else if (strcmp(*words, "--") == 0)
+            flags_ended = true;
+        else
+            AOTC_TRY(take_flag(&p, accepted, &words));
+    }
+    out_arguments->compile.unoptimised = out_arguments->given & AOTC_FLAG_UNOPTIMISED;
+    return AOTC_OK;
+}
+
+void aotc_flags_explain(unsigned accepted, FILE *out)
+{
+    for (const flag_row *row = rows; row < rows + AOTC_COUNT(rows); row++) {
+        if (!(accepted & row->flag))
+            continue;
+        int width = fprintf(out, "  %s %s%s", row->spelling,
+                            row->placeholder ? row->placeholder : "", row->repeats ? "..." : "");
+        fprintf(out, "%*s%s\n", 31 - width, "", row->help);
+    }
+}

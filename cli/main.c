@@ -1,0 +1,149 @@
+/* Picks the command, checks its usage, and turns its status into the exit status. */
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "cli/command.h"
+#include "cli/report.h"
+
+enum {
+    EXIT_DONE = 0,
+    EXIT_FAILED = 1,
+    EXIT_MISUSED = 2
+};
+
+/* The first needs no name on the command line. */
+static const aotc_command *const commands[] = {
+    &aotc_interpret_command,
+    &aotc_ops_command,
+};
+
+static void print_usage(const aotc_command *command, FILE *out)
+{
+    fprintf(out, "usage: aotc %s%s%s %s\n", command == commands[0] ? "" : command->name,
+            command == commands[0] || !command->operand ? "" : " ",
+            command->operand ? command->operand : "", command->usage);
+}
+
+static void print_help(const aotc_command *command, FILE *out)
+{
+    print_usage(command, out);
+    fprintf(out, "\n%s\n\nflags:\n", command->details);
+    aotc_flags_explain(command->flags | AOTC_FLAG_HELP, out);
+    if (command != commands[0])
+        return;
+    fputs("\nother commands, each with its own --help:\n", out);
+    for (size_t i = 1; i < AOTC_COUNT(commands); i++)
+        fprintf(out, "  aotc %-12s%s\n", commands[i]->name, commands[i]->summary);
+    fprintf(out, "  aotc %-12s%s\n", "--version", "print the release");
+}
+
+static const aotc_command *find_command(const char *name)
+{
+    for (size_t i = 0; i < AOTC_COUNT(commands); i++) {
+        if (strcmp(commands[i]->name, name) == 0)
+            return commands[i];
+    }
+    return NULL;
+}
+
+static bool is_same_file(const char *a, const char *b)
+{
+    struct stat first, second;
+    return a && b && stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
+           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+static bool overwrites_a_source(const aotc_arguments *arguments, const char *operand)
+{
+    for (size_t i = 0; i < arguments->inputs.count; i++) {
+        if (is_same_file(arguments->destination, arguments->inputs.items[i].path))
+            return true;
+    }
+    return is_same_file(arguments->destination, operand) ||
+           is_same_file(arguments->destination, arguments->params);
+}
+
+static aotc_status check_usage(const aotc_command *command, const aotc_arguments *arguments,
+                               const char *operand, aotc_diag *diag)
+{
+    size_t wanted = command->operand ? 1 : 0;
+    struct stat file;
+    if (command == commands[0] && operand && !strpbrk(operand, "./") && stat(operand, &file) != 0 &&
+        (arguments->operands.count > 1 || !arguments->destination))
+        return aotc_fail(diag, AOTC_ERR_ARGUMENT, "'%s' is neither a command nor a file", operand);
+    if (arguments->operands.count > wanted)
+        return aotc_fail(diag, AOTC_ERR_ARGUMENT, "unexpected argument '%s'",
+                         arguments->operands.items[wanted]);
+    if (arguments->operands.count < wanted)
+        return aotc_fail(diag, AOTC_ERR_ARGUMENT, "%s is missing", command->operand);
+    if ((command->flags & AOTC_FLAG_DESTINATION) && !arguments->destination)
+        return aotc_fail(diag, AOTC_ERR_ARGUMENT, "-o is missing: say where to write the result");
+    if (overwrites_a_source(arguments, operand))
+        return aotc_fail(diag, AOTC_ERR_ARGUMENT, "-o %s would overwrite one of the files to read",
+                         arguments->destination);
+    return AOTC_OK;
+}
+
+static int complain(const aotc_diag *diag)
+{
+    fputs("aotc: ", stderr);
+    aotc_print_lines(stderr, diag->message);
+    fputc('\n', stderr);
+    return EXIT_FAILED;
+}
+
+static int run_command(const aotc_command *command, char *const *words, aotc_arena *arena)
+{
+    aotc_diag diag = {""};
+    aotc_arguments arguments;
+    aotc_status status =
+        aotc_flags_parse(words, command->flags | AOTC_FLAG_HELP, arena, &arguments, &diag);
+    if (arguments.given & AOTC_FLAG_HELP) {
+        print_help(command, stdout);
+        return EXIT_DONE;
+    }
+    const char *operand = arguments.operands.count ? arguments.operands.items[0] : NULL;
+    if (status == AOTC_OK)
+        status = check_usage(command, &arguments, operand, &diag);
+    if (status == AOTC_ERR_ARGUMENT) {
+        complain(&diag);
+        print_usage(command, stderr);
+        fputs("Add --help for more.\n", stderr);
+        return EXIT_MISUSED;
+    }
+    if (status == AOTC_OK)
+        status = command->run(operand, &arguments, arena, &diag);
+    return status == AOTC_OK ? EXIT_DONE : complain(&diag);
+}
+
+static int dispatch(char *const *words)
+{
+    if (!words[0]) {
+        print_help(commands[0], stderr);
+        return EXIT_MISUSED;
+    }
+    if (strcmp(words[0], "--version") == 0) {
+        puts("aotc " AOTC_VERSION);
+        return EXIT_DONE;
+    }
+    const aotc_command *named = find_command(words[0]);
+    aotc_arena arena = {0};
+    int exit_status = run_command(named ? named : commands[0], words + (named != NULL), &arena);
+    aotc_arena_release(&arena);
+    return exit_status;
+}
+
+int main(int argc, char **argv)
+{
+    /* A file past its size limit is then a failed write, which is cleaned up and reported. */
+    signal(SIGXFSZ, SIG_IGN);
+    setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
+    int exit_status = dispatch(argv + (argc > 0));
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        fprintf(stderr, "aotc: cannot write to standard output: %s\n", strerror(errno));
+        return EXIT_FAILED;
+    }
+    return exit_status;
+}

@@ -1,0 +1,139 @@
+/* aotc ops */
+#include <string.h>
+
+#include "cli/command.h"
+#include "cli/report.h"
+#include "frontend/operators.h"
+
+static void print_list(const aotc_operator_table *table)
+{
+    for (size_t i = 0; i < table->rows.count; i++) {
+        const aotc_operator *op = table->rows.items[i];
+        fputs(op->name, stdout);
+        if (op->aliases)
+            printf(" (also %s)", op->aliases);
+        if (op->refusal)
+            printf(": not supported: %s", op->refusal);
+        else if (op->note)
+            printf(": %s", op->note);
+        putchar('\n');
+    }
+}
+
+static json_t *words_as_json(const char *words)
+{
+    json_t *array = json_array();
+    while (words && *words) {
+        size_t length = strcspn(words, " ");
+        array = aotc_json_append(array, json_stringn(words, length));
+        words += length + strspn(words + length, " ");
+    }
+    return array;
+}
+
+static json_t *table_as_json(const aotc_operator_table *table)
+{
+    json_t *rows = json_array();
+    for (size_t i = 0; i < table->rows.count; i++) {
+        const aotc_operator *op = table->rows.items[i];
+        rows =
+            aotc_json_append(rows, json_pack("{ss so sb ss?}", "name", op->name, "aliases",
+                                             words_as_json(op->aliases), "supported", !op->refusal,
+                                             "note", op->refusal ? op->refusal : op->note));
+    }
+    return json_pack("{so}", "operators", rows);
+}
+
+/* Keeps prose from ending its table cell or turning into markup. */
+static void print_prose(const char *text)
+{
+    for (bool in_code = false; text && *text; text++) {
+        in_code ^= *text == '`';
+        if (*text == '|' || (!in_code && strchr("*<[_", *text)))
+            putchar('\\');
+        putchar(*text);
+    }
+}
+
+static void print_names_cell(const aotc_operator *op)
+{
+    printf("| `%s`", op->name);
+    for (const char *alias = op->aliases; alias && *alias; alias += strspn(alias, " ")) {
+        int length = (int)strcspn(alias, " ");
+        printf(", `%.*s`", length, alias);
+        alias += length;
+    }
+    fputs(" | ", stdout);
+}
+
+static void print_attributes(const aotc_operator *op, bool ignored)
+{
+    const char *separator = "";
+    for (const aotc_attr_spec *attr = op->attrs; attr && attr->name; attr++) {
+        if ((attr->kind == AOTC_ATTR_IGNORED) != ignored)
+            continue;
+        printf("%s`%s`", separator, attr->name);
+        separator = ", ";
+    }
+    fputs(" | ", stdout);
+}
+
+static void print_page(const aotc_operator_table *table)
+{
+    size_t supported = 0;
+    for (size_t i = 0; i < table->rows.count; i++)
+        supported += !table->rows.items[i]->refusal;
+    printf("# Operators\n\n"
+           "`aotc ops --markdown` writes this page from the compiler's own table.\n\n"
+           "## Supported\n\n"
+           "These %zu operators compile, under any of their names. An ignored attribute cannot "
+           "change an\ninference result.\n\n"
+           "| Operator | Attributes | Ignored | Notes |\n|---|---|---|---|\n",
+           supported);
+    for (size_t i = 0; i < table->rows.count; i++) {
+        const aotc_operator *op = table->rows.items[i];
+        if (op->refusal)
+            continue;
+        print_names_cell(op);
+        print_attributes(op, false);
+        print_attributes(op, true);
+        print_prose(op->note);
+        puts(" |");
+    }
+    puts("\n## Refused\n\n"
+         "A model that needs one of these, or an operator that is not on this page, is refused by "
+         "name.\n\n| Operator | Reason |\n|---|---|");
+    for (size_t i = 0; i < table->rows.count; i++) {
+        const aotc_operator *op = table->rows.items[i];
+        if (!op->refusal)
+            continue;
+        print_names_cell(op);
+        print_prose(op->refusal);
+        puts(" |");
+    }
+}
+
+static aotc_status list_operators(const char *operand, const aotc_arguments *arguments,
+                                  aotc_arena *arena, aotc_diag *diag)
+{
+    (void)operand;
+    aotc_operator_table table;
+    AOTC_TRY(aotc_operator_table_create(arena, &table, diag));
+    if (arguments->given & AOTC_FLAG_JSON)
+        return aotc_print_json(stdout, table_as_json(&table), diag);
+    if (arguments->given & AOTC_FLAG_MARKDOWN)
+        print_page(&table);
+    else
+        print_list(&table);
+    return AOTC_OK;
+}
+
+const aotc_command aotc_ops_command = {
+    .name = "ops",
+    .usage = "[--json | --markdown]",
+    .summary = "list the MXNet operators that compile",
+    .details = "Lists MXNet's operators, one a line, with their other names and any limits. Those\n"
+               "that cannot be compiled say why.",
+    .flags = AOTC_FLAG_JSON | AOTC_FLAG_MARKDOWN,
+    .run = list_operators,
+};

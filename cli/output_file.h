@@ -1,0 +1,23 @@
+/* A file that appears whole or not at all. */
+#ifndef AOTC_CLI_OUTPUT_FILE_H
+#define AOTC_CLI_OUTPUT_FILE_H
+
+#include <stdio.h>
+
+#include "base/arena.h"
+
+typedef struct aotc_output_file {
+    FILE *stream;
+    const char *path;
+    const char *target;    /* `path` with its links followed */
+    const char *temporary; /* NULL for a device or a pipe, which is written in place */
+} aotc_output_file;
+
+aotc_status aotc_output_file_open(const char *path, aotc_arena *arena, aotc_output_file *out_file,
+                                  aotc_diag *diag);
+
+/* Closes the file. It replaces what was at its path only if `status`, the result of writing it,
+ * is AOTC_OK and every byte was stored. */
+aotc_status aotc_output_file_finish(aotc_output_file *file, aotc_status status, aotc_diag *diag);
+
+#endif
