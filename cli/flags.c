@@ -1,9 +1,8 @@
 #include "cli/flags.h"
 
-#include <stdlib.h>
 #include <string.h>
 
-#include "base/checked.h"
+#include "base/number.h"
 
 enum {
     MAX_THREADS = 1024,
@@ -23,22 +22,10 @@ typedef struct parser {
          ? AOTC_OK                                                                                 \
          : aotc_out_of_memory((p)->diag))
 
-/* Reads decimal digits, and moves `*text` past them. */
-static bool read_digits(const char **text, int64_t *out_number)
-{
-    const char *start = *text;
-    for (*out_number = 0; **text >= '0' && **text <= '9'; ++*text) {
-        if (!aotc_checked_mul(*out_number, 10, out_number) ||
-            !aotc_checked_add(*out_number, **text - '0', out_number))
-            return false;
-    }
-    return *text > start;
-}
-
 static aotc_status read_count(parser *p, const char *text, int most, uint32_t *out_count)
 {
     int64_t count = 0;
-    if (!read_digits(&text, &count) || *text || count < 1 || count > most)
+    if (!aotc_parse_int(&text, &count) || *text || count < 1 || count > most)
         return misuse(p, "expected a whole number from 1 to %d", most);
     *out_count = (uint32_t)count;
     return AOTC_OK;
@@ -76,9 +63,12 @@ static aotc_status read_extents(parser *p, const char **text, aotc_shape *out_sh
     while (**text && **text != ':') {
         if (out_shape->rank == AOTC_MAX_RANK)
             return misuse(p, "a shape has at most %d axes", AOTC_MAX_RANK);
-        if ((out_shape->rank > 0 && *(*text)++ != ',') ||
-            !read_digits(text, &out_shape->dims[out_shape->rank++]))
+        int64_t extent = 0;
+        if ((out_shape->rank > 0 && *(*text)++ != ',') || !aotc_parse_int(text, &extent))
             return misuse(p, "expected whole numbers with commas, as in data=1,3,224,224");
+        if (extent < 0)
+            return misuse(p, "shapes are fixed at compile time, so no extent can be negative");
+        out_shape->dims[out_shape->rank++] = extent;
     }
     return aotc_shape_valid(out_shape) ? AOTC_OK : misuse(p, "that is too many elements");
 }
@@ -172,9 +162,8 @@ static aotc_status take_engine(parser *p, const char *text)
 
 static aotc_status take_seconds(parser *p, const char *text)
 {
-    char *end = NULL;
-    double seconds = strtod(text, &end); /* the command never leaves the C locale */
-    if (*end || !(seconds > 0 && seconds <= MAX_SECONDS))
+    double seconds = 0;
+    if (!aotc_parse_double(&text, &seconds) || *text || !(seconds > 0 && seconds <= MAX_SECONDS))
         return misuse(p, "expected a number above 0 and at most %d", MAX_SECONDS);
     p->arguments->seconds = seconds;
     return AOTC_OK;
