@@ -58,17 +58,15 @@ aotc_status aotc_command_input(const aotc_arguments *arguments, const aotc_tenso
                                const char *name, aotc_dtype dtype, aotc_arena *arena,
                                aotc_tensor *out_tensor, aotc_diag *diag)
 {
-    for (size_t i = 0; i < arguments->inputs.count; i++) {
-        const aotc_named_file *input = &arguments->inputs.items[i];
-        if (strcmp(input->name, name) != 0)
-            continue;
-        aotc_status status = aotc_tensor_convert(&tensors[i], dtype, arena, out_tensor, diag);
-        if (status != AOTC_OK)
-            aotc_diag_prefix(diag, "input '%s': %s", name, input->path);
-        return status;
-    }
-    return aotc_fail(diag, AOTC_ERR_ARGUMENT, "input '%s' has no values; add --input %s=FILE.npy",
-                     name, name);
+    const aotc_named_file *input = aotc_find_input(arguments, name);
+    if (!input)
+        return aotc_fail(diag, AOTC_ERR_ARGUMENT,
+                         "input '%s' has no values; add --input %s=FILE.npy", name, name);
+    const aotc_tensor *tensor = &tensors[input - arguments->inputs.items];
+    aotc_status status = aotc_tensor_convert(tensor, dtype, arena, out_tensor, diag);
+    if (status != AOTC_OK)
+        aotc_diag_prefix(diag, "input '%s': %s", name, input->path);
+    return status;
 }
 
 aotc_status aotc_command_write_outputs(const aotc_arguments *arguments, const char *const *names,

@@ -37,6 +37,15 @@ static aotc_status take_destination(parser *p, const char *text)
     return AOTC_OK;
 }
 
+const aotc_named_file *aotc_find_input(const aotc_arguments *arguments, const char *name)
+{
+    for (size_t i = 0; i < arguments->inputs.count; i++) {
+        if (strcmp(arguments->inputs.items[i].name, name) == 0)
+            return &arguments->inputs.items[i];
+    }
+    return NULL;
+}
+
 static aotc_status take_input(parser *p, const char *text)
 {
     const char *equals = strchr(text, '=');
@@ -45,10 +54,8 @@ static aotc_status take_input(parser *p, const char *text)
     const char *name = aotc_arena_format(p->arena, "%.*s", (int)(equals - text), text);
     if (!name)
         return aotc_out_of_memory(p->diag);
-    for (size_t i = 0; i < p->arguments->inputs.count; i++) {
-        if (strcmp(p->arguments->inputs.items[i].name, name) == 0)
-            return misuse(p, "input '%s' is given twice", name);
-    }
+    if (aotc_find_input(p->arguments, name))
+        return misuse(p, "input '%s' is given twice", name);
     return push(p, inputs, (aotc_named_file){name, equals + 1});
 }
 
@@ -203,6 +210,9 @@ static const flag_row rows[] = {
     {AOTC_FLAG_SECONDS, "--seconds", "S", "how long to measure (default: 2)", take_seconds},
     {AOTC_FLAG_JSON, "--json", NULL, "print JSON"},
     {AOTC_FLAG_MARKDOWN, "--markdown", NULL, "print a Markdown page, with attributes"},
+    {AOTC_FLAG_HTML, "--html", "FILE", "write a page that draws a plan", take_destination},
+    {AOTC_FLAG_DOT, "--dot", NULL, "print a plan's steps as a Graphviz graph"},
+    {AOTC_FLAG_STEPS, "--steps", NULL, "also print the time of each step"},
     {AOTC_FLAG_HELP, "--help", NULL, "print this help"},
 };
 
@@ -215,6 +225,16 @@ static const flag_row *find_row(const char *word, size_t length)
     return NULL;
 }
 
+static aotc_status check_single_report(parser *p, const flag_row *row)
+{
+    for (const flag_row *other = rows; other < rows + AOTC_COUNT(rows); other++) {
+        if (other != row && (row->flag & AOTC_REPORT_FLAGS) &&
+            (other->flag & AOTC_REPORT_FLAGS & p->arguments->given))
+            return misuse(p, "choose either %s or %s", other->spelling, row->spelling);
+    }
+    return AOTC_OK;
+}
+
 /* Leaves `*words` at the flag's last word. */
 static aotc_status take_flag(parser *p, unsigned accepted, char *const **words)
 {
@@ -225,6 +245,7 @@ static aotc_status take_flag(parser *p, unsigned accepted, char *const **words)
         return misuse(p, "there is no flag %.*s", (int)length, word);
     if (!(accepted & row->flag))
         return misuse(p, "this command does not take %s", row->spelling);
+    AOTC_TRY(check_single_report(p, row));
     bool repeated = p->arguments->given & row->flag;
     p->arguments->given |= row->flag;
     if (!row->placeholder)

@@ -23,12 +23,18 @@ typedef enum aotc_flag {
     AOTC_FLAG_SECONDS = 1 << 13,
     AOTC_FLAG_JSON = 1 << 14,
     AOTC_FLAG_MARKDOWN = 1 << 15,
-    AOTC_FLAG_HELP = 1 << 16,
+    AOTC_FLAG_HTML = 1 << 16,
+    AOTC_FLAG_DOT = 1 << 17,
+    AOTC_FLAG_STEPS = 1 << 18,
+    AOTC_FLAG_HELP = 1 << 19,
 
     AOTC_COMPILE_FLAGS = AOTC_FLAG_PARAMS | AOTC_FLAG_SHAPE | AOTC_FLAG_OUTPUT | AOTC_FLAG_TARGET |
                          AOTC_FLAG_CPU | AOTC_FLAG_STREAMS | AOTC_FLAG_UNOPTIMISED |
                          AOTC_FLAG_VECTOR_LANES | AOTC_FLAG_DUMP_IR,
-    AOTC_INSTANCE_FLAGS = AOTC_FLAG_THREADS | AOTC_FLAG_ENGINE
+    AOTC_INSTANCE_FLAGS = AOTC_FLAG_THREADS | AOTC_FLAG_ENGINE,
+    /* At most one of these may be given. */
+    AOTC_REPORT_FLAGS =
+        AOTC_FLAG_JSON | AOTC_FLAG_MARKDOWN | AOTC_FLAG_HTML | AOTC_FLAG_DOT | AOTC_FLAG_STEPS
 } aotc_flag;
 
 typedef struct aotc_named_file {
@@ -39,7 +45,8 @@ typedef struct aotc_named_file {
 typedef struct aotc_arguments {
     unsigned given; /* aotc_flag bits: all there is to know of a flag without a value */
     AOTC_LIST(const char *) operands;
-    const char *destination, *params;
+    const char *destination; /* of -o or --html */
+    const char *params;
     AOTC_LIST(aotc_named_file) inputs;
     AOTC_LIST(aotc_input_spec) shapes;
     AOTC_LIST(const char *) outputs;
@@ -53,5 +60,8 @@ typedef struct aotc_arguments {
 aotc_status aotc_flags_parse(char *const *words, unsigned accepted, aotc_arena *arena,
                              aotc_arguments *out_arguments, aotc_diag *diag);
 void aotc_flags_explain(unsigned accepted, FILE *out);
+
+/* NULL where no --input has this name. */
+const aotc_named_file *aotc_find_input(const aotc_arguments *arguments, const char *name);
 
 #endif

@@ -81,7 +81,8 @@ static aotc_status check_usage(const aotc_command *command, const aotc_arguments
     if ((command->flags & AOTC_FLAG_DESTINATION) && !arguments->destination)
         return aotc_fail(diag, AOTC_ERR_ARGUMENT, "-o is missing: say where to write the result");
     if (overwrites_a_source(arguments, operand))
-        return aotc_fail(diag, AOTC_ERR_ARGUMENT, "-o %s would overwrite one of the files to read",
+        return aotc_fail(diag, AOTC_ERR_ARGUMENT,
+                         "writing %s would replace one of the files to read",
                          arguments->destination);
     return AOTC_OK;
 }

@@ -41,7 +41,9 @@ int aotc_widen_column(int width, const char *text)
 
 json_t *aotc_json_text(const char *text)
 {
-    json_t *string = text ? json_string(text) : json_null();
+    if (!text)
+        return json_null();
+    json_t *string = json_string(text);
     if (string)
         return string;
     char *utf8 = calloc(strlen(text) + 1, 2);
