@@ -1,4 +1,9 @@
 /* The families of neural-network layers. */
-#include "frontend/operator.h"
+#include "frontend/ops/layers/layer.h"
 
-const aotc_operator *const aotc_layer_families[] = {NULL};
+const aotc_operator *const aotc_layer_families[] = {
+    aotc_activation_operators,    aotc_convolution_operators,
+    aotc_normalization_operators, aotc_pooling_operators,
+    aotc_product_operators,       aotc_resampling_operators,
+    aotc_softmax_operators,       NULL,
+};
