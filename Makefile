@@ -1,0 +1,68 @@
+# Each target first installs what it lacks, on Debian or Ubuntu. Plain CMake works without this file.
+#
+#   make          build build/aotc and the runtime
+#   make demo     compile models/digits and classify a sample
+#   make test     run the tests
+#   make tsan     run the runtime's tests under ThreadSanitizer
+#   make lint     check formatting, and run clang-tidy, ruff, mypy and ShellCheck
+#   make format   reformat the sources, and regenerate docs/operators.md
+#   make bench    time aotc beside other runtimes; BENCH='--help' lists the choices
+
+BUILD ?= build
+AOTC_DEPS ?= .deps
+JOBS ?= $(shell nproc)
+
+export AOTC_DEPS
+export CMAKE_GENERATOR ?= Ninja
+
+deps := $(abspath $(AOTC_DEPS))
+venv := $(deps)/venv/bin
+configure := cmake -S . --log-level=WARNING -DAOTC_DEPS='$(deps)' -DAOTC_PYTHON='$(venv)/python'
+ctest := ctest --parallel $(JOBS) --output-on-failure --no-tests=error
+files = git ls-files --cached --others --exclude-standard
+
+.PHONY: all configure demo test tsan lint format bench clean
+.NOTPARALLEL:
+
+all: configure
+	cmake --build $(BUILD) --parallel $(JOBS) --target aotc aotc_runtime_shared classify_digit
+
+configure:
+	scripts/setup.sh build
+	$(configure) -B $(BUILD)
+
+demo: all
+	$(BUILD)/aotc models/digits/model.json -o $(BUILD)/digits.plan
+	$(BUILD)/classify_digit $(BUILD)/digits.plan models/digits/seven.pgm
+
+test: configure
+	scripts/setup.sh test
+	cmake --build $(BUILD) --parallel $(JOBS)
+	$(ctest) --test-dir $(BUILD)
+
+tsan: configure
+	$(configure) -B $(BUILD)-tsan -DAOTC_SANITIZE=thread
+	cmake --build $(BUILD)-tsan --parallel $(JOBS) --target tests_runtime
+	$(ctest) --test-dir $(BUILD)-tsan --tests-regex '^runtime/.*\.c(pp)?$$'
+
+lint: configure
+	scripts/setup.sh lint
+	$(files) '*.[ch]' '*.cpp' | xargs clang-format-14 --dry-run -Werror
+	$(files) '*.c' '*.cpp' | xargs -n 8 -P $(JOBS) clang-tidy-14 -p $(BUILD) --quiet
+	'$(venv)/ruff' check
+	'$(venv)/ruff' format --check
+	'$(venv)/mypy'
+	shellcheck scripts/*.sh .ci/run
+
+format: all
+	scripts/setup.sh lint
+	$(files) '*.[ch]' '*.cpp' | xargs clang-format-14 -i
+	'$(venv)/ruff' format
+	$(BUILD)/aotc ops --markdown > docs/operators.md
+
+bench: all
+	scripts/setup.sh bench
+	'$(deps)/bench/bin/python' -m bench --build $(BUILD) $(BENCH)
+
+clean:
+	rm -rf $(BUILD) $(BUILD)-tsan

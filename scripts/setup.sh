@@ -1,0 +1,78 @@
+#!/usr/bin/env bash
+# Installs what is missing on Debian or Ubuntu, with sudo where that is needed.
+#
+#   scripts/setup.sh PART...
+#
+#   build   compilers, CMake, LLVM, jansson, libarchive, cmocka and oneDNN (the default)
+#   test    pytest, NumPy, ruff and mypy, in .deps/venv
+#   lint    those, clang-format, clang-tidy and ShellCheck
+#   mxnet   MXNet 1.9.1, the oracle for fixtures, in .deps/mxnet
+#   bench   ONNX Runtime and OpenVINO, in .deps/bench
+#
+# AOTC_DEPS names another folder than .deps.
+
+# shellcheck source=scripts/common.sh
+source "$(dirname "$0")/common.sh"
+
+llvm_versions=(19 20 21 22)
+
+setup_llvm() {
+    local version
+    for version in "${llvm_versions[@]}"; do
+        if have "llvm-config-$version"; then
+            [[ -e $("llvm-config-$version" --includedir)/llvm-c/Core.h ]] && return
+        fi
+    done
+    for version in "${llvm_versions[@]}"; do
+        if apt_offers "llvm-$version-dev"; then
+            apt_install "llvm-$version-dev"
+            return
+        fi
+    done
+    die "no LLVM 19 or later is on offer here; Debian 12 and Ubuntu 24.04 have it"
+}
+
+setup_build() {
+    apt_install build-essential cmake ninja-build libjansson-dev libarchive-dev libcmocka-dev
+    have pkg-config || apt_install pkg-config
+    setup_llvm
+    "$root/scripts/setup-onednn.sh"
+}
+
+setup_test() {
+    make_venv venv
+}
+
+# Each release of clang-format lays code out a little differently, so the version is fixed.
+setup_lint() {
+    setup_test
+    apt_install git clang-format-14 clang-tidy-14 shellcheck
+}
+
+# MXNet needs NumPy before 1.24, which ends with Python 3.11.
+setup_mxnet() {
+    apt_install libgomp1 libquadmath0
+    venv_is_current mxnet && return
+    need_python
+    local python check='import ensurepip, sys; sys.exit(not (3, 10) <= sys.version_info < (3, 12))'
+    for python in python3 python3.11 python3.10 "$deps/python3.11/bin/python"; do
+        if "$python" -c "$check" 2>/dev/null; then
+            make_venv mxnet "$python"
+            return
+        fi
+    done
+    find_conda >/dev/null || die "MXNet needs Python 3.10 or 3.11; install one, or micromamba"
+    conda_create "$deps/python3.11" python=3.11
+    make_venv mxnet "$deps/python3.11/bin/python"
+}
+
+setup_bench() {
+    make_venv bench
+}
+
+for part in "${@:-build}"; do
+    case $part in
+    build | test | lint | mxnet | bench) "setup_$part" ;;
+    *) die "usage: $0 [build|test|lint|mxnet|bench]..." ;;
+    esac
+done
