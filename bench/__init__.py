@@ -1,0 +1,1 @@
+"""Times aotc beside other runtimes. See README.md in this folder."""

@@ -1,0 +1,101 @@
+"""One runtime on one model, in a process of its own, and the benchmark's handle on that process.
+
+The worker loads the model, saves its first results and answers with one line of JSON. Then each
+line that it reads is a number of seconds to run for, and is answered with the median time.
+"""
+
+import json
+import os
+import re
+import signal
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bench.runtimes import RUNTIMES, Array, Job, Run, aligned
+
+ROOT = Path(__file__).resolve().parent.parent
+FEWEST_RUNS = 3
+
+
+class Worker:
+    """It is stopped between turns, so that its idle threads cannot spin while another is timed."""
+
+    def __init__(self, python: Path, runtime: str, folder: Path, threads: int, build: Path) -> None:
+        self.runtime = runtime
+        self.results_path = folder / f"{runtime}.npz"
+        self.process = subprocess.Popen(
+            [python, "-m", "bench.worker", runtime, folder, str(threads), build],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+            cwd=ROOT,
+            env=os.environ
+            | dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(threads)),
+        )
+
+    def answer(self) -> dict[str, Any]:
+        assert self.process.stdout
+        line = self.process.stdout.readline()
+        if not line:
+            sys.exit(f"bench: {self.runtime} failed on {self.results_path.parent.name}")
+        self.process.send_signal(signal.SIGSTOP)
+        return dict(json.loads(line))
+
+    def measure(self, seconds: float) -> dict[str, Any]:
+        self.process.send_signal(signal.SIGCONT)
+        print(seconds, file=self.process.stdin, flush=True)
+        return self.answer()
+
+    def results(self) -> list[Array]:
+        with np.load(self.results_path) as stored:
+            return list(stored.values())
+
+    def close(self) -> None:
+        self.process.kill()
+        self.process.communicate()
+
+
+def median_ms(run: Run, seconds: float) -> float:
+    run()  # the previous worker has emptied the caches
+    times: list[float] = []
+    end = time.perf_counter() + seconds
+    while len(times) < FEWEST_RUNS or time.perf_counter() < end:
+        start = time.perf_counter()
+        run()
+        times.append(time.perf_counter() - start)
+    return 1e3 * statistics.median(times)
+
+
+def peak_megabytes() -> float:
+    """Not getrusage(), whose peak includes that of the process that started this one."""
+    match = re.search(r"VmHWM:\s*(\d+) kB", Path("/proc/self/status").read_text())
+    assert match
+    return int(match[1]) * 1024 / 1e6
+
+
+def serve(runtime: str, folder: Path, threads: int, build: Path) -> None:
+    # Some libraries print to standard output, which would garble the answers.
+    answers = os.fdopen(os.dup(1), "w", buffering=1)
+    os.dup2(2, 1)
+    with np.load(folder / "inputs.npz") as stored:
+        inputs = {name: aligned(values) for name, values in stored.items()}
+    version, load = RUNTIMES[runtime](Job(folder, inputs, threads, build))
+    start = time.perf_counter()
+    run = load()
+    results = run()
+    cold_ms = 1e3 * (time.perf_counter() - start)
+    np.savez(folder / f"{runtime}.npz", *results)
+    print(json.dumps({"version": version, "cold_ms": cold_ms}), file=answers)
+    for line in sys.stdin:
+        answer = {"ms": median_ms(run, float(line)), "peak_mb": peak_megabytes()}
+        print(json.dumps(answer), file=answers)
+
+
+if __name__ == "__main__":
+    serve(sys.argv[1], Path(sys.argv[2]), int(sys.argv[3]), Path(sys.argv[4]))
