@@ -3,9 +3,24 @@
 #define AOTC_RUNTIME_LIBRARY_H
 
 #include "base/status.h"
+#include "runtime/onednn.h"
 #include "runtime/plan_format.h"
 
-typedef struct aotc_library aotc_library;
+enum {
+    /* The OpenMP that oneDNN brings, and the host program's, to which it binds if there is one. */
+    AOTC_OPENMP_RUNTIMES = 2
+};
+
+typedef struct aotc_library {
+    void *file, *engine, *attributes;
+#define AOTC_DECLARE_FUNCTION(result, name, ...) result (*name)(__VA_ARGS__);
+    ONEDNN_FUNCTIONS(AOTC_DECLARE_FUNCTION)
+#undef AOTC_DECLARE_FUNCTION
+    struct {
+        int (*get_threads)(void);
+        void (*set_threads)(int);
+    } openmp[AOTC_OPENMP_RUNTIMES];
+} aotc_library;
 
 /* Opens the file that the environment's AOTC_DNNL names, else the one that the macro
  * AOTC_DNNL_LIBRARY does, else libdnnl.so.3. Fails with AOTC_ERR_LIBRARY. */
@@ -17,5 +32,24 @@ void aotc_library_close(aotc_library *library);
  * AOTC_ERR_LIBRARY if it does not take the call. */
 aotc_status aotc_library_preferred_packing(const aotc_library *library, const aotc_plan_call *call,
                                            aotc_plan_packing *out_packing, aotc_diag *diag);
+
+/* Chooses an implementation: a primitive descriptor, which the caller destroys. Constant weights
+ * get the packing that the library likes, and others keep the call's. The thread must be confined.
+ */
+aotc_status aotc_library_choose(const aotc_library *library, const aotc_plan_call *call,
+                                bool constant_weights, void **out_choice,
+                                aotc_plan_packing *out_packing, aotc_diag *diag);
+
+typedef struct aotc_openmp_setting {
+    int threads[AOTC_OPENMP_RUNTIMES];
+} aotc_openmp_setting;
+
+/* Keeps OpenMP from starting threads for this thread's calls, and returns the setting before. */
+aotc_openmp_setting aotc_library_confine(const aotc_library *library);
+void aotc_library_restore(const aotc_library *library, aotc_openmp_setting setting);
+
+/* Turns the result of one of oneDNN's functions into a status. `what` follows "could not". */
+aotc_status aotc_library_status(const aotc_library *library, int result, const char *what,
+                                aotc_diag *diag);
 
 #endif

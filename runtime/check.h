@@ -1,0 +1,18 @@
+/* The loader's checks. Each fails with AOTC_ERR_FORMAT, or AOTC_ERR_UNSUPPORTED for a newer plan.
+ */
+#ifndef AOTC_RUNTIME_CHECK_H
+#define AOTC_RUNTIME_CHECK_H
+
+#include "runtime/plan.h"
+
+/* Checks the header, checksum and section table of `plan->bytes`, and finds the sections. */
+aotc_status aotc_plan_find_sections(aotc_plan *plan, aotc_diag *diag);
+
+/* Checks every record, so that nothing leads out of bounds and every wait ends. Sets the plan's
+ * `scratch_bytes`. */
+aotc_status aotc_plan_check_records(aotc_plan *plan, aotc_diag *diag);
+
+/* False if the tensor is malformed. */
+bool aotc_plan_tensor_bytes(const aotc_plan_tensor *tensor, uint64_t *out_bytes);
+
+#endif

@@ -1,0 +1,173 @@
+#include "runtime/plan.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "runtime/check.h"
+#include "runtime/cpu.h"
+#include "runtime/shared.h"
+
+const char *aotc_version(void)
+{
+    return AOTC_VERSION;
+}
+
+static aotc_status describe_ports(aotc_plan *plan, aotc_diag *diag)
+{
+    aotc_plan_range inputs = plan->program->inputs, outputs = plan->program->outputs;
+    size_t count = (size_t)inputs.count + outputs.count;
+    plan->ports = calloc(count + 1, sizeof *plan->ports);
+    if (!plan->ports)
+        return aotc_out_of_memory(diag);
+    for (size_t i = 0; i < count; i++) {
+        size_t index = i < inputs.count ? inputs.first + i : outputs.first + (i - inputs.count);
+        const aotc_plan_tensor *tensor = &plan->tensors[index];
+        uint64_t bytes = 0;
+        aotc_plan_tensor_bytes(tensor, &bytes);
+        plan->ports[i] = (aotc_signature){aotc_plan_string(plan, tensor->name), tensor, bytes};
+    }
+    return AOTC_OK;
+}
+
+aotc_status aotc_plan_load_memory(const void *bytes, size_t size, aotc_plan **out, aotc_diag *diag)
+{
+    if (!out)
+        return aotc_fail(diag, AOTC_ERR_ARGUMENT, "there is nowhere to put the plan");
+    *out = NULL;
+    if ((!bytes && size > 0) || (uintptr_t)bytes % AOTC_PLAN_ALIGNMENT != 0)
+        return aotc_fail(diag, AOTC_ERR_ARGUMENT, "a plan's bytes must be there and aligned to %d",
+                         AOTC_PLAN_ALIGNMENT);
+    struct aotc_plan_shared *shared = calloc(1, sizeof *shared);
+    if (!shared)
+        return aotc_out_of_memory(diag);
+    atomic_init(&shared->holders, 1);
+    aotc_plan *plan = &shared->plan;
+    *plan = (aotc_plan){.bytes = bytes, .size = size, .shared = shared};
+    aotc_status status = aotc_plan_find_sections(plan, diag);
+    if (status == AOTC_OK)
+        status = aotc_plan_check_records(plan, diag);
+    if (status == AOTC_OK)
+        status = describe_ports(plan, diag);
+    if (status != AOTC_OK) {
+        aotc_plan_release(plan);
+        return status;
+    }
+    *out = plan;
+    return AOTC_OK;
+}
+
+aotc_status aotc_plan_load(const char *path, aotc_plan **out, aotc_diag *diag)
+{
+    if (out)
+        *out = NULL;
+    if (!path)
+        return aotc_fail(diag, AOTC_ERR_ARGUMENT, "the plan's path is NULL");
+    aotc_pages file;
+    aotc_status status = aotc_pages_of_file(path, &file, diag);
+    if (status == AOTC_OK)
+        status = aotc_plan_load_memory(file.start, file.size, out, diag);
+    if (status != AOTC_OK) {
+        aotc_pages_release(&file);
+        return aotc_annotate(diag, status, "%s", path);
+    }
+    (*out)->shared->file = file;
+    return AOTC_OK;
+}
+
+void aotc_plan_release(aotc_plan *plan)
+{
+    if (!plan || atomic_fetch_sub(&plan->shared->holders, 1) > 1)
+        return;
+    struct aotc_plan_shared *shared = plan->shared;
+    aotc_calls_destroy(shared->calls);
+    aotc_pages_release(&shared->code);
+    aotc_pages_release(&shared->file);
+    free(plan->ports);
+    free(shared);
+}
+
+/* A lock held in another process was inherited through fork(), and its thread is gone. */
+static void lock_across_forks(atomic_uint *lock)
+{
+    unsigned process = (unsigned)getpid();
+    while (atomic_exchange(lock, process) == process)
+        aotc_sleep_on(lock, process);
+}
+
+static aotc_status prepare(struct aotc_plan_shared *shared, aotc_diag *diag)
+{
+    const aotc_plan *plan = &shared->plan;
+    size_t code_bytes = plan->counts[AOTC_SECTION_CODE];
+    if (!shared->code.start && code_bytes > 0)
+        AOTC_TRY(aotc_pages_for_code(plan->code, code_bytes, &shared->code, diag));
+    if (!shared->calls && plan->counts[AOTC_SECTION_SLICES] > 0)
+        AOTC_TRY(aotc_calls_create(plan, &shared->calls, diag));
+    return AOTC_OK;
+}
+
+aotc_status aotc_plan_hold_for_running(const aotc_plan *plan, aotc_diag *diag)
+{
+    const aotc_plan_program *program = plan->program;
+    aotc_status status = aotc_cpu_check(aotc_plan_string(plan, program->triple),
+                                        aotc_plan_string(plan, program->features), diag);
+    if (status != AOTC_OK) {
+        aotc_diag_append(diag, "; compile the model on this machine, or with a --cpu that it can "
+                               "run, such as x86-64-v2");
+        return aotc_annotate(diag, status, "the plan was built for %s",
+                             aotc_plan_string(plan, program->cpu));
+    }
+    struct aotc_plan_shared *shared = plan->shared;
+    lock_across_forks(&shared->preparer);
+    status = prepare(shared, diag);
+    atomic_store(&shared->preparer, 0);
+    aotc_wake_all(&shared->preparer);
+    if (status == AOTC_OK)
+        atomic_fetch_add(&shared->holders, 1);
+    return status;
+}
+
+size_t aotc_plan_input_count(const aotc_plan *plan)
+{
+    return plan->program->inputs.count;
+}
+
+size_t aotc_plan_output_count(const aotc_plan *plan)
+{
+    return plan->program->outputs.count;
+}
+
+const aotc_signature *aotc_plan_input(const aotc_plan *plan, size_t index)
+{
+    return index < aotc_plan_input_count(plan) ? &plan->ports[index] : NULL;
+}
+
+const aotc_signature *aotc_plan_output(const aotc_plan *plan, size_t index)
+{
+    size_t inputs = aotc_plan_input_count(plan);
+    return index < aotc_plan_output_count(plan) ? &plan->ports[inputs + index] : NULL;
+}
+
+const char *aotc_signature_name(const aotc_signature *signature)
+{
+    return signature->name;
+}
+
+aotc_dtype aotc_signature_dtype(const aotc_signature *signature)
+{
+    return (aotc_dtype)signature->tensor->dtype;
+}
+
+size_t aotc_signature_rank(const aotc_signature *signature)
+{
+    return signature->tensor->rank;
+}
+
+const int64_t *aotc_signature_shape(const aotc_signature *signature)
+{
+    return signature->tensor->dims;
+}
+
+size_t aotc_signature_bytes(const aotc_signature *signature)
+{
+    return signature->bytes;
+}

@@ -1,0 +1,43 @@
+/* An instance's threads. Thread 0 is whichever one runs the instance, and the others are workers.
+ * Nothing waits for a worker that has not begun a piece of work, so one that the system keeps
+ * waiting delays nobody. */
+#ifndef AOTC_RUNTIME_POOL_H
+#define AOTC_RUNTIME_POOL_H
+
+#include <stdbool.h>
+
+#include "runtime/system.h"
+
+enum {
+    AOTC_MAX_THREADS = 256
+};
+
+typedef struct aotc_pool aotc_pool;
+
+/* Runs tasks `first` to `end` - 1 on `thread`. Returns zero, or a code for what went wrong. */
+typedef int aotc_tasks(const void *context, uint32_t thread, int64_t first, int64_t end);
+/* Work for idle threads, which may call it at any time. Returns whether it found any. */
+typedef bool aotc_duty(void *context, uint32_t thread);
+
+/* Each worker calls `setup` once, before all else. */
+aotc_status aotc_pool_create(uint32_t threads, void (*setup)(void *context), void *context,
+                             aotc_pool **out, aotc_diag *diag);
+/* Accepts NULL, and a pool inherited through fork(). */
+void aotc_pool_destroy(aotc_pool *pool);
+
+/* False with one thread, and in the child of a fork(). */
+bool aotc_pool_has_workers(const aotc_pool *pool);
+
+/* Runs `count` tasks on `thread` and on any that are idle. Returns zero, or a failed task's code.
+ */
+int aotc_pool_spread(aotc_pool *pool, uint32_t thread, int64_t count, aotc_tasks *tasks,
+                     const void *context);
+
+/* At most once. `context` must outlast the pool. */
+void aotc_pool_set_duty(aotc_pool *pool, aotc_duty *duty, void *context);
+/* Has idle threads look again at their duty, and at `unfinished` below. */
+void aotc_pool_notify(aotc_pool *pool);
+/* Has thread 0 work like the others until `*unfinished` is zero. */
+void aotc_pool_work(aotc_pool *pool, const atomic_uint *unfinished);
+
+#endif

@@ -1,0 +1,114 @@
+/* Checks a plan's envelope: the header, the checksum and the table of sections. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "runtime/check.h"
+#include "runtime/checksum.h"
+
+static const uint32_t section_record_bytes[AOTC_SECTION_COUNT] = {
+    [AOTC_SECTION_STRINGS] = 1,
+    [AOTC_SECTION_NUMBERS] = sizeof(uint32_t),
+    [AOTC_SECTION_PROGRAMS] = sizeof(aotc_plan_program),
+    [AOTC_SECTION_TENSORS] = sizeof(aotc_plan_tensor),
+    [AOTC_SECTION_STEPS] = sizeof(aotc_plan_step),
+    [AOTC_SECTION_OPERANDS] = sizeof(aotc_plan_operand),
+    [AOTC_SECTION_LAYERS] = sizeof(aotc_plan_layer),
+    [AOTC_SECTION_KERNELS] = sizeof(uint64_t),
+    [AOTC_SECTION_CODE] = 1,
+    [AOTC_SECTION_CALLS] = sizeof(aotc_plan_call),
+    [AOTC_SECTION_SLICES] = sizeof(aotc_plan_slice),
+    [AOTC_SECTION_ROUTINES] = sizeof(aotc_routine),
+    [AOTC_SECTION_WEIGHTS] = 1,
+};
+
+static aotc_status check_header(const aotc_plan *plan, aotc_diag *diag)
+{
+    const aotc_plan_header *header = plan->bytes;
+    if (plan->size < sizeof header->magic ||
+        memcmp(header->magic, AOTC_PLAN_MAGIC, sizeof header->magic) != 0)
+        return aotc_fail(diag, AOTC_ERR_FORMAT,
+                         "not a plan; make one with 'aotc MODEL.json -o MODEL.plan'");
+    if (plan->size < sizeof *header)
+        return aotc_fail(diag, AOTC_ERR_FORMAT, "the plan is cut short, at %zu bytes", plan->size);
+    if (header->version > AOTC_PLAN_VERSION)
+        return aotc_fail(diag, AOTC_ERR_UNSUPPORTED,
+                         "the plan has format version %" PRIu32 ", and this runtime (%s) reads up "
+                         "to version %d; use a newer runtime, or compile it with this release",
+                         header->version, aotc_version(), AOTC_PLAN_VERSION);
+    if (header->file_bytes != plan->size)
+        return aotc_fail(diag, AOTC_ERR_FORMAT,
+                         "the plan is %s: it has %zu bytes and should have %" PRIu64
+                         "; copy or compile it again",
+                         plan->size < header->file_bytes ? "cut short" : "damaged", plan->size,
+                         header->file_bytes);
+    if (header->version == 0 ||
+        header->checksum != aotc_checksum(header + 1, plan->size - sizeof *header))
+        return aotc_fail(diag, AOTC_ERR_FORMAT,
+                         "the plan is damaged: its %s is wrong; copy or compile it again",
+                         header->version == 0 ? "version" : "checksum");
+    return AOTC_OK;
+}
+
+static bool section_fits(const aotc_plan_section *section, size_t table_end, size_t size)
+{
+    return section->tag < AOTC_SECTION_COUNT &&
+           section->record_bytes == section_record_bytes[section->tag] &&
+           section->bytes % section->record_bytes == 0 &&
+           (section->record_bytes == 1 || section->bytes / section->record_bytes < UINT32_MAX) &&
+           section->offset % AOTC_PLAN_ALIGNMENT == 0 && section->offset <= size &&
+           section->bytes <= size - section->offset &&
+           (section->bytes == 0 || section->offset >= table_end);
+}
+
+static bool read_table(aotc_plan *plan, const void *starts[AOTC_SECTION_COUNT])
+{
+    const unsigned char *bytes = plan->bytes;
+    const aotc_plan_header *header = plan->bytes;
+    const aotc_plan_section *table = (const void *)(header + 1);
+    size_t table_end = sizeof *header + header->section_count * sizeof *table;
+    if (table_end > plan->size)
+        return false;
+    size_t first_section = plan->size;
+    uint32_t seen = 0;
+    for (const aotc_plan_section *entry = table; entry < table + header->section_count; entry++) {
+        if (!section_fits(entry, table_end, plan->size) || (seen >> entry->tag & 1))
+            return false;
+        seen |= 1U << entry->tag;
+        starts[entry->tag] = bytes + entry->offset;
+        plan->counts[entry->tag] = entry->bytes / entry->record_bytes;
+        if (entry->bytes > 0 && entry->offset < first_section)
+            first_section = entry->offset;
+    }
+    /* The checksum leaves out the header. Too low a count shows as an entry in the padding. */
+    for (size_t i = table_end; i < first_section; i++) {
+        if (bytes[i] != 0)
+            return false;
+    }
+    return true;
+}
+
+aotc_status aotc_plan_find_sections(aotc_plan *plan, aotc_diag *diag)
+{
+    AOTC_TRY(check_header(plan, diag));
+    const void *starts[AOTC_SECTION_COUNT];
+    for (size_t tag = 0; tag < AOTC_SECTION_COUNT; tag++)
+        starts[tag] = plan->bytes;
+    if (!read_table(plan, starts))
+        return aotc_fail(diag, AOTC_ERR_FORMAT,
+                         "the plan is damaged: its table of sections is wrong; copy or compile it "
+                         "again");
+    plan->strings = starts[AOTC_SECTION_STRINGS];
+    plan->numbers = starts[AOTC_SECTION_NUMBERS];
+    plan->program = starts[AOTC_SECTION_PROGRAMS];
+    plan->tensors = starts[AOTC_SECTION_TENSORS];
+    plan->steps = starts[AOTC_SECTION_STEPS];
+    plan->operands = starts[AOTC_SECTION_OPERANDS];
+    plan->layers = starts[AOTC_SECTION_LAYERS];
+    plan->kernels = starts[AOTC_SECTION_KERNELS];
+    plan->code = starts[AOTC_SECTION_CODE];
+    plan->calls = starts[AOTC_SECTION_CALLS];
+    plan->slices = starts[AOTC_SECTION_SLICES];
+    plan->routines = starts[AOTC_SECTION_ROUTINES];
+    plan->weights = starts[AOTC_SECTION_WEIGHTS];
+    return AOTC_OK;
+}

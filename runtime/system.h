@@ -1,0 +1,40 @@
+/* What the runtime asks of Linux: pages, sleeping on a word, and the number of processors. */
+#ifndef AOTC_RUNTIME_SYSTEM_H
+#define AOTC_RUNTIME_SYSTEM_H
+
+#include <stdatomic.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/status.h"
+
+enum {
+    AOTC_CACHE_LINE = 64
+};
+
+typedef struct aotc_pages {
+    unsigned char *start;
+    size_t size;
+} aotc_pages;
+
+/* At least `size` zeroed bytes, in huge pages if they are many and the system offers them. */
+aotc_status aotc_pages_reserve(uint64_t size, aotc_pages *out_pages, aotc_diag *diag);
+/* A copy of `code` that can be run and not written. */
+aotc_status aotc_pages_for_code(const void *code, size_t size, aotc_pages *out_pages,
+                                aotc_diag *diag);
+/* A whole file, read-only. An empty file gives no pages. */
+aotc_status aotc_pages_of_file(const char *path, aotc_pages *out_pages, aotc_diag *diag);
+/* Accepts zeroed pages. */
+void aotc_pages_release(aotc_pages *pages);
+
+/* Sleeps if `*word` is still `value`. It may return for no reason. */
+void aotc_sleep_on(atomic_uint *word, unsigned value);
+void aotc_wake_all(atomic_uint *word);
+
+/* How many processors this thread may run on. */
+uint32_t aotc_processor_count(void);
+
+/* Ends the message with the system's words for the error number. */
+void aotc_diag_append_error(aotc_diag *diag, int error);
+
+#endif
