@@ -1,0 +1,37 @@
+"""Fixtures for the tests of the command, which the AOTC environment variable names."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+@pytest.fixture(scope="session")
+def program():
+    return Path(os.environ.get("AOTC", ROOT / "build/aotc")).resolve()
+
+
+@pytest.fixture
+def aotc(program, tmp_path):
+    """Runs the command in the test's own folder, and checks its exit status."""
+
+    def run(*words, status=0, **options):
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "cwd": tmp_path} | options
+        done = subprocess.run([program, *map(str, words)], text=True, errors="replace", **options)
+        assert done.returncode == status, done.stderr
+        return done
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def root():
+    return ROOT
+
+
+@pytest.fixture(scope="session")
+def digits():
+    return ROOT / "models/digits"
