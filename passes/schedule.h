@@ -37,11 +37,10 @@ typedef struct aotc_home {
 typedef struct aotc_placement {
     aotc_home *homes; /* by value */
     uint64_t arena_bytes, peak_live_bytes;
-    /* By node, for loops and branches: their subgraphs' placements, whose arenas start at
-     * `arena_offset` of this one's. A subgraph's outputs, and a loop's round number, are in its
-     * arena; its other inputs are in AOTC_SPACE_INPUT. */
+    /* By node, for loops and branches: their subgraphs' placements. A subgraph's outputs, and a
+     * loop's round number, are in its arena; its other inputs are in AOTC_SPACE_INPUT. */
     struct aotc_placement **nested;
-    uint64_t arena_offset;
+    uint64_t arena_offset; /* where this arena starts in that of the enclosing graph */
 } aotc_placement;
 
 /* Needs what the `separate` pass ensures: each piece of a concat is made by a compute, conv,
