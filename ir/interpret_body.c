@@ -267,8 +267,6 @@ static void fill_output(evaluator *e, const aotc_tensor *tensor, const aotc_scal
     uint32_t result = e->body->term_count - 1;
     int64_t at = 0;
     for (int64_t left = aotc_shape_size(&tensor->shape); left > 0; left--) {
-        for (uint32_t t = 0; products && t <= result; t++)
-            e->known[t] = false;
         if (products)
             e->product = products[at];
         aotc_scalar_store(tensor->dtype, output, at, e->terms[result].type, value_of(e, result));
