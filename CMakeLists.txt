@@ -11,11 +11,21 @@ include(cmake/dependencies.cmake)
 
 # The runtime needs only libc. It opens oneDNN when a plan calls for it.
 file(GLOB_RECURSE runtime_sources CONFIGURE_DEPENDS base/*.c runtime/*.c)
-add_library(aotc_runtime STATIC ${runtime_sources})
-target_include_directories(aotc_runtime PUBLIC include PRIVATE .)
-target_include_directories(aotc_runtime SYSTEM PRIVATE ${AOTC_DNNL_INCLUDE_DIR})
-target_compile_definitions(aotc_runtime PRIVATE AOTC_DNNL_LIBRARY="${AOTC_DNNL_LIBRARY}")
-target_link_libraries(aotc_runtime PUBLIC m Threads::Threads ${CMAKE_DL_LIBS})
+add_library(aotc_runtime_objects OBJECT ${runtime_sources})
+target_include_directories(aotc_runtime_objects PUBLIC include PRIVATE .)
+target_link_libraries(aotc_runtime_objects PUBLIC m Threads::Threads ${CMAKE_DL_LIBS})
+if(AOTC_DNNL_LIBRARY)
+    target_compile_definitions(aotc_runtime_objects PRIVATE
+                               AOTC_DNNL_LIBRARY="${AOTC_DNNL_LIBRARY}")
+endif()
+
+add_library(aotc_runtime STATIC)
+target_link_libraries(aotc_runtime PUBLIC aotc_runtime_objects)
+
+add_library(aotc_runtime_shared SHARED)
+target_link_libraries(aotc_runtime_shared PUBLIC aotc_runtime_objects)
+set_target_properties(aotc_runtime_shared PROPERTIES OUTPUT_NAME aotc_runtime
+                      VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 
 file(GLOB_RECURSE compiler_sources CONFIGURE_DEPENDS
      ir/*.c frontend/*.c passes/*.c codegen/*.c compiler/*.c)
@@ -26,10 +36,11 @@ target_link_libraries(aotc_compiler PUBLIC aotc_runtime aotc::llvm PkgConfig::ja
                       PkgConfig::libarchive)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
-if(cli_sources)
-    add_executable(aotc ${cli_sources})
-    target_link_libraries(aotc PRIVATE aotc_compiler)
-endif()
+add_executable(aotc ${cli_sources})
+target_link_libraries(aotc PRIVATE aotc_compiler)
+
+add_executable(classify_digit examples/classify_digit.c)
+target_link_libraries(classify_digit PRIVATE aotc_runtime)
 
 if(AOTC_TESTS)
     include(cmake/tests.cmake)

@@ -27,7 +27,14 @@ aotc_status aotc_command_open_model(const char *path, const aotc_arguments *argu
         announce("weights", sources.params);
     if (sources.shapes && !(arguments->given & (AOTC_FLAG_SHAPE | AOTC_FLAG_INPUT)))
         announce("shapes", sources.shapes);
-    return AOTC_OK;
+    aotc_status status = aotc_output_file_spare(arguments->destination, sources.graph, diag);
+    if (status == AOTC_OK)
+        status = aotc_output_file_spare(arguments->destination, sources.params, diag);
+    if (status != AOTC_OK) {
+        aotc_model_close(*out_model);
+        *out_model = NULL;
+    }
+    return status;
 }
 
 aotc_import_options aotc_command_import_options(const aotc_arguments *arguments)

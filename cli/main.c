@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "cli/command.h"
+#include "cli/output_file.h"
 #include "cli/report.h"
 
 enum {
@@ -15,6 +16,7 @@ enum {
 
 /* The first needs no name on the command line. */
 static const aotc_command *const commands[] = {
+    &aotc_run_command,
     &aotc_interpret_command,
     &aotc_ops_command,
 };
@@ -48,23 +50,6 @@ static const aotc_command *find_command(const char *name)
     return NULL;
 }
 
-static bool is_same_file(const char *a, const char *b)
-{
-    struct stat first, second;
-    return a && b && stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
-           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
-}
-
-static bool overwrites_a_source(const aotc_arguments *arguments, const char *operand)
-{
-    for (size_t i = 0; i < arguments->inputs.count; i++) {
-        if (is_same_file(arguments->destination, arguments->inputs.items[i].path))
-            return true;
-    }
-    return is_same_file(arguments->destination, operand) ||
-           is_same_file(arguments->destination, arguments->params);
-}
-
 static aotc_status check_usage(const aotc_command *command, const aotc_arguments *arguments,
                                const char *operand, aotc_diag *diag)
 {
@@ -80,11 +65,16 @@ static aotc_status check_usage(const aotc_command *command, const aotc_arguments
         return aotc_fail(diag, AOTC_ERR_ARGUMENT, "%s is missing", command->operand);
     if ((command->flags & AOTC_FLAG_DESTINATION) && !arguments->destination)
         return aotc_fail(diag, AOTC_ERR_ARGUMENT, "-o is missing: say where to write the result");
-    if (overwrites_a_source(arguments, operand))
-        return aotc_fail(diag, AOTC_ERR_ARGUMENT,
-                         "writing %s would replace one of the files to read",
-                         arguments->destination);
     return AOTC_OK;
+}
+
+static aotc_status protect_sources(const aotc_arguments *arguments, const char *operand,
+                                   aotc_diag *diag)
+{
+    for (size_t i = 0; i < arguments->inputs.count; i++)
+        AOTC_TRY(
+            aotc_output_file_spare(arguments->destination, arguments->inputs.items[i].path, diag));
+    return aotc_output_file_spare(arguments->destination, operand, diag);
 }
 
 static int complain(const aotc_diag *diag)
@@ -114,6 +104,8 @@ static int run_command(const aotc_command *command, char *const *words, aotc_are
         fputs("Add --help for more.\n", stderr);
         return EXIT_MISUSED;
     }
+    if (status == AOTC_OK)
+        status = protect_sources(&arguments, operand, &diag);
     if (status == AOTC_OK)
         status = command->run(operand, &arguments, arena, &diag);
     return status == AOTC_OK ? EXIT_DONE : complain(&diag);

@@ -11,6 +11,17 @@ static aotc_status cannot_write(const char *path, aotc_diag *diag)
     return aotc_fail(diag, AOTC_ERR_IO, "cannot write %s: %s", path, strerror(errno));
 }
 
+aotc_status aotc_output_file_spare(const char *path, const char *source, aotc_diag *diag)
+{
+    struct stat a, b;
+    if (path && source && stat(path, &a) == 0 && stat(source, &b) == 0 && S_ISREG(a.st_mode) &&
+        a.st_dev == b.st_dev && a.st_ino == b.st_ino)
+        return aotc_fail(diag, AOTC_ERR_ARGUMENT,
+                         "the result would replace %s, which is being read; choose another name",
+                         source);
+    return AOTC_OK;
+}
+
 static const char *follow_links(const char *path, aotc_arena *arena)
 {
     char *resolved = realpath(path, NULL);

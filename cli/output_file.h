@@ -13,6 +13,9 @@ typedef struct aotc_output_file {
     const char *temporary; /* NULL for a device or a pipe, which is written in place */
 } aotc_output_file;
 
+/* Fails if writing `path` would replace the file `source`. Either may be NULL. */
+aotc_status aotc_output_file_spare(const char *path, const char *source, aotc_diag *diag);
+
 aotc_status aotc_output_file_open(const char *path, aotc_arena *arena, aotc_output_file *out_file,
                                   aotc_diag *diag);
 

@@ -33,13 +33,14 @@ set_target_properties(aotc::llvm PROPERTIES IMPORTED_LOCATION "${llvm_library}"
                       INTERFACE_INCLUDE_DIRECTORIES "${llvm_include_dir}")
 message(STATUS "LLVM ${llvm_version}: ${llvm_library}")
 
-# The soname rules out oneDNN 2.
-find_library(AOTC_DNNL_LIBRARY libdnnl.so.3 HINTS "${AOTC_DEPS}/onednn/lib" DOC "oneDNN 3")
-cmake_path(GET AOTC_DNNL_LIBRARY PARENT_PATH dnnl_library_dir)
-find_path(AOTC_DNNL_INCLUDE_DIR oneapi/dnnl/dnnl.h HINTS "${dnnl_library_dir}/../include"
-          "${dnnl_library_dir}/../../include" NO_CMAKE_PATH DOC "oneDNN 3's headers")
-if(NOT AOTC_DNNL_LIBRARY OR NOT AOTC_DNNL_INCLUDE_DIR)
-    message(FATAL_ERROR "aotc needs oneDNN 3 and its headers. ${setup_hint}, or name your own "
-            "with -DCMAKE_PREFIX_PATH=PREFIX, or an earlier set-up's folder with -DAOTC_DEPS=DIR.")
+# oneDNN is not linked: the runtime only remembers where it is. The soname rules out oneDNN 2.
+if(NOT EXISTS "${AOTC_DNNL_LIBRARY}")
+    unset(AOTC_DNNL_LIBRARY CACHE)
 endif()
-message(STATUS "oneDNN: ${AOTC_DNNL_LIBRARY}")
+find_library(AOTC_DNNL_LIBRARY libdnnl.so.3 HINTS "${AOTC_DEPS}/onednn/lib" DOC "oneDNN 3")
+if(AOTC_DNNL_LIBRARY)
+    message(STATUS "oneDNN: ${AOTC_DNNL_LIBRARY}")
+else()
+    message(WARNING "Plans with convolutions or matrix products need oneDNN 3 to run. "
+            "${setup_hint}, or name your own with -DAOTC_DNNL_LIBRARY=PATH/libdnnl.so.3.")
+endif()

@@ -16,7 +16,6 @@ list(FILTER support_sources EXCLUDE REGEX "/test_[^/]*$")
 
 add_library(aotc_test_settings INTERFACE)
 target_link_libraries(aotc_test_settings INTERFACE aotc_compiler PkgConfig::cmocka)
-target_include_directories(aotc_test_settings SYSTEM INTERFACE ${AOTC_DNNL_INCLUDE_DIR})
 target_compile_definitions(aotc_test_settings INTERFACE AOTC_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 set(test_library aotc_test_settings)
 if(support_sources)

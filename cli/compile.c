@@ -1,0 +1,43 @@
+/* aotc MODEL.json -o MODEL.plan */
+#include <stdlib.h>
+
+#include "cli/command.h"
+#include "cli/output_file.h"
+
+static aotc_status write_plan(const aotc_compiled *plan, const char *path, aotc_arena *arena,
+                              aotc_diag *diag)
+{
+    aotc_output_file file;
+    AOTC_TRY(aotc_output_file_open(path, arena, &file, diag));
+    fwrite(plan->bytes, 1, plan->size, file.stream);
+    return aotc_output_file_finish(&file, AOTC_OK, diag);
+}
+
+static aotc_status compile(const char *path, const aotc_arguments *arguments, aotc_arena *arena,
+                           aotc_diag *diag)
+{
+    aotc_model *model = NULL;
+    AOTC_TRY(aotc_command_open_model(path, arguments, &model, diag));
+    aotc_import_options options = aotc_command_import_options(arguments);
+    aotc_graph *graph = NULL;
+    aotc_compiled plan = {0};
+    aotc_status status = aotc_model_import(model, &options, arena, &graph, diag);
+    if (status == AOTC_OK)
+        status = aotc_compile(graph, &arguments->compile, &plan, diag);
+    if (status == AOTC_OK)
+        status = write_plan(&plan, arguments->destination, arena, diag);
+    free(plan.bytes);
+    aotc_model_close(model);
+    return status;
+}
+
+const aotc_command aotc_compile_command = {
+    .name = "compile",
+    .operand = "MODEL.json",
+    .usage = "-o MODEL.plan [flags]",
+    .summary = "compile a model into a plan",
+    .details = "Compiles an MXNet model into a plan, which `aotc run` or the C runtime runs.\n"
+               "MODEL.json is a symbol file; a folder or a model.tar.gz that holds one works too.",
+    .flags = AOTC_FLAG_DESTINATION | AOTC_COMPILE_FLAGS,
+    .run = compile,
+};

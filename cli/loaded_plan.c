@@ -1,0 +1,117 @@
+#include "cli/loaded_plan.h"
+
+#include <string.h>
+
+#include "cli/command.h"
+
+static aotc_tensor tensor_like(const aotc_signature *signature)
+{
+    aotc_tensor tensor = {aotc_signature_dtype(signature), {(int)aotc_signature_rank(signature)}};
+    for (int axis = 0; axis < tensor.shape.rank; axis++)
+        tensor.shape.dims[axis] = aotc_signature_shape(signature)[axis];
+    return tensor;
+}
+
+static bool has_input(const aotc_plan *plan, const char *name)
+{
+    for (size_t i = 0; i < aotc_plan_input_count(plan); i++) {
+        if (strcmp(aotc_signature_name(aotc_plan_input(plan, i)), name) == 0)
+            return true;
+    }
+    return false;
+}
+
+static aotc_status check_names(const aotc_plan *plan, const char *path,
+                               const aotc_arguments *arguments, aotc_diag *diag)
+{
+    size_t count = aotc_plan_input_count(plan);
+    for (size_t given = 0; given < arguments->inputs.count; given++) {
+        const char *name = arguments->inputs.items[given].name;
+        if (has_input(plan, name))
+            continue;
+        aotc_diag_set(diag, "%s has no input '%s'; it takes%s", path, name, count ? "" : " none");
+        for (size_t i = 0; i < count; i++) {
+            const aotc_signature *input = aotc_plan_input(plan, i);
+            aotc_tensor tensor = tensor_like(input);
+            aotc_diag_append(diag, "%s '%s' %s", i ? "," : "", aotc_signature_name(input),
+                             AOTC_SHAPE_TEXT(&tensor.shape));
+        }
+        return AOTC_ERR_ARGUMENT;
+    }
+    return AOTC_OK;
+}
+
+/* Values stay below one, so that they are valid wherever they serve as indices. */
+static aotc_status make_up(aotc_tensor *tensor, aotc_arena *arena, aotc_diag *diag)
+{
+    void *data = aotc_arena_zeroed(arena, aotc_tensor_bytes(tensor), 1);
+    if (!data)
+        return aotc_out_of_memory(diag);
+    uint32_t state = 1;
+    int64_t count = aotc_dtype_is_float(tensor->dtype) ? aotc_shape_size(&tensor->shape) : 0;
+    for (int64_t i = 0; i < count; i++) {
+        state = state * 1664525U + 1013904223U;
+        aotc_element_set_double(tensor->dtype, data, i, (state >> 22) / 1024.0);
+    }
+    tensor->data = data;
+    return AOTC_OK;
+}
+
+static aotc_status set_inputs(aotc_loaded_plan *loaded, const aotc_arguments *arguments,
+                              aotc_missing_inputs missing, aotc_arena *arena, aotc_diag *diag)
+{
+    aotc_tensor *given = NULL;
+    AOTC_TRY(aotc_command_read_inputs(arguments, arena, &given, diag));
+    for (size_t i = 0; i < aotc_plan_input_count(loaded->plan); i++) {
+        const aotc_signature *signature = aotc_plan_input(loaded->plan, i);
+        const char *name = aotc_signature_name(signature);
+        aotc_tensor input = tensor_like(signature);
+        if (missing == AOTC_MISSING_INPUTS_MADE_UP && !aotc_find_input(arguments, name))
+            AOTC_TRY(make_up(&input, arena, diag));
+        else
+            AOTC_TRY(aotc_command_input(arguments, given, name, input.dtype, arena, &input, diag));
+        AOTC_TRY(aotc_instance_set_input(loaded->instance, i, input.dtype, (size_t)input.shape.rank,
+                                         input.shape.dims, input.data, diag));
+    }
+    return AOTC_OK;
+}
+
+static aotc_status set_outputs(aotc_loaded_plan *loaded, aotc_arena *arena, aotc_diag *diag)
+{
+    size_t count = aotc_plan_output_count(loaded->plan);
+    loaded->output_names = aotc_arena_zeroed(arena, count, sizeof *loaded->output_names);
+    loaded->outputs = aotc_arena_zeroed(arena, count, sizeof *loaded->outputs);
+    if (!loaded->output_names || !loaded->outputs)
+        return aotc_out_of_memory(diag);
+    for (size_t i = 0; i < count; i++) {
+        const aotc_signature *signature = aotc_plan_output(loaded->plan, i);
+        size_t bytes = aotc_signature_bytes(signature);
+        void *data = aotc_arena_zeroed(arena, bytes, 1);
+        if (!data)
+            return aotc_out_of_memory(diag);
+        loaded->output_names[i] = aotc_signature_name(signature);
+        loaded->outputs[i] = tensor_like(signature);
+        loaded->outputs[i].data = data;
+        AOTC_TRY(aotc_instance_set_output(loaded->instance, i, data, bytes, diag));
+    }
+    return AOTC_OK;
+}
+
+aotc_status aotc_loaded_plan_open(const char *path, const aotc_arguments *arguments,
+                                  aotc_missing_inputs missing, aotc_arena *arena,
+                                  aotc_loaded_plan *out_loaded, aotc_diag *diag)
+{
+    *out_loaded = (aotc_loaded_plan){0};
+    AOTC_TRY(aotc_plan_load(path, &out_loaded->plan, diag));
+    AOTC_TRY(check_names(out_loaded->plan, path, arguments, diag));
+    AOTC_TRY(
+        aotc_instance_create(out_loaded->plan, &arguments->instance, &out_loaded->instance, diag));
+    AOTC_TRY(set_inputs(out_loaded, arguments, missing, arena, diag));
+    return set_outputs(out_loaded, arena, diag);
+}
+
+void aotc_loaded_plan_close(aotc_loaded_plan *loaded)
+{
+    aotc_instance_destroy(loaded->instance);
+    aotc_plan_release(loaded->plan);
+}

@@ -1,0 +1,25 @@
+/* A plan with one instance, whose inputs and outputs are set, as `run` and `bench` need it. */
+#ifndef AOTC_CLI_LOADED_PLAN_H
+#define AOTC_CLI_LOADED_PLAN_H
+
+#include "cli/flags.h"
+
+typedef struct aotc_loaded_plan {
+    aotc_plan *plan;
+    aotc_instance *instance;
+    const char **output_names;
+    aotc_tensor *outputs;
+} aotc_loaded_plan;
+
+typedef enum aotc_missing_inputs {
+    AOTC_MISSING_INPUTS_FAIL,
+    AOTC_MISSING_INPUTS_MADE_UP
+} aotc_missing_inputs;
+
+aotc_status aotc_loaded_plan_open(const char *path, const aotc_arguments *arguments,
+                                  aotc_missing_inputs missing, aotc_arena *arena,
+                                  aotc_loaded_plan *out_loaded, aotc_diag *diag);
+/* Also after a failure to open. */
+void aotc_loaded_plan_close(aotc_loaded_plan *loaded);
+
+#endif

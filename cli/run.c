@@ -1,0 +1,29 @@
+/* aotc run */
+#include "cli/command.h"
+#include "cli/loaded_plan.h"
+
+static aotc_status run(const char *path, const aotc_arguments *arguments, aotc_arena *arena,
+                       aotc_diag *diag)
+{
+    aotc_loaded_plan loaded;
+    aotc_status status =
+        aotc_loaded_plan_open(path, arguments, AOTC_MISSING_INPUTS_FAIL, arena, &loaded, diag);
+    if (status == AOTC_OK)
+        status = aotc_instance_run(loaded.instance, diag);
+    if (status == AOTC_OK)
+        status = aotc_command_write_outputs(arguments, loaded.output_names, loaded.outputs,
+                                            aotc_plan_output_count(loaded.plan), arena, diag);
+    aotc_loaded_plan_close(&loaded);
+    return status;
+}
+
+const aotc_command aotc_run_command = {
+    .name = "run",
+    .operand = "PLAN",
+    .usage = "--input NAME=FILE.npy... -o OUT.npz [flags]",
+    .summary = "run a plan on .npy files",
+    .details = "Runs a plan once. An input of another floating-point type is converted. OUT.npz\n"
+               "gets one member for each output.",
+    .flags = AOTC_FLAG_DESTINATION | AOTC_FLAG_INPUT | AOTC_INSTANCE_FLAGS,
+    .run = run,
+};
