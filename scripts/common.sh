@@ -38,9 +38,10 @@ apt_update() {
     apt_updated=true
 }
 
+# apt_offers PACKAGE [MAJOR_VERSION]
 apt_offers() {
     apt_update
-    [[ $(LC_ALL=C apt-cache policy "$1") =~ Candidate:\ [0-9] ]]
+    [[ $(LC_ALL=C apt-cache policy "$1") =~ Candidate:\ ${2:-[0-9]} ]]
 }
 
 apt_install() {

@@ -26,9 +26,12 @@ system_has_onednn() {
     return 1
 }
 
+# The library's own package changes its name from release to release; libdnnl-dev does not.
 from_system() {
-    system_has_onednn || { apt_offers libdnnl3 && apt_install libdnnl3; } ||
-        die "this system has no oneDNN 3"
+    if ! system_has_onednn; then
+        apt_offers libdnnl-dev 3 || die "this system has no oneDNN 3"
+        apt_install libdnnl-dev
+    fi
     rm -rf "$home"
 }
 
