@@ -275,9 +275,8 @@ static void print_field(const printer *p, const aotc_node_field *field)
 {
     const void *items = (const char *)p->node + field->offset;
     int count = field->count;
-    int spatial = aotc_tensor_of(p->graph, p->node->outputs[0]).shape.rank - 2;
-    if (field->kind == AOTC_NODE_CONV && count > 1 && spatial < count)
-        count = spatial;
+    if (field->kind == AOTC_NODE_CONV && count > 1)
+        count = aotc_tensor_of(p->graph, p->node->outputs[0]).shape.rank - 2;
     bool usual = true;
     for (int i = 0; i < count; i++)
         usual &= aotc_element_as_double(field->dtype, items, i) == field->usual;
