@@ -6,18 +6,13 @@
 #define SELU_ALPHA 1.6732632423543772848170429916717F
 #define SELU_SCALE 1.0507009873554804934193349852946F
 
-static aotc_expr hyperbolic_tangent(aotc_expr x)
-{
-    return aotc_unary(AOTC_OP_TANH, x);
-}
-
 static aotc_status lower_activation(aotc_lowering *l)
 {
     static const struct {
         const char *name;
         aotc_expr (*formula)(aotc_expr x);
     } kinds[] = {
-        {"relu", aotc_relu},         {"sigmoid", aotc_sigmoid},   {"tanh", hyperbolic_tangent},
+        {"relu", aotc_relu},         {"sigmoid", aotc_sigmoid},   {"tanh", aotc_tanh},
         {"softrelu", aotc_softrelu}, {"softsign", aotc_softsign},
     };
     AOTC_TRY(aotc_expect_float(l, 0));

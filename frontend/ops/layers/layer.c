@@ -53,12 +53,27 @@ aotc_value_id aotc_add_moved_axis(aotc_graph *graph, aotc_value_id value, int fr
     return aotc_add_transpose(graph, value, order);
 }
 
+aotc_value_id aotc_add_flipped(const aotc_lowering *l, aotc_value_id value, int axis)
+{
+    aotc_tensor tensor = aotc_tensor_of(l->graph, value);
+    aotc_builder *b = aotc_begin(l, &tensor.shape);
+    aotc_index at = aotc_output_index(b);
+    at.axes[axis] = aotc_sub(aotc_int(b, tensor.shape.dims[axis] - 1), at.axes[axis]);
+    return aotc_add_compute(b, tensor.dtype, aotc_load(b, value, &at));
+}
+
 aotc_expr aotc_load_spread(const aotc_lowering *l, aotc_builder *b, aotc_value_id value,
                            const aotc_index *at)
 {
     aotc_shape shape = aotc_tensor_of(l->graph, value).shape;
     aotc_index source = aotc_broadcast_index(b, at, &shape);
     return aotc_load(b, value, &source);
+}
+
+aotc_expr aotc_blend(aotc_expr first, aotc_expr second, aotc_expr share)
+{
+    share = aotc_cast(share, aotc_expr_type(first));
+    return aotc_add(aotc_mul(aotc_sub(aotc_like(share, 1), share), first), aotc_mul(share, second));
 }
 
 aotc_status aotc_lower_pass_through(aotc_lowering *l)

@@ -5,11 +5,16 @@
 #include "frontend/ops/common.h"
 
 extern const aotc_operator aotc_activation_operators[];
+extern const aotc_operator aotc_attention_operators[];
+extern const aotc_operator aotc_control_flow_operators[];
 extern const aotc_operator aotc_convolution_operators[];
+extern const aotc_operator aotc_image_operators[];
 extern const aotc_operator aotc_normalization_operators[];
 extern const aotc_operator aotc_pooling_operators[];
 extern const aotc_operator aotc_product_operators[];
+extern const aotc_operator aotc_recurrent_operators[];
 extern const aotc_operator aotc_resampling_operators[];
+extern const aotc_operator aotc_sequence_operators[];
 extern const aotc_operator aotc_softmax_operators[];
 
 /* An attribute that MXNet keeps in a float, and so rounds even for float64 data. */
@@ -39,9 +44,18 @@ aotc_value_id aotc_add_bias(const aotc_lowering *l, aotc_value_id value, aotc_va
                             int axis);
 /* Takes one axis out and puts it back at another position. */
 aotc_value_id aotc_add_moved_axis(aotc_graph *graph, aotc_value_id value, int from, int to);
+aotc_value_id aotc_add_flipped(const aotc_lowering *l, aotc_value_id value, int axis);
 /* Reads a value that has an extent of 1 wherever it does not vary with `at`. */
 aotc_expr aotc_load_spread(const aotc_lowering *l, aotc_builder *b, aotc_value_id value,
                            const aotc_index *at);
+
+static inline aotc_expr aotc_tanh(aotc_expr x)
+{
+    return aotc_unary(AOTC_OP_TANH, x);
+}
+
+/* (1 - share) * first + share * second. */
+aotc_expr aotc_blend(aotc_expr first, aotc_expr second, aotc_expr share);
 
 /* For an operator that does nothing at inference. */
 aotc_status aotc_lower_pass_through(aotc_lowering *l);

@@ -143,12 +143,6 @@ static neighbours find_neighbours(aotc_expr position, int64_t from, int64_t to, 
                         aotc_sub(source, aotc_unary(AOTC_OP_TRUNC, source))};
 }
 
-static aotc_expr blend(aotc_expr first, aotc_expr second, aotc_expr share)
-{
-    share = aotc_cast(share, aotc_expr_type(first));
-    return aotc_add(aotc_mul(aotc_sub(aotc_like(share, 1), share), first), aotc_mul(share, second));
-}
-
 static aotc_status lower_bilinear_resize(aotc_lowering *l)
 {
     AOTC_TRY(aotc_expect_input_count(l, aotc_attr_is(l->attrs, "mode", "like") ? 2 : 1));
@@ -170,9 +164,9 @@ static aotc_status lower_bilinear_resize(aotc_lowering *l)
         at.axes[3] = x.first;
         aotc_expr left = aotc_load(b, aotc_input(l, 0), &at);
         at.axes[3] = x.second;
-        rows[i] = blend(left, aotc_load(b, aotc_input(l, 0), &at), x.share);
+        rows[i] = aotc_blend(left, aotc_load(b, aotc_input(l, 0), &at), x.share);
     }
-    aotc_expr result = blend(rows[0], rows[1], y.share);
+    aotc_expr result = aotc_blend(rows[0], rows[1], y.share);
     return aotc_set_output(l, 0, aotc_add_compute(b, aotc_input_dtype(l, 0), result));
 }
 
