@@ -33,11 +33,13 @@ set_target_properties(aotc::llvm PROPERTIES IMPORTED_LOCATION "${llvm_library}"
                       INTERFACE_INCLUDE_DIRECTORIES "${llvm_include_dir}")
 message(STATUS "LLVM ${llvm_version}: ${llvm_library}")
 
-# oneDNN is not linked: the runtime only remembers where it is. The soname rules out oneDNN 2.
+# oneDNN is not linked: the runtime only remembers where it is. The soname rules out oneDNN 2;
+# Debian 13 gives version 3 one of its own.
 if(NOT EXISTS "${AOTC_DNNL_LIBRARY}")
     unset(AOTC_DNNL_LIBRARY CACHE)
 endif()
-find_library(AOTC_DNNL_LIBRARY libdnnl.so.3 HINTS "${AOTC_DEPS}/onednn/lib" DOC "oneDNN 3")
+find_library(AOTC_DNNL_LIBRARY NAMES libdnnl.so.3 libdnnl.so.3.6 HINTS "${AOTC_DEPS}/onednn/lib"
+             DOC "oneDNN 3")
 if(AOTC_DNNL_LIBRARY)
     message(STATUS "oneDNN: ${AOTC_DNNL_LIBRARY}")
 else()

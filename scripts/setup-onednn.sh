@@ -16,22 +16,24 @@ pypi_package='onednn-cpu-gomp==2023.2.0'
 
 home=$deps/onednn
 
+# The sonames are those that cmake/dependencies.cmake looks for.
 system_has_onednn() {
-    local prefix prefixes
+    local prefix prefixes library
     IFS=: read -ra prefixes <<<"${CMAKE_PREFIX_PATH:-}"
     for prefix in "${prefixes[@]}" /usr/local /usr; do
-        compgen -G "$prefix/lib/libdnnl.so.3" >/dev/null && return
-        compgen -G "$prefix/lib/$(uname -m)-*/libdnnl.so.3" >/dev/null && return
+        for library in "$prefix"/lib{,/"$(uname -m)"-linux-gnu}/libdnnl.so.3{,.6}; do
+            [[ -e $library ]] && return
+        done
     done
     return 1
 }
 
 # The library's own package changes its name from release to release; libdnnl-dev does not.
 from_system() {
-    if ! system_has_onednn; then
-        apt_offers libdnnl-dev 3 || die "this system has no oneDNN 3"
+    if ! system_has_onednn && apt_offers libdnnl-dev 3; then
         apt_install libdnnl-dev
     fi
+    system_has_onednn || die "this system has no oneDNN 3"
     rm -rf "$home"
 }
 
