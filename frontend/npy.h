@@ -14,6 +14,8 @@ aotc_status aotc_npy_read(const char *path, aotc_arena *arena, aotc_tensor *out_
 /* The same from memory, which the tensor may point into. `out_type_name` may be NULL. */
 aotc_status aotc_npy_parse(aotc_bytes bytes, aotc_arena *arena, aotc_tensor *out_tensor,
                            const char **out_type_name, aotc_diag *diag);
+/* Takes the header's text from the start of `*bytes`, and moves past it. */
+aotc_status aotc_npy_take_header(aotc_bytes *bytes, aotc_bytes *out_header, aotc_diag *diag);
 
 /* Floats round to another float type. Any other conversion that would change an element is
  * refused. Copies into `arena` only if the type differs. `out_tensor` may be `tensor`. */

@@ -3,6 +3,7 @@
 #define AOTC_FRONTEND_OPERATORS_H
 
 #include "frontend/operator.h"
+#include "frontend/words.h"
 
 typedef struct aotc_operator_table {
     AOTC_LIST(const aotc_operator *) rows; /* sorted by name; a row with a `refusal` is one too */
@@ -16,5 +17,14 @@ aotc_status aotc_operator_table_create(aotc_arena *arena, aotc_operator_table *o
 const aotc_operator *aotc_operator_find(const aotc_operator_table *table, const char *name);
 /* Why a name that has no row is refused, as in "belongs to MXNet's numpy group, ...". */
 const char *aotc_unlisted_operator_refusal(const char *name);
+
+/* What a row's `inputs` says of one input. */
+typedef struct aotc_slot {
+    aotc_word name;
+    bool exists, is_required, is_learnt, is_cut;
+} aotc_slot;
+
+/* `op` may be NULL, and then has no slots. */
+aotc_slot aotc_operator_slot(const aotc_operator *op, size_t input);
 
 #endif

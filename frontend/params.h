@@ -21,7 +21,7 @@ typedef struct aotc_param {
     /* Dense: every element. row_sparse: the stored rows. csr: the stored elements. */
     aotc_tensor values;
     /* Checked against the shape. row_sparse: each stored row's number. csr: each stored element's
-     * column, and where each row starts, with one more for the end. */
+     * column, and where each row starts, with one more for the end. NULL if nothing is stored. */
     const int64_t *indices, *row_starts;
 } aotc_param;
 

@@ -1,0 +1,14 @@
+/* From a node's attribute strings to the values that operator.h hands out. */
+#ifndef AOTC_FRONTEND_ATTRS_H
+#define AOTC_FRONTEND_ATTRS_H
+
+#include "frontend/symbol.h"
+
+/* Checks the attributes against the node's row. The result points into the node and `arena`. */
+aotc_status aotc_attrs_parse(const aotc_symbol_node *node, aotc_arena *arena,
+                             const aotc_attrs **out_attrs, aotc_diag *diag);
+
+/* Reads a shape in MXNet's spelling, with AOTC_UNKNOWN for what it leaves open. */
+bool aotc_partial_shape_parse(const char *text, bool numpy_shapes, aotc_shape *out_shape);
+
+#endif

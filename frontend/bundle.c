@@ -1,0 +1,235 @@
+#include "frontend/bundle.h"
+
+#include <archive.h>
+#include <archive_entry.h>
+#include <dirent.h>
+#include <errno.h>
+#include <locale.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "frontend/encoding.h"
+
+enum {
+    MEBIBYTE = 1 << 20,
+    /* An archive may expand to this much, plus this many times its size. */
+    FREE_EXPANSION = 256 * MEBIBYTE,
+    EXPANSION_RATIO = 100,
+    MAX_MEMBERS = 1 << 17,
+    /* Members are kept while they are listed, up to this much, which saves unpacking twice. */
+    KEPT_BYTES = 512 * MEBIBYTE
+};
+
+/* libarchive converts names to and from the locale's encoding, so it is given a fixed one.
+ * Where that locale is not installed, the thread keeps its own. */
+typedef struct locale_scope {
+    locale_t chosen, previous;
+} locale_scope;
+
+static locale_scope enter_locale(const char *name)
+{
+    locale_t chosen = newlocale(LC_CTYPE_MASK, name, (locale_t)0);
+    return (locale_scope){chosen, uselocale(chosen)};
+}
+
+static void leave_locale(locale_scope scope)
+{
+    uselocale(scope.previous);
+    if (scope.chosen)
+        freelocale(scope.chosen);
+}
+
+static bool add_member(aotc_bundle *bundle, const char *prefix, const char *separator,
+                       const char *name)
+{
+    const char *path = aotc_arena_format(bundle->arena, "%s%s%s", prefix, separator, name);
+    return path && aotc_list_push(bundle->arena, &bundle->members,
+                                  (aotc_member){path + strlen(path) - strlen(name), path});
+}
+
+static int compare_members(const void *a, const void *b)
+{
+    return strcmp(((const aotc_member *)a)->name, ((const aotc_member *)b)->name);
+}
+
+aotc_status aotc_bundle_open_folder(const char *prefix, aotc_arena *arena, aotc_bundle *out_bundle,
+                                    aotc_diag *diag)
+{
+    *out_bundle = (aotc_bundle){arena};
+    const char *path = prefix[0] ? prefix : ".";
+    DIR *folder = opendir(path);
+    if (!folder)
+        return aotc_fail(diag, AOTC_ERR_IO, "cannot list %s: %s", path, strerror(errno));
+    bool fits = true;
+    for (const struct dirent *entry; fits && (entry = readdir(folder));)
+        fits = entry->d_type == DT_DIR || add_member(out_bundle, prefix, "", entry->d_name);
+    closedir(folder);
+    if (!fits)
+        return aotc_out_of_memory(diag);
+    if (out_bundle->members.count > 0) {
+        qsort(out_bundle->members.items, out_bundle->members.count, sizeof(aotc_member),
+              compare_members);
+    }
+    return AOTC_OK;
+}
+
+static const char *reason_of(struct archive *archive)
+{
+    const char *reason = archive_error_string(archive);
+    return reason ? reason : "no reason given";
+}
+
+static aotc_status damaged(struct archive *reader, aotc_diag *diag)
+{
+    return aotc_fail(diag, AOTC_ERR_FORMAT,
+                     "the archive is truncated, damaged, or neither tar nor zip (%s). Download or "
+                     "copy it again",
+                     reason_of(reader));
+}
+
+static aotc_status unpack(struct archive *reader, size_t size, aotc_arena *arena,
+                          aotc_member *member, aotc_diag *diag)
+{
+    char *bytes = aotc_arena_zeroed(arena, size + 1, 1);
+    if (!bytes)
+        return aotc_out_of_memory(diag);
+    /* Reading on to the end makes libarchive check a zip member's checksum. */
+    size_t done = 0;
+    la_ssize_t got;
+    while ((got = archive_read_data(reader, bytes + done, size + 1 - done)) > 0 && done < size)
+        done += (size_t)got;
+    if (got != 0 || done != size)
+        return damaged(reader, diag);
+    member->bytes = (aotc_bytes){bytes, size};
+    return AOTC_OK;
+}
+
+/* One pass over an archive: to list it, or else to read the member `wanted`. */
+typedef struct archive_pass {
+    aotc_bundle *bundle;
+    const char *path;
+    aotc_member *wanted;
+    size_t seen, kept_bytes;
+} archive_pass;
+
+static aotc_status visit_file(archive_pass *pass, struct archive *reader, const char *name,
+                              size_t size, aotc_diag *diag)
+{
+    aotc_bundle *bundle = pass->bundle;
+    if (!pass->wanted && !add_member(bundle, pass->path, ":", name ? name : ""))
+        return aotc_out_of_memory(diag);
+    aotc_member *member = &bundle->members.items[pass->seen++];
+    if (pass->wanted ? member != pass->wanted : pass->kept_bytes + size > KEPT_BYTES)
+        return AOTC_OK;
+    pass->kept_bytes += size;
+    return unpack(reader, size, bundle->arena, member, diag);
+}
+
+static aotc_status visit_all(archive_pass *pass, struct archive *reader, aotc_diag *diag)
+{
+    aotc_bytes archive = pass->bundle->archive;
+    /* Anything but OK means that libarchive would start a gzip program. */
+    if (archive_read_support_filter_gzip(reader) != ARCHIVE_OK)
+        return aotc_fail(diag, AOTC_ERR_LIBRARY, "this libarchive was built without zlib");
+    archive_read_support_format_tar(reader);
+    archive_read_support_format_zip_seekable(reader);
+    if (archive_read_open_memory(reader, archive.data, archive.size) != ARCHIVE_OK)
+        return damaged(reader, diag);
+    uint64_t allowed = FREE_EXPANSION + (uint64_t)archive.size * EXPANSION_RATIO;
+    for (size_t count = 0; !pass->wanted || !pass->wanted->bytes.data; count++) {
+        struct archive_entry *entry;
+        int result = archive_read_next_header(reader, &entry);
+        if (result == ARCHIVE_EOF)
+            break;
+        if (result != ARCHIVE_OK && result != ARCHIVE_WARN)
+            return damaged(reader, diag);
+        uint64_t size = (uint64_t)archive_entry_size(entry);
+        if (size > allowed || count == MAX_MEMBERS) {
+            return aotc_fail(diag, AOTC_ERR_LIMIT,
+                             "the archive has over %d members, or expands to over %d MiB plus %d "
+                             "times its size. If you trust it, unpack it or store it uncompressed",
+                             MAX_MEMBERS, FREE_EXPANSION / MEBIBYTE, EXPANSION_RATIO);
+        }
+        allowed -= size;
+        if (archive_entry_filetype(entry) == AE_IFREG)
+            AOTC_TRY(visit_file(pass, reader, archive_entry_pathname(entry), (size_t)size, diag));
+    }
+    return AOTC_OK;
+}
+
+static aotc_status run_pass(archive_pass *pass, aotc_diag *diag)
+{
+    locale_scope scope = enter_locale("C.UTF-8");
+    struct archive *reader = archive_read_new();
+    aotc_status status = reader ? visit_all(pass, reader, diag) : aotc_out_of_memory(diag);
+    archive_read_free(reader);
+    leave_locale(scope);
+    return status;
+}
+
+aotc_status aotc_bundle_open_archive(const char *path, aotc_bytes archive, aotc_arena *arena,
+                                     aotc_bundle *out_bundle, aotc_diag *diag)
+{
+    *out_bundle = (aotc_bundle){arena, archive};
+    return run_pass(&(archive_pass){out_bundle, path}, diag);
+}
+
+aotc_status aotc_bundle_read(aotc_bundle *bundle, aotc_member *member, aotc_diag *diag)
+{
+    if (member->bytes.data)
+        return AOTC_OK;
+    if (!bundle->archive.data)
+        return aotc_read_file(member->path, bundle->arena, &member->bytes, diag);
+    aotc_status status = run_pass(&(archive_pass){bundle, .wanted = member}, diag);
+    return status == AOTC_OK ? status : aotc_annotate(diag, status, "%s", member->path);
+}
+
+static bool write_bytes(struct archive *writer, aotc_bytes bytes)
+{
+    for (size_t done = 0; done < bytes.size;) {
+        la_ssize_t written =
+            archive_write_data(writer, (const char *)bytes.data + done, bytes.size - done);
+        if (written <= 0)
+            return false;
+        done += (size_t)written;
+    }
+    return true;
+}
+
+static bool write_member(struct archive *writer, const aotc_zip_member *member)
+{
+    /* A name that is marked as UTF-8 and is not would make the whole file unreadable. */
+    locale_scope scope = enter_locale(aotc_is_utf8(member->name) ? "C.UTF-8" : "C");
+    struct archive_entry *entry = archive_entry_new();
+    if (entry) {
+        archive_entry_set_pathname(entry, member->name);
+        archive_entry_set_mode(entry, AE_IFREG | 0644);
+        archive_entry_set_size(entry, (la_int64_t)(member->head.size + member->body.size));
+    }
+    bool written = entry && archive_write_header(writer, entry) >= ARCHIVE_WARN &&
+                   write_bytes(writer, member->head) && write_bytes(writer, member->body);
+    archive_entry_free(entry);
+    leave_locale(scope);
+    return written;
+}
+
+aotc_status aotc_zip_write(FILE *out, const aotc_zip_member *members, size_t count, aotc_diag *diag)
+{
+    struct archive *writer = archive_write_new();
+    if (!writer)
+        return aotc_out_of_memory(diag);
+    bool written = archive_write_set_format_zip(writer) == ARCHIVE_OK &&
+                   archive_write_zip_set_compression_store(writer) == ARCHIVE_OK &&
+                   archive_write_set_bytes_per_block(writer, 0) == ARCHIVE_OK &&
+                   archive_write_open_FILE(writer, out) == ARCHIVE_OK;
+    for (size_t i = 0; written && i < count; i++)
+        written = write_member(writer, &members[i]);
+    aotc_status status = AOTC_OK;
+    if (!written || archive_write_close(writer) != ARCHIVE_OK) {
+        int error = archive_errno(writer);
+        status =
+            aotc_fail(diag, AOTC_ERR_IO, "%s", error > 0 ? strerror(error) : reason_of(writer));
+    }
+    archive_write_free(writer);
+    return status;
+}

@@ -1,0 +1,245 @@
+/* Opens a model: reads its graph, and the weights and shapes that go with it. */
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "frontend/model_parts.h"
+#include "frontend/sniff.h"
+
+/* A folder may hold SageMaker's model.tar.gz, and that in turn a zip. */
+enum {
+    MAX_ARCHIVE_DEPTH = 2
+};
+
+static aotc_status in_file(const char *path, aotc_status status, aotc_diag *diag)
+{
+    return status == AOTC_OK ? status : aotc_annotate(diag, status, "%s", path);
+}
+
+static aotc_status load_graph(aotc_model *model, const char *path, aotc_bytes text, aotc_diag *diag)
+{
+    aotc_arena *arena = &model->arena;
+    model->sources.graph = aotc_arena_string(arena, path);
+    if (!model->sources.graph)
+        return aotc_out_of_memory(diag);
+    AOTC_TRY(aotc_operator_table_create(arena, &model->operators, diag));
+    AOTC_TRY(in_file(path, aotc_symbol_parse(text, &model->operators, arena, &model->symbol, diag),
+                     diag));
+    for (uint32_t n = 0; n < model->symbol.nodes.count; n++) {
+        const aotc_symbol_node *node = &model->symbol.nodes.items[n];
+        if (!aotc_is_variable(node))
+            continue;
+        uint32_t *slot = aotc_map_slot(&model->variables, arena, node->name, strlen(node->name));
+        if (!slot)
+            return aotc_out_of_memory(diag);
+        *slot = n;
+    }
+    return AOTC_OK;
+}
+
+static bool same_values(const aotc_param *a, const aotc_param *b)
+{
+    return a->storage == AOTC_STORAGE_DENSE && b->storage == AOTC_STORAGE_DENSE &&
+           a->values.dtype == b->values.dtype && aotc_shape_equal(&a->shape, &b->shape) &&
+           memcmp(a->values.data, b->values.data, aotc_tensor_bytes(&a->values)) == 0;
+}
+
+static aotc_status index_params(aotc_model *model, const aotc_params *params, aotc_diag *diag)
+{
+    aotc_map positions = {0};
+    for (uint32_t i = 0; i < params->count; i++) {
+        const aotc_param *param = &params->items[i];
+        size_t length = strlen(param->name);
+        if (!param->key[0] || param->shape.rank < 0 ||
+            aotc_map_get(&model->variables, param->name, length) == AOTC_NONE)
+            continue;
+        uint32_t *slot = aotc_map_slot(&positions, &model->arena, param->name, length);
+        if (!slot)
+            return aotc_out_of_memory(diag);
+        if (*slot != AOTC_NONE && !same_values(&params->items[*slot], param)) {
+            return aotc_fail(diag, AOTC_ERR_MODEL,
+                             "'%s' and '%s' are two different values for one variable. Remove one",
+                             params->items[*slot].key, param->key);
+        }
+        *slot = i;
+    }
+    model->params = *params;
+    model->param_positions = positions;
+    return AOTC_OK;
+}
+
+static aotc_status load_params(aotc_model *model, const char *path, aotc_bytes bytes,
+                               aotc_diag *diag)
+{
+    model->sources.params = aotc_arena_string(&model->arena, path);
+    if (!model->sources.params)
+        return aotc_out_of_memory(diag);
+    aotc_params params;
+    AOTC_TRY(in_file(path, aotc_params_parse(bytes, &model->arena, &params, diag), diag));
+    return in_file(path, index_params(model, &params, diag), diag);
+}
+
+/* A fault in a file that was only found is kept for whatever turns out to need that file. */
+static aotc_status keep_problem(aotc_model *model, aotc_status status, const aotc_diag *problem,
+                                const char **kept, aotc_diag *diag)
+{
+    if (status == AOTC_OK)
+        return AOTC_OK;
+    *kept = aotc_arena_string(&model->arena, problem->message);
+    return *kept ? AOTC_OK : aotc_out_of_memory(diag);
+}
+
+static aotc_status load_found_params(aotc_model *model, aotc_bundle *bundle, aotc_member *found,
+                                     aotc_diag *diag)
+{
+    if (!found)
+        return AOTC_OK;
+    aotc_diag problem;
+    model->sources.params = found->path;
+    aotc_status status = aotc_bundle_read(bundle, found, &problem);
+    if (status == AOTC_OK)
+        status = load_params(model, found->path, found->bytes, &problem);
+    model->params_status = status;
+    return keep_problem(model, status, &problem, &model->sources.params_problem, diag);
+}
+
+static aotc_status load_found_shapes(aotc_model *model, aotc_bundle *bundle, aotc_member *found,
+                                     aotc_diag *diag)
+{
+    if (!found)
+        return AOTC_OK;
+    aotc_diag problem;
+    aotc_status status = aotc_bundle_read(bundle, found, &problem);
+    if (status == AOTC_OK)
+        status = in_file(found->path, aotc_read_shapes(model, found->bytes, &problem), &problem);
+    if (status == AOTC_OK)
+        model->sources.shapes = found->path;
+    else
+        model->listed_shapes.count = 0;
+    return keep_problem(model, status, &problem, &model->shapes_problem, diag);
+}
+
+/* `path` becomes that of the archive in which the graph is. */
+static aotc_status descend_to_graph(const char *path, aotc_bundle *bundle, aotc_member **out_graph,
+                                    aotc_diag *diag)
+{
+    for (int depth = 0;; depth++) {
+        AOTC_TRY(in_file(path, aotc_find_graph(bundle, out_graph, diag), diag));
+        if (*out_graph)
+            return aotc_bundle_read(bundle, *out_graph, diag);
+        aotc_member *inner = depth < MAX_ARCHIVE_DEPTH ? aotc_find_inner_archive(bundle) : NULL;
+        if (!inner)
+            break;
+        AOTC_TRY(aotc_bundle_read(bundle, inner, diag));
+        path = inner->path;
+        AOTC_TRY(in_file(
+            path, aotc_bundle_open_archive(path, inner->bytes, bundle->arena, bundle, diag), diag));
+    }
+    aotc_diag_set(diag, "%s holds no MXNet graph, which is usually called PREFIX-symbol.json. %s",
+                  path, bundle->members.count ? "It holds " : "It holds no files");
+    for (size_t i = 0; i < bundle->members.count; i++)
+        aotc_diag_list_name(diag, i, bundle->members.count, bundle->members.items[i].name);
+    return AOTC_ERR_FORMAT;
+}
+
+/* Gives either a bundle that is the model, or the text of a graph and the folder that it is in. */
+static aotc_status open_path(const char *path, aotc_arena *arena, aotc_bundle *bundle,
+                             aotc_member *graph, aotc_diag *diag)
+{
+    struct stat facts;
+    if (stat(path, &facts) == 0 && S_ISDIR(facts.st_mode)) {
+        const char *prefix =
+            aotc_arena_format(arena, "%s%s", path, aotc_ends_with(path, "/") ? "" : "/");
+        return prefix ? aotc_bundle_open_folder(prefix, arena, bundle, diag)
+                      : aotc_out_of_memory(diag);
+    }
+    aotc_bytes bytes;
+    AOTC_TRY(aotc_read_file(path, arena, &bytes, diag));
+    aotc_content content = aotc_sniff(bytes);
+    if (content == AOTC_CONTENT_GZIP || content == AOTC_CONTENT_TAR || content == AOTC_CONTENT_ZIP)
+        return in_file(path, aotc_bundle_open_archive(path, bytes, arena, bundle, diag), diag);
+    const char *slash = strrchr(path, '/');
+    *graph = (aotc_member){slash ? slash + 1 : path, path, bytes};
+    const char *prefix = aotc_arena_format(arena, "%.*s", (int)(graph->name - path), path);
+    if (!prefix)
+        return aotc_out_of_memory(diag);
+    /* A folder that cannot be listed just has nothing to offer. */
+    aotc_status status = aotc_bundle_open_folder(prefix, arena, bundle, diag);
+    return status == AOTC_ERR_IO ? AOTC_OK : status;
+}
+
+static aotc_status load_files(aotc_model *model, const char *path, const char *params_path,
+                              aotc_diag *diag)
+{
+    aotc_bundle bundle;
+    aotc_member named = {0};
+    aotc_member *graph = &named;
+    AOTC_TRY(open_path(path, &model->arena, &bundle, &named, diag));
+    if (!named.name)
+        AOTC_TRY(descend_to_graph(path, &bundle, &graph, diag));
+    AOTC_TRY(load_graph(model, graph->path, graph->bytes, diag));
+    AOTC_TRY(load_found_shapes(model, &bundle, aotc_find_shapes(&bundle, graph->name), diag));
+    if (!params_path) {
+        return load_found_params(model, &bundle,
+                                 aotc_find_params(&bundle, graph->name, !named.name), diag);
+    }
+    aotc_bytes bytes;
+    AOTC_TRY(aotc_read_file(params_path, &model->arena, &bytes, diag));
+    return load_params(model, params_path, bytes, diag);
+}
+
+static aotc_status load_buffers(aotc_model *model, aotc_bytes json, aotc_bytes params,
+                                aotc_diag *diag)
+{
+    AOTC_TRY(load_graph(model, "the graph", json, diag));
+    if (!params.data)
+        return AOTC_OK;
+    params.data = aotc_arena_copy(&model->arena, params.data, params.size, 1);
+    return params.data ? load_params(model, "the parameter file", params, diag)
+                       : aotc_out_of_memory(diag);
+}
+
+static aotc_status hand_over(aotc_model *model, aotc_status status, aotc_model **out_model)
+{
+    if (status != AOTC_OK)
+        aotc_model_close(model);
+    *out_model = status == AOTC_OK ? model : NULL;
+    return status;
+}
+
+aotc_status aotc_model_open(const char *path, const char *params_path, aotc_model **out_model,
+                            aotc_diag *diag)
+{
+    aotc_model *model = calloc(1, sizeof *model);
+    return hand_over(model,
+                     model ? load_files(model, path, params_path, diag) : aotc_out_of_memory(diag),
+                     out_model);
+}
+
+aotc_status aotc_model_open_memory(aotc_bytes json, aotc_bytes params, aotc_model **out_model,
+                                   aotc_diag *diag)
+{
+    aotc_model *model = calloc(1, sizeof *model);
+    return hand_over(model,
+                     model ? load_buffers(model, json, params, diag) : aotc_out_of_memory(diag),
+                     out_model);
+}
+
+void aotc_model_close(aotc_model *model)
+{
+    if (!model)
+        return;
+    aotc_arena_release(&model->arena);
+    free(model);
+}
+
+aotc_model_sources aotc_model_sources_of(const aotc_model *model)
+{
+    return model->sources;
+}
+
+const aotc_param *aotc_stored_value(const aotc_model *model, const char *name)
+{
+    uint32_t position = aotc_map_get(&model->param_positions, name, strlen(name));
+    return position == AOTC_NONE ? NULL : &model->params.items[position];
+}

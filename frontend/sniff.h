@@ -1,0 +1,28 @@
+/* Tells from its first bytes what a file is, so that an error can say what came in its place. */
+#ifndef AOTC_FRONTEND_SNIFF_H
+#define AOTC_FRONTEND_SNIFF_H
+
+#include "base/file.h"
+
+typedef enum aotc_content {
+    AOTC_CONTENT_UNKNOWN,
+    AOTC_CONTENT_EMPTY,
+    AOTC_CONTENT_JSON,
+    AOTC_CONTENT_PARAMS,
+    AOTC_CONTENT_NPY,
+    AOTC_CONTENT_ZIP,
+    AOTC_CONTENT_GZIP,
+    AOTC_CONTENT_TAR,
+    AOTC_CONTENT_LFS_POINTER,
+    AOTC_CONTENT_ANNEX_POINTER,
+    AOTC_CONTENT_WEB_PAGE,
+    AOTC_CONTENT_PICKLE,
+    AOTC_CONTENT_HDF5,
+    AOTC_CONTENT_PLAN
+} aotc_content;
+
+aotc_content aotc_sniff(aotc_bytes bytes);
+/* Fails with "this is X, not `wanted`", and what to do about it. */
+aotc_status aotc_wrong_content(aotc_content content, const char *wanted, aotc_diag *diag);
+
+#endif
