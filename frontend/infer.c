@@ -136,7 +136,8 @@ static void apply_rule(aotc_walk *walk, uint32_t index, aotc_shape *copies, aotc
                                       .input_count = (int)inputs,
                                       .output_count = (int)node->output_count,
                                       .inputs = pointers,
-                                      .outputs = pointers + inputs});
+                                      .outputs = pointers + inputs,
+                                      .site = &(struct aotc_import_site){walk, index}});
     for (size_t i = 0; i < inputs; i++) {
         if (aotc_input_matters(node, i))
             aotc_infer_learn(walk, node->inputs.items[i], copies[i]);

@@ -3,15 +3,11 @@
 
 #include "frontend/walk.h"
 
-static const aotc_symbol_node *node_of(const aotc_lowering *l)
-{
-    return &l->site->walk->symbol->nodes.items[l->site->node];
-}
-
 aotc_value_id aotc_input(const aotc_lowering *l, int input)
 {
-    assert(input >= 0 && input < l->input_count && aotc_input_matters(node_of(l), (size_t)input));
-    aotc_entry entry = node_of(l)->inputs.items[input];
+    assert(input >= 0 && input < l->input_count &&
+           aotc_input_matters(aotc_site_node(l->site), (size_t)input));
+    aotc_entry entry = aotc_site_node(l->site)->inputs.items[input];
     return l->site->walk->nodes[entry.node].outputs.items[entry.output];
 }
 
@@ -44,7 +40,7 @@ static aotc_status reject_input(aotc_lowering *l, int input, const char *format,
 
 static aotc_status reject_input(aotc_lowering *l, int input, const char *format, ...)
 {
-    const aotc_symbol_node *node = node_of(l);
+    const aotc_symbol_node *node = aotc_site_node(l->site);
     const aotc_symbol_node *source =
         &l->site->walk->symbol->nodes.items[node->inputs.items[input].node];
     aotc_word slot = aotc_operator_slot(node->op, (size_t)input).name;
@@ -129,55 +125,4 @@ aotc_status aotc_make_shape(aotc_lowering *l, aotc_ints dims, aotc_shape *out_sh
     }
     *out_shape = shape;
     return AOTC_OK;
-}
-
-static const aotc_symbol *subgraph_of(const aotc_lowering *l, int subgraph)
-{
-    assert(subgraph >= 0 && subgraph < l->subgraph_count);
-    return &node_of(l)->subgraphs.items[subgraph];
-}
-
-int aotc_subgraph_input_count(const aotc_lowering *l, int subgraph)
-{
-    const aotc_symbol *symbol = subgraph_of(l, subgraph);
-    int count = 0;
-    for (size_t n = 0; n < symbol->reached_count; n++)
-        count += aotc_is_variable(&symbol->nodes.items[n]);
-    return count;
-}
-
-static aotc_status lower_symbol(const aotc_symbol *symbol, aotc_graph *graph,
-                                const aotc_value_id *inputs, aotc_value_id *outputs,
-                                aotc_arena *scratch, aotc_diag *diag)
-{
-    const bool *needed = aotc_symbol_needs(symbol, &symbol->heads, scratch);
-    if (!needed)
-        return aotc_out_of_memory(diag);
-    aotc_walk walk;
-    AOTC_TRY(aotc_walk_begin(&walk, symbol, needed, graph, scratch, diag));
-    for (uint32_t n = 0; n < symbol->reached_count; n++) {
-        if (aotc_is_variable(&symbol->nodes.items[n]))
-            AOTC_TRY(aotc_walk_bind(&walk, n, *inputs++));
-    }
-    AOTC_TRY(aotc_walk_run(&walk));
-    for (size_t i = 0; i < symbol->heads.count; i++)
-        AOTC_TRY(aotc_walk_value(&walk, symbol->heads.items[i], &outputs[i]));
-    return AOTC_OK;
-}
-
-aotc_status aotc_lower_subgraph(aotc_lowering *l, int subgraph, aotc_graph *graph,
-                                const aotc_value_id *inputs, aotc_value_id **out_outputs,
-                                int *out_output_count)
-{
-    const aotc_symbol *symbol = subgraph_of(l, subgraph);
-    *out_output_count = (int)symbol->heads.count;
-    *out_outputs = aotc_arena_zeroed(l->scratch, symbol->heads.count, sizeof **out_outputs);
-    if (!*out_outputs)
-        return aotc_out_of_memory(l->diag);
-    AOTC_TRY(aotc_graph_status(graph, l->diag));
-    aotc_arena scratch = {0};
-    aotc_status status = lower_symbol(symbol, graph, inputs, *out_outputs, &scratch, l->diag);
-    aotc_arena_release(&scratch);
-    aotc_enter_node(graph, node_of(l));
-    return status;
 }

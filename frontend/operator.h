@@ -165,6 +165,7 @@ struct aotc_inference {
     bool numpy_shapes;
     int input_count, output_count; /* of the outputs, as far as the last one that is used */
     aotc_shape **inputs, **outputs;
+    struct aotc_import_site *site;
 };
 
 /* Each side learns what the other knows. A contradiction is left for lowering to report. */
@@ -176,5 +177,9 @@ bool aotc_unify_rank(aotc_shape *shape, int rank);
 void aotc_infer_same_shape(aotc_inference *s);
 /* The first input and the first output are alike. */
 void aotc_infer_like_data(aotc_inference *s);
+/* Adds what one of the node's subgraphs says to the shapes of its variables, in MXNet's order, and
+ * of its outputs. Does nothing if there is no such subgraph or a count is wrong. */
+void aotc_infer_subgraph(aotc_inference *s, int subgraph, aotc_shape **inputs, int input_count,
+                         aotc_shape **outputs, int output_count);
 
 #endif

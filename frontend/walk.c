@@ -82,18 +82,22 @@ aotc_status aotc_walk_begin(aotc_walk *walk, const aotc_symbol *symbol, const bo
     return index_users(walk);
 }
 
-aotc_status aotc_walk_value(const aotc_walk *walk, aotc_entry entry, aotc_value_id *out_value)
+static aotc_value_id value_made(const aotc_walk *walk, aotc_entry entry)
 {
     const aotc_walk_node *state = &walk->nodes[entry.node];
-    *out_value =
-        entry.output < state->outputs.count ? state->outputs.items[entry.output] : AOTC_NONE;
+    return entry.output < state->outputs.count ? state->outputs.items[entry.output] : AOTC_NONE;
+}
+
+aotc_status aotc_walk_value(const aotc_walk *walk, aotc_entry entry, aotc_value_id *out_value)
+{
+    *out_value = value_made(walk, entry);
     if (*out_value != AOTC_NONE)
         return AOTC_OK;
     return blame(walk, entry.node,
                  aotc_fail(walk->diag, AOTC_ERR_MODEL,
                            "its output number %" PRIu32 " is asked for, but at inference it has "
                            "%zu, numbered from 0",
-                           entry.output, state->outputs.count));
+                           entry.output, walk->nodes[entry.node].outputs.count));
 }
 
 /* Tells the users of a node that has got its values. */
@@ -104,7 +108,7 @@ static aotc_status finish(aotc_walk *walk, uint32_t index)
     walk->lowered_count++;
     for (aotc_entry entry = {index, 0}; entry.output < node->output_count; entry.output++) {
         const uint32_t *range = &walk->first_user[node->first_entry + entry.output];
-        if (range[0] == range[1])
+        if (range[0] == range[1] && value_made(walk, entry) == AOTC_NONE)
             continue;
         aotc_value_id value;
         AOTC_TRY(aotc_walk_value(walk, entry, &value));
@@ -244,6 +248,7 @@ aotc_status aotc_walk_run(aotc_walk *walk)
     AOTC_TRY(sweep(walk));
     for (;;) {
         AOTC_TRY(aotc_infer_all(walk));
+        AOTC_TRY(aotc_graph_status(walk->graph, walk->diag));
         if (walk->ready_count == 0)
             return check_sources(walk);
         while (walk->ready_count > 0)

@@ -59,6 +59,11 @@ struct aotc_import_site {
     uint32_t node;
 };
 
+static inline const aotc_symbol_node *aotc_site_node(const struct aotc_import_site *site)
+{
+    return &site->walk->symbol->nodes.items[site->node];
+}
+
 /* Inference. */
 bool aotc_shape_is_whole(const aotc_shape *shape);
 /* "(?, 3)", or "unknown". */
