@@ -1,0 +1,233 @@
+#include "cli/inspect_plan.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/inspect_plan_parts.h"
+#include "cli/report.h"
+#include "runtime/cpu.h"
+
+static void print_ports(FILE *out, const char *heading, const aotc_signature *ports, size_t count)
+{
+    int width = 0;
+    for (size_t i = 0; i < count; i++)
+        width = aotc_widen_column(width, ports[i].name);
+    fprintf(out, "\n%s\n", heading);
+    for (size_t i = 0; i < count; i++) {
+        fputs("  ", out);
+        aotc_print_text(out, ports[i].name, width);
+        fputs("  ", out);
+        aotc_write_type(out, &ports[i]);
+        fputc('\n', out);
+    }
+}
+
+static void print_steps(FILE *out, const aotc_plan *plan)
+{
+    int width = aotc_widen_column(0, "work");
+    for (uint32_t i = 0; i < plan->program->steps.count; i++)
+        width = aotc_widen_column(width, aotc_plan_string(plan, plan->steps[i].label));
+    fprintf(out, "\n  step  stream  kind     %-*s     MFLOP  layers\n", width, "work");
+    uint32_t outer_end = 0;
+    for (uint32_t i = 0; i < plan->program->steps.count; i++) {
+        const aotc_plan_step *step = &plan->steps[i];
+        fprintf(out, "%6" PRIu32 "  %6" PRIu32 " %c%-7s  ", i, step->stream,
+                i < outer_end ? '|' : ' ', aotc_step_kind_name(step->kind));
+        aotc_print_text(out, aotc_plan_string(plan, step->label), width);
+        fprintf(out, "  %8.2f%s", (double)step->flops / 1e6, step->layers.count ? "  " : "");
+        aotc_write_layers(out, plan, step, UINT32_MAX, aotc_write_plain);
+        fputc('\n', out);
+        if (i >= outer_end)
+            outer_end = i + 1 + aotc_step_nested_count(step);
+    }
+}
+
+static void print_size(FILE *out, const char *name, uint64_t bytes)
+{
+    fprintf(out, "  %-10s %" PRIu64 " bytes", name, bytes);
+    if (bytes >= 1024) {
+        fputs(" (", out);
+        aotc_write_bytes(out, bytes);
+        fputc(')', out);
+    }
+    fputc('\n', out);
+}
+
+static void print_text(const aotc_plan *plan, const char *title, FILE *out)
+{
+    const aotc_plan_program *program = plan->program;
+    aotc_write_plain(out, title);
+    fputs(": a plan from aotc ", out);
+    aotc_write_plain(out, aotc_plan_string(plan, program->compiler));
+    fputs(" for ", out);
+    aotc_write_plain(out, aotc_plan_string(plan, program->cpu));
+    fputs(" (", out);
+    aotc_write_plain(out, aotc_plan_string(plan, program->triple));
+    fputs(")\n", out);
+    aotc_diag lack;
+    if (aotc_cpu_check(aotc_plan_string(plan, program->triple),
+                       aotc_plan_string(plan, program->features), &lack) != AOTC_OK) {
+        fputs("It cannot run here: ", out);
+        aotc_write_plain(out, lack.message);
+        fputc('\n', out);
+    }
+    print_ports(out, "Inputs", plan->ports, program->inputs.count);
+    print_ports(out, "Outputs", plan->ports + program->inputs.count, program->outputs.count);
+    fprintf(out, "\nWork\n  %-10s %" PRIu32 ": ", "steps", program->steps.count);
+    aotc_write_step_counts(out, plan);
+    fprintf(out, "\n  %-10s %zu distinct\n", "kernels", plan->counts[AOTC_SECTION_KERNELS]);
+    fprintf(out, "  %-10s %" PRIu32 "\n", "streams", program->stream_count);
+    fprintf(out, "  %-10s %" PRIu32 "\n", "events", program->event_count);
+    fprintf(out, "  %-10s %.2f\n\nMemory\n", "MFLOP", aotc_plan_flops(plan) / 1e6);
+    print_size(out, "arena", program->arena_bytes);
+    print_size(out, "peak live", program->peak_live_bytes);
+    print_size(out, "scratch", plan->scratch_bytes);
+    print_size(out, "weights", plan->counts[AOTC_SECTION_WEIGHTS]);
+    print_size(out, "code", plan->counts[AOTC_SECTION_CODE]);
+    print_steps(out, plan);
+}
+
+static json_t *string_json(const aotc_plan *plan, uint32_t string)
+{
+    return aotc_json_text(aotc_plan_string(plan, string));
+}
+
+static json_t *ports_json(const aotc_signature *ports, size_t count)
+{
+    json_t *list = json_array();
+    for (const aotc_signature *port = ports; port < ports + count; port++) {
+        json_t *shape = json_array();
+        for (size_t axis = 0; axis < aotc_signature_rank(port); axis++)
+            shape = aotc_json_append(shape, json_integer(aotc_signature_shape(port)[axis]));
+        list = aotc_json_append(
+            list, json_pack("{so ss so}", "name", aotc_json_text(port->name), "dtype",
+                            aotc_dtype_name(aotc_signature_dtype(port)), "shape", shape));
+    }
+    return list;
+}
+
+static json_t *step_json(const aotc_plan *plan, const aotc_plan_step *step)
+{
+    json_t *layers = json_array(), *waits = json_array();
+    for (uint32_t i = 0; i < step->layers.count; i++) {
+        const aotc_plan_layer *layer = aotc_step_layer(plan, step, i);
+        layers = aotc_json_append(layers,
+                                  json_pack("{so so}", "name", string_json(plan, layer->name),
+                                            "operator", string_json(plan, layer->operator_name)));
+    }
+    for (uint32_t i = 0; i < step->waits.count; i++)
+        waits = aotc_json_append(waits, json_integer(plan->numbers[step->waits.first + i]));
+    json_t *signal = step->signal == AOTC_PLAN_NONE ? json_null() : json_integer(step->signal);
+    return json_pack("{ss so so sI so so sI sI}", "kind", aotc_step_kind_name(step->kind), "label",
+                     string_json(plan, step->label), "layers", layers, "stream",
+                     (json_int_t)step->stream, "waits", waits, "signal", signal, "inner_steps",
+                     (json_int_t)aotc_step_nested_count(step), "flops", (json_int_t)step->flops);
+}
+
+static json_t *features_json(const char *features)
+{
+    json_t *list = json_array();
+    for (size_t length; *features; features += length + (features[length] == ',')) {
+        length = strcspn(features, ",");
+        char name[64];
+        snprintf(name, sizeof name, "%.*s", (int)length, features);
+        list = aotc_json_append(list, aotc_json_text(name));
+    }
+    return list;
+}
+
+static json_t *plan_json(const aotc_plan *plan)
+{
+    const aotc_plan_program *program = plan->program;
+    json_t *steps = json_array();
+    for (uint32_t i = 0; i < program->steps.count; i++)
+        steps = aotc_json_append(steps, step_json(plan, &plan->steps[i]));
+    json_t *counts = json_object();
+    int failed = 0;
+    for (uint32_t kind = 0; kind < AOTC_STEP_KIND_COUNT; kind++)
+        failed |= json_object_set_new(counts, aotc_step_kind_name(kind),
+                                      json_integer((json_int_t)aotc_count_steps(plan, kind)));
+    const struct {
+        const char *key;
+        json_t *value;
+    } members[] = {
+        {"compiler", string_json(plan, program->compiler)},
+        {"triple", string_json(plan, program->triple)},
+        {"cpu", string_json(plan, program->cpu)},
+        {"features", features_json(aotc_plan_string(plan, program->features))},
+        {"inputs", ports_json(plan->ports, program->inputs.count)},
+        {"outputs", ports_json(plan->ports + program->inputs.count, program->outputs.count)},
+        {"step_counts", counts},
+        {"distinct_kernels", json_integer((json_int_t)plan->counts[AOTC_SECTION_KERNELS])},
+        {"streams", json_integer(program->stream_count)},
+        {"events", json_integer(program->event_count)},
+        {"arena_bytes", json_integer((json_int_t)program->arena_bytes)},
+        {"peak_live_bytes", json_integer((json_int_t)program->peak_live_bytes)},
+        {"scratch_bytes", json_integer((json_int_t)plan->scratch_bytes)},
+        {"weight_bytes", json_integer((json_int_t)plan->counts[AOTC_SECTION_WEIGHTS])},
+        {"code_bytes", json_integer((json_int_t)plan->counts[AOTC_SECTION_CODE])},
+        {"steps", steps},
+    };
+    json_t *document = json_object();
+    for (size_t i = 0; i < AOTC_COUNT(members); i++)
+        failed |= json_object_set_new(document, members[i].key, members[i].value);
+    if (!failed)
+        return document;
+    json_decref(document);
+    return NULL;
+}
+
+static int compare_uses(const void *left, const void *right)
+{
+    const aotc_buffer_use *a = left, *b = right;
+    if (a->operand->space != b->operand->space)
+        return a->operand->space < b->operand->space ? -1 : 1;
+    if (a->operand->buffer != b->operand->buffer)
+        return a->operand->buffer < b->operand->buffer ? -1 : 1;
+    if (a->step != b->step)
+        return a->step < b->step ? -1 : 1;
+    return (a->operand > b->operand) - (a->operand < b->operand);
+}
+
+static bool find_links(const aotc_plan *plan, aotc_plan_links *links)
+{
+    size_t operand_count = 0;
+    for (uint32_t i = 0; i < plan->program->steps.count; i++)
+        operand_count += plan->steps[i].operands.count;
+    links->uses = calloc(operand_count + 1, sizeof *links->uses);
+    links->signallers = calloc((size_t)plan->program->event_count + 1, sizeof *links->signallers);
+    if (!links->uses || !links->signallers)
+        return false;
+    for (uint32_t i = 0; i < plan->program->steps.count; i++) {
+        const aotc_plan_step *step = &plan->steps[i];
+        if (step->signal != AOTC_PLAN_NONE)
+            links->signallers[step->signal] = i;
+        for (uint32_t j = 0; j < step->operands.count; j++) {
+            const aotc_plan_operand *operand = &plan->operands[step->operands.first + j];
+            if (operand->space != AOTC_SPACE_WEIGHTS)
+                links->uses[links->use_count++] = (aotc_buffer_use){operand, i};
+        }
+    }
+    qsort(links->uses, links->use_count, sizeof *links->uses, compare_uses);
+    return true;
+}
+
+aotc_status aotc_inspect_plan(const aotc_plan *plan, aotc_plan_view view, const char *title,
+                              FILE *out, aotc_diag *diag)
+{
+    if (view == AOTC_VIEW_JSON)
+        return aotc_print_json(out, plan_json(plan), diag);
+    if (view == AOTC_VIEW_TEXT) {
+        print_text(plan, title, out);
+        return AOTC_OK;
+    }
+    aotc_plan_links links = {0};
+    bool found = find_links(plan, &links);
+    if (found)
+        (view == AOTC_VIEW_HTML ? aotc_write_plan_html : aotc_write_plan_dot)(plan, &links, title,
+                                                                              out);
+    free(links.uses);
+    free(links.signallers);
+    return found ? AOTC_OK : aotc_out_of_memory(diag);
+}

@@ -1,0 +1,20 @@
+/* `aotc inspect PLAN`: what a plan holds, for people and for programs. */
+#ifndef AOTC_CLI_INSPECT_PLAN_H
+#define AOTC_CLI_INSPECT_PLAN_H
+
+#include <stdio.h>
+
+#include "aotc/runtime.h"
+
+typedef enum aotc_plan_view {
+    AOTC_VIEW_TEXT,
+    AOTC_VIEW_JSON,
+    AOTC_VIEW_HTML, /* one self-contained page: streams, steps and the arena over time */
+    AOTC_VIEW_DOT
+} aotc_plan_view;
+
+/* `title` names the plan in the output. */
+aotc_status aotc_inspect_plan(const aotc_plan *plan, aotc_plan_view view, const char *title,
+                              FILE *out, aotc_diag *diag);
+
+#endif

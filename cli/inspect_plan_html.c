@@ -1,0 +1,233 @@
+/* A plan as one page without scripts. Time runs down it, a row for each step: the streams' lanes
+ * on the left, the layers in the middle, and on the right the part of the arena that is in use. */
+#include <inttypes.h>
+
+#include "cli/inspect_plan_parts.h"
+
+enum {
+    ROW_HEIGHT = 22,
+    LANE_WIDTH = 26,
+    LEAST_LANES = 3, /* room for the column's heading */
+    ARENA_WIDTH = 320,
+    LAYERS_IN_A_TIP = 40
+};
+
+static const char page_style[] =
+    ":root{color-scheme:light dark;--paper:#fff;--ink:#1d2430;--soft:#5d6878;--line:#8883}\n"
+    "@media(prefers-color-scheme:dark){:root{--paper:#15181e;--ink:#e3e7ee;--soft:#9aa5b5}}\n"
+    "body{margin:24px;font:14px/1.5 system-ui,sans-serif;background:var(--paper);"
+    "color:var(--ink)}\n"
+    "h1{font-size:20px;margin:0 0 12px;overflow-wrap:anywhere}\n"
+    "dl{display:grid;grid-template-columns:max-content 1fr;gap:2px 16px;margin:0}\n"
+    "dt,p,header,.number{color:var(--soft)}dd{margin:0;overflow-wrap:anywhere}p{max-width:75em}\n"
+    "header,main{display:grid;gap:12px;grid-template-columns:var(--lanes) minmax(480px,1fr) "
+    "var(--arena)}\n"
+    "header{position:sticky;top:0;background:var(--paper);border-bottom:1px solid var(--line)}\n"
+    ".row{display:grid;grid-template-columns:3em 4.5em 14em 5em 1fr;gap:10px;height:var(--row);"
+    "line-height:var(--row);font-size:13px;scroll-margin-top:40vh}\n"
+    "header>span{font-size:13px;line-height:var(--row)}\n"
+    ".row>*{overflow:hidden;text-overflow:ellipsis;white-space:nowrap}\n"
+    "main .row:nth-child(even){background:#8881}main .row:hover,main "
+    ".row:target{background:#fc04}\n"
+    ".number{text-align:right;font-variant-numeric:tabular-nums}.inner{padding-left:.8em}\n"
+    ".lane{stroke-width:4;opacity:.55}circle{stroke:var(--ink);stroke-width:1}\n"
+    ".event{fill:none;stroke:var(--ink);stroke-width:1.2;opacity:.7}\n"
+    ".event:hover{stroke-width:3;opacity:1}.arena{background:#8881}\n"
+    ".arena rect{stroke:var(--paper);stroke-width:.6}.arena rect:hover{stroke:var(--ink)}\n";
+
+static void write_ports(FILE *out, const char *heading, const aotc_signature *ports, size_t count)
+{
+    fprintf(out, "<dt>%s</dt><dd>", heading);
+    for (size_t i = 0; i < count; i++) {
+        fputs(i > 0 ? "; <b>" : "<b>", out);
+        aotc_write_markup(out, ports[i].name);
+        fputs("</b> ", out);
+        aotc_write_type(out, &ports[i]);
+    }
+    fputs("</dd>\n", out);
+}
+
+static void write_summary(const aotc_plan *plan, FILE *out)
+{
+    const aotc_plan_program *program = plan->program;
+    fputs("<dl>\n", out);
+    write_ports(out, "Inputs", plan->ports, program->inputs.count);
+    write_ports(out, "Outputs", plan->ports + program->inputs.count, program->outputs.count);
+    fputs("<dt>Processor</dt><dd>", out);
+    aotc_write_markup(out, aotc_plan_string(plan, program->cpu));
+    fprintf(out, "</dd>\n<dt>Steps</dt><dd>%" PRIu32 " (", program->steps.count);
+    aotc_write_step_counts(out, plan);
+    fprintf(out, "), %.2f MFLOP</dd>\n", aotc_plan_flops(plan) / 1e6);
+    fprintf(out, "<dt>Streams</dt><dd>%" PRIu32 ", with %" PRIu32 " event%s</dd>\n",
+            program->stream_count, program->event_count, program->event_count == 1 ? "" : "s");
+    fputs("<dt>Memory</dt><dd>an arena of ", out);
+    aotc_write_bytes(out, program->arena_bytes);
+    fputs(", for at most ", out);
+    aotc_write_bytes(out, program->peak_live_bytes);
+    fputs(" live; ", out);
+    aotc_write_bytes(out, plan->counts[AOTC_SECTION_WEIGHTS]);
+    fputs(
+        " of weights</dd>\n</dl>\n<p>Time runs down the page. Each lane is a stream, and an arrow "
+        "is an event: the step at its head waits for the one at its tail. Each block in the arena "
+        "is a buffer, from its first use to its last, in the colour of the stream that first "
+        "uses it. Point at anything for details.</p>\n",
+        out);
+}
+
+static uint64_t lane_x(uint32_t stream)
+{
+    return (uint64_t)stream * LANE_WIDTH + LANE_WIDTH / 2;
+}
+
+static uint64_t row_y(uint32_t step)
+{
+    return (uint64_t)step * ROW_HEIGHT + ROW_HEIGHT / 2;
+}
+
+/* Leaves its step sideways, runs down between the lanes, and enters the waiting step's side. */
+static void write_event(const aotc_plan *plan, uint32_t event, uint32_t from, uint32_t to,
+                        FILE *out)
+{
+    uint64_t from_x = lane_x(plan->steps[from].stream), to_x = lane_x(plan->steps[to].stream);
+    int64_t side = from_x < to_x ? -1 : 1;
+    int64_t between = (int64_t)to_x + side * (LANE_WIDTH / 2 + 2);
+    fprintf(out,
+            "<path class=\"event\" marker-end=\"url(#head)\" d=\"M%" PRIu64 " %" PRIu64 "L%" PRId64
+            " %" PRIu64 "V%" PRIu64 "L%" PRId64 " %" PRIu64 "\"><title>event %" PRIu32
+            ": step %" PRIu32 " waits for step %" PRIu32 "</title></path>\n",
+            from_x, row_y(from), between, row_y(from) + ROW_HEIGHT / 2 - 1,
+            row_y(to) - ROW_HEIGHT / 2 + 1, (int64_t)to_x + side * 5, row_y(to) - 4, event, to,
+            from);
+}
+
+static void write_lanes(const aotc_plan *plan, const aotc_plan_links *links, uint64_t width,
+                        FILE *out)
+{
+    uint32_t steps = plan->program->steps.count;
+    uint64_t height = (uint64_t)steps * ROW_HEIGHT;
+    fprintf(out,
+            "<svg width=\"%" PRIu64 "\" height=\"%" PRIu64 "\" aria-label=\"streams\">\n"
+            "<marker id=\"head\" markerWidth=\"6\" markerHeight=\"6\" refX=\"5\" refY=\"3\" "
+            "markerUnits=\"userSpaceOnUse\" orient=\"auto\"><path d=\"M0 0L6 3L0 6z\" "
+            "fill=\"currentColor\"/></marker>\n",
+            width, height);
+    for (uint32_t stream = 0; stream < plan->program->stream_count; stream++)
+        fprintf(out, "<path class=\"lane\" stroke=\"%s\" d=\"M%" PRIu64 " 0V%" PRIu64 "\"/>\n",
+                aotc_stream_colour(stream), lane_x(stream), height);
+    for (uint32_t i = 0; i < steps; i++) {
+        for (uint32_t w = 0; w < plan->steps[i].waits.count; w++) {
+            uint32_t event = plan->numbers[plan->steps[i].waits.first + w];
+            write_event(plan, event, links->signallers[event], i, out);
+        }
+    }
+    for (uint32_t i = 0; i < steps; i++) {
+        uint32_t stream = plan->steps[i].stream;
+        fprintf(out,
+                "<circle cx=\"%" PRIu64 "\" cy=\"%" PRIu64
+                "\" r=\"6\" fill=\"%s\"><title>step %" PRIu32 ", on stream %" PRIu32
+                "</title></circle>\n",
+                lane_x(stream), row_y(i), aotc_stream_colour(stream), i, stream);
+    }
+    fputs("</svg>\n", out);
+}
+
+static void write_layer_tip(const aotc_plan *plan, const aotc_plan_step *step, FILE *out)
+{
+    for (uint32_t i = 0; i < step->layers.count && i < LAYERS_IN_A_TIP; i++) {
+        const aotc_plan_layer *layer = aotc_step_layer(plan, step, i);
+        aotc_write_markup(out, aotc_plan_string(plan, layer->name));
+        fputs(" (", out);
+        aotc_write_markup(out, aotc_plan_string(plan, layer->operator_name));
+        fputs(")&#10;", out);
+    }
+    fputs(step->layers.count > LAYERS_IN_A_TIP ? "..." : "", out);
+}
+
+static void write_rows(const aotc_plan *plan, FILE *out)
+{
+    fputs("<div>\n", out);
+    uint32_t outer_end = 0;
+    for (uint32_t i = 0; i < plan->program->steps.count; i++) {
+        const aotc_plan_step *step = &plan->steps[i];
+        fprintf(out,
+                "<div class=\"row\" id=\"step%" PRIu32 "\"><span class=\"number\">%" PRIu32
+                "</span><span%s>%s</span><span>",
+                i, i, i < outer_end ? " class=\"inner\"" : "", aotc_step_kind_name(step->kind));
+        aotc_write_markup(out, aotc_plan_string(plan, step->label));
+        fprintf(out, "</span><span class=\"number\">%.2f</span><span title=\"",
+                (double)step->flops / 1e6);
+        write_layer_tip(plan, step, out);
+        fputs("\">", out);
+        aotc_write_layers(out, plan, step, UINT32_MAX, aotc_write_markup);
+        fputs("</span></div>\n", out);
+        if (i >= outer_end)
+            outer_end = i + 1 + aotc_step_nested_count(step);
+    }
+    fputs("</div>\n", out);
+}
+
+static void write_buffer(const aotc_plan *plan, const aotc_buffer_use *first,
+                         const aotc_buffer_use *end, FILE *out)
+{
+    uint64_t low = UINT64_MAX, high = 0;
+    for (const aotc_buffer_use *use = first; use < end; use++) {
+        uint64_t offset = use->operand->offset, stop = offset + aotc_operand_extent(use->operand);
+        low = offset < low ? offset : low;
+        high = stop > high ? stop : high;
+    }
+    if (low == high)
+        return;
+    double scale = ARENA_WIDTH / (double)plan->program->arena_bytes;
+    double width = (double)(high - low) * scale;
+    uint32_t born = first->step, last = end[-1].step;
+    fprintf(out,
+            "<a href=\"#step%" PRIu32 "\"><rect x=\"%.1f\" y=\"%" PRIu64
+            "\" width=\"%.1f\" height=\"%" PRIu64 "\" fill=\"%s\"><title>",
+            born, (double)low * scale, row_y(born) - ROW_HEIGHT / 2, width < 2 ? 2 : width,
+            row_y(last) - row_y(born) + ROW_HEIGHT, aotc_stream_colour(plan->steps[born].stream));
+    aotc_write_bytes(out, high - low);
+    fprintf(out, " at offset %" PRIu64 ", steps %" PRIu32 " to %" PRIu32 "</title></rect></a>\n",
+            low, born, last);
+}
+
+static void write_arena(const aotc_plan *plan, const aotc_plan_links *links, FILE *out)
+{
+    fprintf(out, "<svg class=\"arena\" width=\"%d\" height=\"%" PRIu64 "\" aria-label=\"arena\">\n",
+            ARENA_WIDTH, (uint64_t)plan->program->steps.count * ROW_HEIGHT);
+    const aotc_buffer_use *end = links->uses + links->use_count;
+    for (const aotc_buffer_use *first = links->uses, *next = first; first < end; first = next) {
+        while (next < end && aotc_same_buffer(first, next))
+            next++;
+        if (first->operand->space == AOTC_SPACE_ARENA)
+            write_buffer(plan, first, next, out);
+    }
+    fputs("</svg>\n", out);
+}
+
+void aotc_write_plan_html(const aotc_plan *plan, const aotc_plan_links *links, const char *title,
+                          FILE *out)
+{
+    uint32_t streams = plan->program->stream_count;
+    uint64_t lanes_width = (uint64_t)(streams > LEAST_LANES ? streams : LEAST_LANES) * LANE_WIDTH;
+    fputs("<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
+          "<meta name=\"viewport\" content=\"width=device-width\">\n<title>",
+          out);
+    aotc_write_markup(out, title);
+    fprintf(out,
+            "</title>\n<style>\n:root{--row:%dpx;--lanes:%" PRIu64 "px;--arena:%dpx}\n%s</style>\n"
+            "<h1>",
+            ROW_HEIGHT, lanes_width, ARENA_WIDTH, page_style);
+    aotc_write_markup(out, title);
+    fputs("</h1>\n", out);
+    write_summary(plan, out);
+    fputs("<header><span>Streams</span><div class=\"row\"><span class=\"number\">Step</span>"
+          "<span>Kind</span><span>Work</span><span class=\"number\">MFLOP</span><span>Layers</span>"
+          "</div><span>Arena, from 0 to ",
+          out);
+    aotc_write_bytes(out, plan->program->arena_bytes);
+    fputs("</span></header>\n<main>\n", out);
+    write_lanes(plan, links, lanes_width, out);
+    write_rows(plan, out);
+    write_arena(plan, links, out);
+    fputs("</main>\n</html>\n", out);
+}

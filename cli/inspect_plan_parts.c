@@ -1,0 +1,110 @@
+#include "cli/inspect_plan_parts.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "cli/report.h"
+
+void aotc_write_plain(FILE *out, const char *text)
+{
+    aotc_print_text(out, text, 0);
+}
+
+void aotc_write_markup(FILE *out, const char *text)
+{
+    json_t *utf8 = aotc_json_text(text);
+    for (const char *next = utf8 ? json_string_value(utf8) : ""; *next; next++) {
+        unsigned char c = (unsigned char)*next;
+        if (c < ' ' || c == 0x7f)
+            fputs("&#65533;", out);
+        else if (c == '\\') /* DOT reads escapes after entities, so it gets a look-alike */
+            fputs("&#10741;", out);
+        else
+            fprintf(out, strchr("<>&\"'", c) ? "&#%d;" : "%c", c);
+    }
+    json_decref(utf8);
+}
+
+const char *aotc_step_kind_name(uint32_t kind)
+{
+    static const char *const names[AOTC_STEP_KIND_COUNT] = {
+        [AOTC_STEP_KERNEL] = "kernel",   [AOTC_STEP_LIBRARY] = "library",
+        [AOTC_STEP_ROUTINE] = "routine", [AOTC_STEP_COPY] = "copy",
+        [AOTC_STEP_CLEAR] = "clear",     [AOTC_STEP_LOOP] = "loop",
+        [AOTC_STEP_BRANCH] = "branch",
+    };
+    return names[kind];
+}
+
+const aotc_plan_layer *aotc_step_layer(const aotc_plan *plan, const aotc_plan_step *step,
+                                       uint32_t index)
+{
+    return &plan->layers[plan->numbers[step->layers.first + index]];
+}
+
+void aotc_write_layers(FILE *out, const aotc_plan *plan, const aotc_plan_step *step, uint32_t most,
+                       aotc_text_writer *write)
+{
+    for (uint32_t i = 0; i < step->layers.count && i < most; i++) {
+        fputs(i > 0 ? ", " : "", out);
+        write(out, aotc_plan_string(plan, aotc_step_layer(plan, step, i)->name));
+    }
+    if (step->layers.count > most)
+        fprintf(out, " and %" PRIu32 " more", step->layers.count - most);
+}
+
+void aotc_write_type(FILE *out, const aotc_signature *signature)
+{
+    fprintf(out, "%s (", aotc_dtype_name(aotc_signature_dtype(signature)));
+    for (size_t axis = 0; axis < aotc_signature_rank(signature); axis++)
+        fprintf(out, "%s%" PRId64, axis > 0 ? ", " : "", aotc_signature_shape(signature)[axis]);
+    fputc(')', out);
+}
+
+void aotc_write_bytes(FILE *out, uint64_t bytes)
+{
+    static const char *const units[] = {"bytes", "KiB", "MiB", "GiB", "TiB"};
+    size_t unit = 0;
+    double amount = (double)bytes;
+    for (; amount >= 1024 && unit + 1 < AOTC_COUNT(units); unit++)
+        amount /= 1024;
+    fprintf(out, "%.*f %s", unit > 0, amount, units[unit]);
+}
+
+size_t aotc_count_steps(const aotc_plan *plan, uint32_t kind)
+{
+    size_t count = 0;
+    for (uint32_t i = 0; i < plan->program->steps.count; i++)
+        count += plan->steps[i].kind == kind;
+    return count;
+}
+
+void aotc_write_step_counts(FILE *out, const aotc_plan *plan)
+{
+    for (uint32_t kind = 0; kind < AOTC_STEP_KIND_COUNT; kind++) {
+        size_t count = aotc_count_steps(plan, kind);
+        if (count > 0 || kind <= AOTC_STEP_LIBRARY || kind == AOTC_STEP_COPY)
+            fprintf(out, "%s%zu %s", kind > 0 ? ", " : "", count, aotc_step_kind_name(kind));
+    }
+}
+
+double aotc_plan_flops(const aotc_plan *plan)
+{
+    double flops = 0;
+    for (uint32_t i = 0; i < plan->program->steps.count;
+         i += 1 + aotc_step_nested_count(&plan->steps[i]))
+        flops += (double)plan->steps[i].flops;
+    return flops;
+}
+
+bool aotc_same_buffer(const aotc_buffer_use *a, const aotc_buffer_use *b)
+{
+    return a->operand->space == b->operand->space && a->operand->buffer == b->operand->buffer;
+}
+
+const char *aotc_stream_colour(uint32_t stream)
+{
+    static const char *const colours[] = {"#8ab8ee", "#f2b36b", "#8fd19e", "#e79ac2",
+                                          "#b9a7ec", "#7fd3d6", "#d9cf6e", "#ee9a90"};
+    return colours[stream % AOTC_COUNT(colours)];
+}

@@ -1,0 +1,56 @@
+/* What the views of a plan have in common. */
+#ifndef AOTC_CLI_INSPECT_PLAN_PARTS_H
+#define AOTC_CLI_INSPECT_PLAN_PARTS_H
+
+#include <stdio.h>
+
+#include "runtime/plan.h"
+
+enum {
+    AOTC_STEP_KIND_COUNT = AOTC_STEP_BRANCH + 1
+};
+
+/* Writes a user's text in the way that one kind of output needs. */
+typedef void aotc_text_writer(FILE *out, const char *text);
+
+void aotc_write_plain(FILE *out, const char *text);
+/* With entities, which HTML and DOT both read. The result is UTF-8 without control characters. */
+void aotc_write_markup(FILE *out, const char *text);
+
+const char *aotc_step_kind_name(uint32_t kind);
+const aotc_plan_layer *aotc_step_layer(const aotc_plan *plan, const aotc_plan_step *step,
+                                       uint32_t index);
+/* The first `most` layers' names, and how many more there are. */
+void aotc_write_layers(FILE *out, const aotc_plan *plan, const aotc_plan_step *step, uint32_t most,
+                       aotc_text_writer *write);
+/* Such as "float32 (1, 3, 224, 224)". */
+void aotc_write_type(FILE *out, const aotc_signature *signature);
+/* Such as "1.5 MiB". */
+void aotc_write_bytes(FILE *out, uint64_t bytes);
+/* Such as "12 kernel, 3 library". */
+void aotc_write_step_counts(FILE *out, const aotc_plan *plan);
+size_t aotc_count_steps(const aotc_plan *plan, uint32_t kind);
+double aotc_plan_flops(const aotc_plan *plan);
+
+typedef struct aotc_buffer_use {
+    const aotc_plan_operand *operand;
+    uint32_t step;
+} aotc_buffer_use;
+
+/* Who meets whom in a plan. */
+typedef struct aotc_plan_links {
+    aotc_buffer_use *uses; /* of all but weights, by buffer and then by step */
+    size_t use_count;
+    uint32_t *signallers; /* by event: the step */
+} aotc_plan_links;
+
+bool aotc_same_buffer(const aotc_buffer_use *a, const aotc_buffer_use *b);
+/* A light colour, as "#rrggbb". */
+const char *aotc_stream_colour(uint32_t stream);
+
+void aotc_write_plan_html(const aotc_plan *plan, const aotc_plan_links *links, const char *title,
+                          FILE *out);
+void aotc_write_plan_dot(const aotc_plan *plan, const aotc_plan_links *links, const char *title,
+                         FILE *out);
+
+#endif
