@@ -152,6 +152,7 @@ static json_t *plan_json(const aotc_plan *plan)
         const char *key;
         json_t *value;
     } members[] = {
+        {"kind", json_string("plan")},
         {"compiler", string_json(plan, program->compiler)},
         {"triple", string_json(plan, program->triple)},
         {"cpu", string_json(plan, program->cpu)},
