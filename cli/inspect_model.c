@@ -6,12 +6,17 @@
 #include "cli/report.h"
 #include "frontend/model.h"
 
+/* Leaves out what is not known. */
 static void print_tensor(const char *name, int width, const char *type_name,
                          const aotc_shape *shape)
 {
     fputs("  ", stdout);
-    aotc_print_text(stdout, name, width);
-    printf("  %-8s %s", type_name ? type_name : "?", shape->rank < 0 ? "?" : "(");
+    aotc_print_text(stdout, name, type_name || shape->rank >= 0 ? width : 0);
+    if (type_name)
+        printf("  %-7s", type_name);
+    if (shape->rank < 0)
+        return;
+    fputs("  (", stdout);
     for (int axis = 0; axis < shape->rank; axis++) {
         fputs(axis ? ", " : "", stdout);
         if (shape->dims[axis] < 0)
@@ -19,7 +24,7 @@ static void print_tensor(const char *name, int width, const char *type_name,
         else
             printf("%" PRId64, shape->dims[axis]);
     }
-    fputs(shape->rank < 0 ? "" : ")", stdout);
+    putchar(')');
 }
 
 static json_t *tensor_as_json(const char *name, const char *type_name, const aotc_shape *shape)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cli/command.h"
+#include "frontend/words.h"
 
 static aotc_tensor tensor_like(const aotc_signature *signature)
 {
@@ -21,22 +22,29 @@ static bool has_input(const aotc_plan *plan, const char *name)
     return false;
 }
 
+static aotc_status refuse_name(const aotc_plan *plan, const char *path, const char *name,
+                               aotc_diag *diag)
+{
+    size_t count = aotc_plan_input_count(plan);
+    aotc_nearest nearest = {.wanted = name};
+    aotc_diag_set(diag, "%s has no input '%s'; it takes %s", path, name, count ? "" : "none");
+    for (size_t i = 0; i < count; i++) {
+        const char *input = aotc_signature_name(aotc_plan_input(plan, i));
+        aotc_diag_list_name(diag, i, count, input);
+        aotc_nearest_offer(&nearest, input);
+    }
+    if (count > 1)
+        aotc_nearest_suggest(&nearest, diag);
+    return AOTC_ERR_ARGUMENT;
+}
+
 static aotc_status check_names(const aotc_plan *plan, const char *path,
                                const aotc_arguments *arguments, aotc_diag *diag)
 {
-    size_t count = aotc_plan_input_count(plan);
     for (size_t given = 0; given < arguments->inputs.count; given++) {
         const char *name = arguments->inputs.items[given].name;
-        if (has_input(plan, name))
-            continue;
-        aotc_diag_set(diag, "%s has no input '%s'; it takes%s", path, name, count ? "" : " none");
-        for (size_t i = 0; i < count; i++) {
-            const aotc_signature *input = aotc_plan_input(plan, i);
-            aotc_tensor tensor = tensor_like(input);
-            aotc_diag_append(diag, "%s '%s' %s", i ? "," : "", aotc_signature_name(input),
-                             AOTC_SHAPE_TEXT(&tensor.shape));
-        }
-        return AOTC_ERR_ARGUMENT;
+        if (!has_input(plan, name))
+            return refuse_name(plan, path, name, diag);
     }
     return AOTC_OK;
 }

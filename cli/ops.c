@@ -4,6 +4,7 @@
 #include "cli/command.h"
 #include "cli/report.h"
 #include "frontend/operators.h"
+#include "frontend/words.h"
 
 static void print_list(const aotc_operator_table *table)
 {
@@ -23,11 +24,8 @@ static void print_list(const aotc_operator_table *table)
 static json_t *words_as_json(const char *words)
 {
     json_t *array = json_array();
-    while (words && *words) {
-        size_t length = strcspn(words, " ");
-        array = aotc_json_append(array, json_stringn(words, length));
-        words += length + strspn(words + length, " ");
-    }
+    for (aotc_word word; aotc_next_word(&words, &word);)
+        array = aotc_json_append(array, json_stringn(word.text, (size_t)word.length));
     return array;
 }
 
@@ -58,11 +56,9 @@ static void print_prose(const char *text)
 static void print_names_cell(const aotc_operator *op)
 {
     printf("| `%s`", op->name);
-    for (const char *alias = op->aliases; alias && *alias; alias += strspn(alias, " ")) {
-        int length = (int)strcspn(alias, " ");
-        printf(", `%.*s`", length, alias);
-        alias += length;
-    }
+    const char *aliases = op->aliases;
+    for (aotc_word alias; aotc_next_word(&aliases, &alias);)
+        printf(", `%.*s`", alias.length, alias.text);
     fputs(" | ", stdout);
 }
 

@@ -1,0 +1,96 @@
+/* aotc inspect */
+#include <sys/stat.h>
+
+#include "cli/command.h"
+#include "cli/inspect_model.h"
+#include "cli/inspect_plan.h"
+#include "cli/output_file.h"
+#include "frontend/sniff.h"
+#include "frontend/words.h"
+
+typedef enum file_kind {
+    KIND_MODEL,
+    KIND_PARAMS,
+    KIND_PLAN
+} file_kind;
+
+/* Reading from a pipe would lose the bytes, so only a regular file is looked into. */
+static size_t peek(const char *path, void *start, size_t size)
+{
+    struct stat about;
+    FILE *file = stat(path, &about) == 0 && S_ISREG(about.st_mode) ? fopen(path, "rb") : NULL;
+    if (!file)
+        return 0;
+    size = fread(start, 1, size, file);
+    fclose(file);
+    return size;
+}
+
+/* The name counts where the content is damaged, so that the right reader explains it. */
+static file_kind kind_of(const char *path)
+{
+    char start[8];
+    aotc_bytes bytes = {start, peek(path, start, sizeof start)};
+    if (aotc_sniff(bytes) == AOTC_CONTENT_PLAN)
+        return KIND_PLAN;
+    if (aotc_params_recognize(bytes))
+        return KIND_PARAMS;
+    if (aotc_ends_with(path, ".plan"))
+        return KIND_PLAN;
+    return aotc_ends_with(path, ".params") ? KIND_PARAMS : KIND_MODEL;
+}
+
+static aotc_status write_page(const aotc_plan *plan, const char *title, const char *path,
+                              aotc_arena *arena, aotc_diag *diag)
+{
+    aotc_output_file file;
+    AOTC_TRY(aotc_output_file_open(path, arena, &file, diag));
+    aotc_status status = aotc_inspect_plan(plan, AOTC_VIEW_HTML, title, file.stream, diag);
+    return aotc_output_file_finish(&file, status, diag);
+}
+
+static aotc_status inspect_plan(const char *path, const aotc_arguments *arguments,
+                                aotc_arena *arena, aotc_diag *diag)
+{
+    aotc_plan *plan = NULL;
+    AOTC_TRY(aotc_plan_load(path, &plan, diag));
+    aotc_plan_view view = arguments->given & AOTC_FLAG_JSON  ? AOTC_VIEW_JSON
+                          : arguments->given & AOTC_FLAG_DOT ? AOTC_VIEW_DOT
+                                                             : AOTC_VIEW_TEXT;
+    aotc_status status = arguments->given & AOTC_FLAG_HTML
+                             ? write_page(plan, path, arguments->destination, arena, diag)
+                             : aotc_inspect_plan(plan, view, path, stdout, diag);
+    aotc_plan_release(plan);
+    return status;
+}
+
+static aotc_status inspect(const char *path, const aotc_arguments *arguments, aotc_arena *arena,
+                           aotc_diag *diag)
+{
+    file_kind kind = kind_of(path);
+    if (kind != KIND_MODEL && arguments->params)
+        return aotc_fail(diag, AOTC_ERR_ARGUMENT, "%s is no graph, so --params does not apply",
+                         path);
+    if (kind == KIND_PLAN)
+        return inspect_plan(path, arguments, arena, diag);
+    if (arguments->given & (AOTC_FLAG_HTML | AOTC_FLAG_DOT))
+        return aotc_fail(diag, AOTC_ERR_ARGUMENT,
+                         "%s is not a plan, and --html and --dot draw plans; compile it first",
+                         path);
+    bool as_json = arguments->given & AOTC_FLAG_JSON;
+    return kind == KIND_PARAMS ? aotc_inspect_params(path, as_json, arena, diag)
+                               : aotc_inspect_model(path, arguments->params, as_json, arena, diag);
+}
+
+const aotc_command aotc_inspect_command = {
+    .name = "inspect",
+    .operand = "MODEL.json|FILE.params|PLAN",
+    .usage = "[flags]",
+    .summary = "describe a model, a parameter file or a plan",
+    .details =
+        "For a model: its inputs, outputs and operators, even without weights or shapes, or\n"
+        "with operators that do not compile. For a parameter file: its tensors. For a plan:\n"
+        "its inputs, outputs, kernels, streams and memory.",
+    .flags = AOTC_FLAG_PARAMS | AOTC_FLAG_JSON | AOTC_FLAG_HTML | AOTC_FLAG_DOT,
+    .run = inspect,
+};
