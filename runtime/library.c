@@ -188,8 +188,7 @@ static aotc_plan_packing channels_last(int rank, const int64_t *dims)
     return dense_in_order(rank, dims, orders[rank - 3]);
 }
 
-/* The plain weights for which oneDNN has a kernel beside channels-last data. */
-static aotc_plan_packing plain_weights(const aotc_plan_call *call)
+aotc_plan_packing aotc_library_plain_packing(const aotc_plan_call *call)
 {
     static const int orders[][6] = {{3, 2, 0, 1}, {3, 4, 2, 0, 1}, {3, 4, 5, 2, 0, 1}};
     int rank = aotc_call_weight_rank(call);
@@ -321,7 +320,7 @@ aotc_status aotc_library_choose(const aotc_library *library, const aotc_plan_cal
             return AOTC_OK;
         library->primitive_desc_destroy(*out_choice);
         *out_choice = NULL;
-        *out_packing = plain_weights(call);
+        *out_packing = aotc_library_plain_packing(call);
     } else {
         *out_packing = call->packing;
         if (call->kind == AOTC_CALL_MATMUL)

@@ -33,6 +33,10 @@ void aotc_library_close(aotc_library *library);
 aotc_status aotc_library_preferred_packing(const aotc_library *library, const aotc_plan_call *call,
                                            aotc_plan_packing *out_packing, aotc_diag *diag);
 
+/* The fastest packing without blocks, for weights that are not constant. For a convolution it is
+ * (taps..., channels, groups, filters); any other gets the library's slow reference loops. */
+aotc_plan_packing aotc_library_plain_packing(const aotc_plan_call *call);
+
 /* Chooses an implementation: a primitive descriptor, which the caller destroys. Constant weights
  * get the packing that the library likes, and others keep the call's. The thread must be confined.
  */

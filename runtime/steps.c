@@ -151,7 +151,7 @@ static aotc_status run_copy_or_clear(running_step *running, uint32_t thread, aot
         memcpy(&piece, running->addresses[2], sizeof piece);
         uint64_t pieces = aotc_operand_bytes(operand_of(running, 1)) / bytes;
         if ((uint64_t)piece >= pieces)
-            return aotc_fail(diag, AOTC_ERR_ARGUMENT,
+            return aotc_fail(diag, AOTC_ERR_MODEL,
                              "there is no piece %" PRId64 " in a destination of %" PRIu64, piece,
                              pieces);
         running->destination_start = (uint64_t)piece * bytes;

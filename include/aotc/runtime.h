@@ -56,15 +56,15 @@ AOTC_API size_t aotc_signature_bytes(const aotc_signature *signature);
 
 /* Results are the same, bit for bit, under every engine and with any number of threads. */
 typedef enum aotc_engine {
-    AOTC_ENGINE_DEFAULT = 0,
-    AOTC_ENGINE_SERIAL = 1, /* one step at a time, each spread over the threads */
-    AOTC_ENGINE_STREAMS = 2 /* the plan's streams side by side */
+    AOTC_ENGINE_DEFAULT = 0, /* streams, if there are several of them and several threads */
+    AOTC_ENGINE_SERIAL = 1,  /* one step at a time, each spread over the threads */
+    AOTC_ENGINE_STREAMS = 2  /* the plan's streams side by side */
 } aotc_engine;
 
 /* Zero it, set `size`, then set what you need: zero always means the default. */
 typedef struct aotc_instance_options {
     uint32_t size;    /* sizeof(aotc_instance_options) */
-    uint32_t threads; /* the caller's included; by default, the processors that it may use */
+    uint32_t threads; /* to 256, the caller's included; by default, one for each processor */
     uint32_t engine;  /* an aotc_engine */
 } aotc_instance_options;
 
@@ -95,8 +95,10 @@ AOTC_API AOTC_MUST_USE aotc_status aotc_instance_set_output(aotc_instance *insta
 
 /* Runs the plan once, and returns when the outputs are written. It allocates nothing itself, and
  * leaves the caller's floating-point mode as it was. The instance stays usable after a failure.
- * Failure:   AOTC_ERR_ARGUMENT if an input or output is not set, or the data has no answer (a
- *            singular matrix, say); AOTC_ERR_LIBRARY. */
+ * Threads:   after a fork(), the child may go on using the instance, which then has one thread.
+ * Failure:   AOTC_ERR_ARGUMENT if an input or output is not set or an output overlaps another
+ *            buffer; AOTC_ERR_MODEL if a layer has no answer for its data (an index out of range,
+ *            say); AOTC_ERR_LIBRARY and AOTC_ERR_MEMORY from oneDNN. */
 AOTC_API AOTC_MUST_USE aotc_status aotc_instance_run(aotc_instance *instance, aotc_diag *diag);
 
 #ifdef __cplusplus

@@ -12,7 +12,7 @@ typedef struct library_options {
 } library_options;
 
 typedef struct library_case {
-    draft *draft;
+    struct draft *draft;
     aotc_plan *plan;
     float *source, *weights, *expected;
     size_t result_count;

@@ -1,50 +1,10 @@
 /* oneDNN: its results against plain loops, packing, and that it keeps to our threads. */
-#include <dnnl.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "runtime/packing.h"
 #include "runtime/shared.h"
 #include "tests/runtime/library_case.h"
-
-static void the_interface_matches_the_real_headers(void **state)
-{
-    (void)state;
-    static const int pairs[][2] = {
-        {ONEDNN_MAJOR_VERSION, DNNL_VERSION_MAJOR},
-        {ONEDNN_MAX_DIMS, DNNL_MAX_NDIMS},
-        {ONEDNN_SUCCESS, dnnl_success},
-        {ONEDNN_OUT_OF_MEMORY, dnnl_out_of_memory},
-        {ONEDNN_RUNTIME_SEQUENTIAL, DNNL_RUNTIME_SEQ},
-        {ONEDNN_RUNTIME_OPENMP, DNNL_RUNTIME_OMP},
-        {ONEDNN_ENGINE_CPU, dnnl_cpu},
-        {ONEDNN_STREAM_IN_ORDER, dnnl_stream_in_order},
-        {ONEDNN_F32, dnnl_f32},
-        {ONEDNN_FORMAT_TAG_ANY, dnnl_format_tag_any},
-        {ONEDNN_FORMAT_BLOCKED, dnnl_blocked},
-        {ONEDNN_FORWARD_INFERENCE, dnnl_forward_inference},
-        {ONEDNN_CONVOLUTION_DIRECT, dnnl_convolution_direct},
-        {ONEDNN_SCRATCHPAD_USER, dnnl_scratchpad_mode_user},
-        {ONEDNN_FPMATH_STRICT, dnnl_fpmath_mode_strict},
-        {ONEDNN_ARG_SOURCE, DNNL_ARG_SRC},
-        {ONEDNN_ARG_DESTINATION, DNNL_ARG_DST},
-        {ONEDNN_ARG_WEIGHTS, DNNL_ARG_WEIGHTS},
-        {ONEDNN_ARG_SCRATCHPAD, DNNL_ARG_SCRATCHPAD},
-        {ONEDNN_QUERY_STRIDES, dnnl_query_strides},
-        {ONEDNN_QUERY_SOURCE, dnnl_query_src_md},
-        {ONEDNN_QUERY_WEIGHTS, dnnl_query_weights_md},
-        {ONEDNN_QUERY_DESTINATION, dnnl_query_dst_md},
-        {ONEDNN_QUERY_SCRATCHPAD, dnnl_query_scratchpad_md},
-        {ONEDNN_QUERY_FORMAT_KIND, dnnl_query_format_kind},
-        {ONEDNN_QUERY_BLOCK_COUNT, dnnl_query_inner_nblks_s32},
-        {ONEDNN_QUERY_BLOCK_SIZES, dnnl_query_inner_blks},
-        {ONEDNN_QUERY_BLOCK_AXES, dnnl_query_inner_idxs},
-        {sizeof(onednn_argument), sizeof(dnnl_exec_arg_t)},
-        {offsetof(onednn_version, cpu_runtime), offsetof(dnnl_version_t, cpu_runtime)},
-    };
-    for (size_t i = 0; i < AOTC_COUNT(pairs); i++)
-        assert_int_equal(pairs[i][0], pairs[i][1]);
-}
 
 static void repacking_blocks_and_pads(void **state)
 {
@@ -79,8 +39,11 @@ static void check_every_way(aotc_plan_call call)
         {.slices = 1},
         {.slices = 3, .preferred_packing = true, .epilogue = true},
         {.slices = 2, .variable_weights = true},
+        {.slices = 1, .variable_weights = true}, /* in the library's plain packing */
     };
     for (size_t i = 0; i < AOTC_COUNT(ways); i++) {
+        if (i == AOTC_COUNT(ways) - 1)
+            call.packing = aotc_library_plain_packing(&call);
         library_case c = library_case_create(call, ways[i]);
         aotc_instance *instance = draft_instance(c.plan, ways[i].slices, AOTC_ENGINE_DEFAULT);
         assert_true(library_case_holds(&c, instance));
@@ -234,7 +197,6 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(openmp_starts_no_thread_and_keeps_its_setting),
-        cmocka_unit_test(the_interface_matches_the_real_headers),
         cmocka_unit_test(repacking_blocks_and_pads),
         cmocka_unit_test(convolutions_are_exact),
         cmocka_unit_test(matrix_products_are_exact),

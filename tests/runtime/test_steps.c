@@ -107,7 +107,7 @@ static void a_piece_past_the_destination_fails(void **state)
     int64_t limit = 100, squares[5];
     draft_bind(plan, instance, (void *[]){&limit, squares});
     aotc_diag diag;
-    assert_int_equal(aotc_instance_run(instance, &diag), AOTC_ERR_ARGUMENT);
+    assert_int_equal(aotc_instance_run(instance, &diag), AOTC_ERR_MODEL);
     draft_assert_says(&diag, "no piece 5");
     aotc_instance_destroy(instance);
     aotc_plan_release(plan);

@@ -138,7 +138,7 @@ static void a_failing_step_ends_the_run_and_not_the_instance(void **state)
         for (int run = 0; run < 10; run++) {
             w.fault = true;
             aotc_diag diag;
-            assert_int_equal(aotc_instance_run(instance, &diag), AOTC_ERR_ARGUMENT);
+            assert_int_equal(aotc_instance_run(instance, &diag), AOTC_ERR_MODEL);
             assert_string_equal(diag.message, "layer 'check' (take): bad");
             w.fault = false;
             assert_true(web_holds(&w, instance));
