@@ -26,7 +26,8 @@ static bool find_function(void *file, const char *name, void *out_function)
 
 static aotc_status open_file(aotc_library *library, aotc_diag *diag)
 {
-    const int mode = RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE;
+    /* Bound now, so that an OpenMP that the host loads later cannot take over. */
+    const int mode = RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE;
     const char *chosen = secure_getenv("AOTC_DNNL");
     if (chosen && *chosen) {
         library->file = dlopen(chosen, mode);

@@ -172,3 +172,27 @@ bool library_case_holds(const library_case *c, aotc_instance *instance)
     free(result);
     return holds;
 }
+
+void library_check_openmp(int (*get_threads)(void), void (*set_threads)(int))
+{
+    /* A sanitizer starts a thread of its own along with a program's first. */
+    draft *empty = draft_create();
+    aotc_plan *plan = draft_load(empty);
+    aotc_instance *first = draft_instance(plan, 2, AOTC_ENGINE_DEFAULT);
+    long threads = draft_process_status("Threads:");
+
+    set_threads(5);
+    library_options options = {.slices = 6, .preferred_packing = true};
+    library_case c = library_case_create(library_conv(1, 32, 32, 20), options);
+    aotc_instance *instance = draft_instance(c.plan, 3, AOTC_ENGINE_DEFAULT);
+    for (int run = 0; run < 20; run++)
+        assert_true(library_case_holds(&c, instance));
+    assert_int_equal(draft_process_status("Threads:"), threads + 2);
+    assert_int_equal(get_threads(), 5);
+
+    aotc_instance_destroy(instance);
+    library_case_destroy(&c);
+    aotc_instance_destroy(first);
+    aotc_plan_release(plan);
+    draft_destroy(empty);
+}

@@ -27,4 +27,7 @@ void library_case_destroy(library_case *c);
 /* Whether a run gives the expected result. Any thread may ask. */
 bool library_case_holds(const library_case *c, aotc_instance *instance);
 
+/* Asks an OpenMP for five threads, runs a plan, and fails if it started any or lost the setting. */
+void library_check_openmp(int (*get_threads)(void), void (*set_threads)(int));
+
 #endif

@@ -1,4 +1,5 @@
 // A C++ program has the system's libstdc++ before oneDNN, which may need a newer one, is opened.
+#include <dlfcn.h>
 #include <memory>
 #include <stdexcept>
 #include <string>
@@ -18,6 +19,16 @@ static std::string thrown_and_caught(const char *text)
     }
 }
 
+// oneDNN binds to a host's OpenMP rather than to its own, so this test must be first to open it.
+static void the_hosts_openmp_starts_no_thread(void **)
+{
+    void *openmp = dlopen("libgomp.so.1", RTLD_NOW | RTLD_GLOBAL);
+    if (!openmp)
+        skip();
+    library_check_openmp(reinterpret_cast<int (*)()>(dlsym(openmp, "omp_get_max_threads")),
+                         reinterpret_cast<void (*)(int)>(dlsym(openmp, "omp_set_num_threads")));
+}
+
 static void a_cxx_host_runs_a_library_plan(void **)
 {
     assert_true(thrown_and_caught("before") == "before");
@@ -34,6 +45,9 @@ static void a_cxx_host_runs_a_library_plan(void **)
 
 int main()
 {
-    const CMUnitTest tests[] = {cmocka_unit_test(a_cxx_host_runs_a_library_plan)};
+    const CMUnitTest tests[] = {
+        cmocka_unit_test(the_hosts_openmp_starts_no_thread),
+        cmocka_unit_test(a_cxx_host_runs_a_library_plan),
+    };
     return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

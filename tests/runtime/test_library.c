@@ -137,22 +137,8 @@ static void openmp_starts_no_thread_and_keeps_its_setting(void **state)
     (void)state;
     aotc_library *library;
     assert_int_equal(aotc_library_open(&library, NULL), AOTC_OK);
-    if (!library->openmp[0].set_threads) {
-        aotc_library_close(library);
-        skip();
-        return;
-    }
-    library->openmp[0].set_threads(5);
-    library_options options = {.slices = 6, .preferred_packing = true};
-    library_case c = library_case_create(library_conv(1, 32, 32, 20), options);
-    aotc_instance *instance = draft_instance(c.plan, 3, AOTC_ENGINE_DEFAULT);
-    long threads = draft_process_status("Threads:");
-    for (int run = 0; run < 20; run++)
-        assert_true(library_case_holds(&c, instance));
-    assert_int_equal(draft_process_status("Threads:"), threads);
-    assert_int_equal(library->openmp[0].get_threads(), 5);
-    aotc_instance_destroy(instance);
-    library_case_destroy(&c);
+    if (library->openmp[0].set_threads)
+        library_check_openmp(library->openmp[0].get_threads, library->openmp[0].set_threads);
     aotc_library_close(library);
 }
 
