@@ -182,8 +182,9 @@ void library_check_openmp(int (*get_threads)(void), void (*set_threads)(int))
     long threads = draft_process_status("Threads:");
 
     set_threads(5);
-    library_options options = {.slices = 6, .preferred_packing = true};
-    library_case c = library_case_create(library_conv(1, 32, 32, 20), options);
+    /* These weights get loops that ask OpenMP for threads on each call. */
+    library_options options = {.slices = 6, .variable_weights = true};
+    library_case c = library_case_create(library_conv(1, 8, 8, 10), options);
     aotc_instance *instance = draft_instance(c.plan, 3, AOTC_ENGINE_DEFAULT);
     for (int run = 0; run < 20; run++)
         assert_true(library_case_holds(&c, instance));

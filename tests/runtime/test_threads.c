@@ -274,6 +274,11 @@ static void load_run_and_release(library_case *c, int times)
     }
 }
 
+static long mapped_kibibytes(void)
+{
+    return draft_process_status("VmData:") + draft_process_status("VmLib:");
+}
+
 static void loading_and_releasing_does_not_grow(void **state)
 {
     (void)state;
@@ -283,12 +288,12 @@ static void loading_and_releasing_does_not_grow(void **state)
     library_options options = {.slices = 2, .epilogue = true};
     library_case c = library_case_create(library_conv(1, 4, 4, 3), options);
     load_run_and_release(&c, 50);
-    long mapped = draft_process_status("VmData:"), heap = (long)mallinfo2().uordblks;
+    long mapped = mapped_kibibytes(), heap = (long)mallinfo2().uordblks;
     load_run_and_release(&c, TIMES);
     /* Sanitizers have heaps and leak checks of their own, and leave this one empty. */
     if (heap > 0) {
-        assert_true(draft_process_status("VmData:") - mapped < TIMES * 2); /* half a page, in KiB */
-        assert_true((long)mallinfo2().uordblks - heap < TIMES * 16);       /* half a block */
+        assert_true(mapped_kibibytes() - mapped < TIMES * 2);        /* half a page */
+        assert_true((long)mallinfo2().uordblks - heap < TIMES * 16); /* half a block */
     }
     library_case_destroy(&c);
 }
