@@ -219,13 +219,67 @@ static aotc_status lower_foreach(aotc_lowering *l)
     return add_loop(l, outer, body, loop);
 }
 
+/* What a stack and one of its steps say about each other. */
+static void unify_step(aotc_shape *stack, aotc_shape *step)
+{
+    if (stack->rank == 1) {
+        aotc_unify_shapes(step, &AOTC_SHAPE(1));
+    } else if (stack->rank > 1 && aotc_unify_rank(step, stack->rank - 1)) {
+        for (int i = 0; i < step->rank; i++)
+            aotc_unify_extents(&stack->dims[i + 1], &step->dims[i]);
+    }
+}
+
+/* `steps` has room for a shape per input and output, and `shapes` for as many pointers. */
+static void infer_through_body(aotc_inference *s, int stacks, aotc_shape *steps,
+                               aotc_shape **shapes)
+{
+    int count = s->input_count;
+    int sequences = aotc_attr_ints(s->attrs, run_names[SEQUENCES]).count;
+    int states = aotc_attr_ints(s->attrs, run_names[STATES]).count;
+    int input = 0;
+    for (int run = 0; run < RUN_COUNT; run++) {
+        aotc_ints places = aotc_attr_ints(s->attrs, run_names[run]);
+        for (int i = 0; i < places.count; i++, input++) {
+            int64_t place = places.items[i];
+            if (input == count || place < 0 || place >= count || shapes[place])
+                return;
+            shapes[place] = s->inputs[input];
+            if (run == SEQUENCES) {
+                shapes[place] = &steps[input];
+                unify_step(s->inputs[input], shapes[place]);
+            }
+        }
+    }
+    if (input < count)
+        return;
+    for (int i = 0; i < stacks + states; i++) {
+        aotc_shape *result = i < stacks ? &steps[count + i] : s->inputs[sequences + i - stacks];
+        shapes[count + i] = result;
+        if (i < s->output_count && i >= stacks)
+            aotc_unify_shapes(s->outputs[i], result);
+    }
+    aotc_infer_subgraph(s, 0, shapes, count, shapes + count, stacks + states);
+    for (int i = 0; i < sequences; i++)
+        unify_step(s->inputs[i], &steps[i]);
+}
+
+/* A start state may learn its batch size from what the body does with it. */
 static void infer_foreach(aotc_inference *s)
 {
     int64_t stacks = aotc_attr_int(s->attrs, "num_out_data");
-    int sequences = aotc_attr_ints(s->attrs, "in_data_locs").count;
-    for (int i = 0; stacks >= 0 && stacks < s->output_count - i && sequences + i < s->input_count;
-         i++)
-        aotc_unify_shapes(s->inputs[sequences + i], s->outputs[stacks + i]);
+    if (stacks < 0 || stacks > UINT16_MAX)
+        return;
+    aotc_arena scratch = {0};
+    size_t room = 2 * (size_t)s->input_count + (size_t)stacks;
+    aotc_shape *steps = aotc_arena_zeroed(&scratch, room, sizeof *steps);
+    aotc_shape **shapes = aotc_arena_zeroed(&scratch, room, sizeof(aotc_shape *));
+    if (steps && shapes) {
+        for (size_t i = 0; i < room; i++)
+            steps[i].rank = AOTC_UNKNOWN;
+        infer_through_body(s, (int)stacks, steps, shapes);
+    }
+    aotc_arena_release(&scratch);
 }
 
 /* The loop node's inputs are the condition, the states, and then all of this node's inputs. */
