@@ -1,0 +1,111 @@
+"""Finding a model's files in folders and archives."""
+
+import gzip
+import io
+import json
+import tarfile
+import zipfile
+
+import pytest
+from mxnet_files import BIAS, DATA, DENSE_WEIGHTS, assert_says, dense, params_bytes
+
+GRAPH = dense().text().encode()
+RIGHT = params_bytes(DENSE_WEIGHTS)
+WRONG = params_bytes(DENSE_WEIGHTS | {"arg:fc_bias": -BIAS})
+CHECKPOINT = {"model-symbol.json": GRAPH, "model-0000.params": RIGHT}
+
+
+def tar_bytes(files, mode="w:gz"):
+    stream = io.BytesIO()
+    with tarfile.open(fileobj=stream, mode=mode) as archive:
+        for name, content in files.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(content)
+            archive.addfile(member, io.BytesIO(content))
+    return stream.getvalue()
+
+
+def zip_bytes(files):
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return stream.getvalue()
+
+
+EPOCHS = {"n-symbol.json": GRAPH, "n-9999.params": WRONG, "n-10000.params": RIGHT}
+LAYOUTS = {
+    "last epoch": ("n-symbol.json", EPOCHS | {"n-2-20000.params": WRONG, "model.params": WRONG}),
+    "same stem": ("a/n.json", {"a/n.json": GRAPH, "a/n.params": RIGHT, "a/model.params": WRONG}),
+    "model.params": ("n-symbol.json", {"n-symbol.json": GRAPH, "model.params": RIGHT}),
+    "folder": (".", EPOCHS | {"hyperparams.json": b"{}"}),
+    "odd names": ("a/", {"a/x.json": GRAPH, "a/y.json": b"{}", "a/z.params": RIGHT}),
+    "tar.gz": ("model.tar.gz", {"model.tar.gz": tar_bytes(EPOCHS)}),
+    "tar": ("m", {"m": tar_bytes({f"./é/{k}": v for k, v in CHECKPOINT.items()}, "w")}),
+    "from macOS": ("m.tgz", {"m.tgz": tar_bytes({"._model-symbol.json": b"\0"} | CHECKPOINT)}),
+    "zip": ("m.mar", {"m.mar": zip_bytes(CHECKPOINT)}),
+    "built-in": ("a", {"a/model.tar.gz": tar_bytes({"model_algo-1": zip_bytes(CHECKPOINT)})}),
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_layout(folder, layout):
+    model, files = LAYOUTS[layout]
+    for name, content in files.items():
+        folder.write(name, content)
+    before = set(folder.path.rglob("*"))
+    folder.check_dense(model=model)
+    assert {path.name for path in set(folder.path.rglob("*")) - before} == {"input0.npy", "out.npz"}
+
+
+def test_params_flag_wins(folder):
+    folder.save(dense(), WRONG)
+    folder.write("chosen", RIGHT)
+    folder.check_dense("--params", "chosen")
+
+
+def test_another_models_weights_are_not_taken(folder):
+    folder.save(dense())
+    folder.write("other-0000.params", RIGHT)
+    assert_says(folder.refusal(data=DATA), "2 weights", "--params")
+
+
+def bomb():
+    member = tarfile.TarInfo("model-0000.params")
+    member.size = 2**32
+    return gzip.compress(member.tobuf() + bytes(1024))
+
+
+FAULTS = {
+    "no graph": (tar_bytes({"model.pth": b"x"}), ["no MXNet graph", "model.pth"]),
+    "two graphs": (tar_bytes(CHECKPOINT | EPOCHS), ["'model-symbol.json' and 'n-symbol.json'"]),
+    "truncated": (tar_bytes(CHECKPOINT)[:200], ["truncated"]),
+    "bad member": (tar_bytes({"a-symbol.json": b"{"}), ["model.tar.gz:a-symbol.json", "JSON"]),
+    "expands too far": (bomb(), ["expands to over"]),
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_bad_archive(folder, fault):
+    content, parts = FAULTS[fault]
+    folder.write("model.tar.gz", content)
+    assert_says(folder.refusal(model="model.tar.gz", data=DATA), "model.tar.gz", *parts)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "shape"),
+    [
+        ("net-shapes.json", [{"name": "data", "shape": [5, 3]}], [5, 3]),
+        ("model-shapes.json", [{"name": "data", "shape": [5, 3]}], [5, 3]),
+        ("signature.json", {"inputs": [{"data_name": "data", "data_shape": [0, 3]}]}, [1, 3]),
+        ("signature.json", {"unrelated": 1}, [7, 3]),
+    ],
+)
+def test_shapes_file_overrides_the_graph(folder, name, content, shape):
+    graph = dense()
+    graph.nodes[0]["attrs"] = {"__shape__": "(7, 3)"}
+    folder.save(graph, DENSE_WEIGHTS)
+    folder.write(name, json.dumps(content))
+    assert [(item["name"], item["shape"]) for item in folder.inspect()["inputs"]] == [
+        ("data", shape)
+    ]
