@@ -33,7 +33,8 @@ static file_kind kind_of(const char *path)
     aotc_bytes bytes = {start, peek(path, start, sizeof start)};
     if (aotc_sniff(bytes) == AOTC_CONTENT_PLAN)
         return KIND_PLAN;
-    if (aotc_params_recognize(bytes))
+    if (aotc_params_recognize(bytes) && !aotc_ends_with(path, ".zip") &&
+        !aotc_ends_with(path, ".mar"))
         return KIND_PARAMS;
     if (aotc_ends_with(path, ".plan"))
         return KIND_PLAN;

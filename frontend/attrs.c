@@ -196,7 +196,8 @@ static aotc_status parse_value(const aotc_attr_spec *spec, attr_value *value, ao
     }
 }
 
-/* Training and placement hints. Older files spell them bare, or as INPUT_hint. */
+/* Training and placement hints, which older files spell bare or as INPUT_hint, and the choices of
+ * algorithm that NVIDIA's builds of MXNet write. */
 static bool is_annotation(const char *key)
 {
     static const char *const hints[] = {"ctx_group",       "lr_mult",      "wd_mult",
@@ -205,7 +206,9 @@ static bool is_annotation(const char *key)
         if (aotc_ends_with(key, hints[i]))
             return true;
     }
-    return aotc_starts_with(key, "__") && aotc_ends_with(key, "__");
+    return (aotc_starts_with(key, "__") && aotc_ends_with(key, "__")) ||
+           aotc_starts_with(key, "cublas_algo_") || aotc_starts_with(key, "cudnn_algo_") ||
+           aotc_starts_with(key, "cudnn_tensor_core");
 }
 
 static size_t position_of(const aotc_attrs *attrs, const char *name)

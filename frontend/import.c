@@ -2,6 +2,12 @@
 #include "frontend/model_parts.h"
 #include "frontend/walk.h"
 
+enum {
+    ADVISED_INPUTS = 40,
+    TRIED_INPUTS = 4,
+    NEW_AXIS = AOTC_MAX_RANK
+};
+
 typedef struct importer {
     const aotc_model *model;
     const aotc_import_options *options;
@@ -99,9 +105,6 @@ static void advise_input(const importer *im, const aotc_walk *walk, const aotc_v
 
 static aotc_status check_inputs(const importer *im, const aotc_walk *walk)
 {
-    enum {
-        ADVISED_INPUTS = 40
-    };
     const aotc_variables *variables = &im->variables;
     size_t count = 0;
     for (size_t i = 0; i < variables->count; i++)
@@ -110,11 +113,10 @@ static aotc_status check_inputs(const importer *im, const aotc_walk *walk)
         return AOTC_OK;
     aotc_diag_set(walk->diag, "there is no stored value and no %s for ",
                   im->options->inputs_are_data ? "data" : "whole shape");
-    for (size_t i = 0, listed = 0; i < variables->count; i++) {
-        if (lacks_flag(im, walk, &variables->items[i])) {
-            aotc_diag_list_name(walk->diag, listed++, count,
-                                walk->symbol->nodes.items[variables->items[i].node].name);
-        }
+    aotc_name_list list = {walk->diag, count};
+    for (size_t i = 0; i < variables->count; i++) {
+        if (lacks_flag(im, walk, &variables->items[i]))
+            aotc_name_list_add(&list, variables->items[i].name);
     }
     aotc_diag_append(walk->diag, ".\nAdd");
     for (size_t i = 0, listed = 0; i < variables->count && listed < ADVISED_INPUTS; i++) {
@@ -135,8 +137,7 @@ static aotc_status add_inputs(const importer *im, const aotc_walk *walk)
         const aotc_variable *variable = &im->variables.items[i];
         if (variable->role != AOTC_ROLE_INPUT)
             continue;
-        aotc_port port = {
-            aotc_arena_string(graph->arena, walk->symbol->nodes.items[variable->node].name)};
+        aotc_port port = {aotc_arena_string(graph->arena, variable->name)};
         AOTC_TRY(aotc_walk_value(walk, (aotc_entry){variable->node}, &port.value));
         if (!port.name || !aotc_list_push(graph->arena, &graph->inputs, port))
             return aotc_out_of_memory(walk->diag);
@@ -232,10 +233,6 @@ typedef struct rearrangement {
     const char *finding;
 } rearrangement;
 
-enum {
-    NEW_AXIS = AOTC_MAX_RANK
-};
-
 static const rearrangement rearrangements[] = {
     {3, -1, 1, "has its channels last (NHWC), but the graph takes them first (NCHW). Transpose it"},
     {3, 1, -1, "has its channels first (NCHW), but the graph takes them last (NHWC). Transpose it"},
@@ -272,7 +269,7 @@ static bool advise_on_axes(const importer *im, aotc_variable *input, attempt *fa
         aotc_arena_release(&arena);
         if (a.status == AOTC_OK || a.progress > failure->progress) {
             aotc_diag_append(&failure->diag, "\nIt seems that the input '%s', %s, %s to %s",
-                             input->given->name, AOTC_SHAPE_TEXT(&shape), rearrangements[i].finding,
+                             input->name, AOTC_SHAPE_TEXT(&shape), rearrangements[i].finding,
                              AOTC_SHAPE_TEXT(&tried));
             return true;
         }
@@ -282,14 +279,13 @@ static bool advise_on_axes(const importer *im, aotc_variable *input, attempt *fa
 
 static void advise_on_misfit(importer *im, attempt *failure)
 {
-    enum {
-        TRIED_INPUTS = 4
-    };
     for (size_t i = 0, tried = 0; i < im->variables.count && tried < TRIED_INPUTS; i++) {
         aotc_variable *variable = &im->variables.items[i];
-        if (variable->given && advise_on_axes(im, variable, failure))
+        if (variable->role != AOTC_ROLE_INPUT || !aotc_shape_is_whole(&variable->shape))
+            continue;
+        if (advise_on_axes(im, variable, failure))
             return;
-        tried += variable->given != NULL;
+        tried++;
     }
     const char *params = im->model->sources.params;
     aotc_diag_append(&failure->diag, "\nCheck the shapes and types of the inputs");

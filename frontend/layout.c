@@ -21,9 +21,10 @@ static aotc_status refuse_several(const aotc_bundle *bundle, const bool *is_grap
                                   aotc_diag *diag)
 {
     aotc_diag_set(diag, "it holds several graphs: ");
-    for (size_t i = 0, listed = 0; i < bundle->members.count; i++) {
+    aotc_name_list list = {diag, count};
+    for (size_t i = 0; i < bundle->members.count; i++) {
         if (is_graph[i])
-            aotc_diag_list_name(diag, listed++, count, bundle->members.items[i].name);
+            aotc_name_list_add(&list, bundle->members.items[i].name);
     }
     aotc_diag_append(diag, ". %s the one that you want",
                      bundle->archive.data ? "Unpack it, and name" : "Name");

@@ -137,8 +137,9 @@ static aotc_status descend_to_graph(const char *path, aotc_bundle *bundle, aotc_
     }
     aotc_diag_set(diag, "%s holds no MXNet graph, which is usually called PREFIX-symbol.json. %s",
                   path, bundle->members.count ? "It holds " : "It holds no files");
-    for (size_t i = 0; i < bundle->members.count; i++)
-        aotc_diag_list_name(diag, i, bundle->members.count, bundle->members.items[i].name);
+    aotc_name_list list = {diag, bundle->members.count};
+    for (size_t i = 0; i < list.count; i++)
+        aotc_name_list_add(&list, bundle->members.items[i].name);
     return AOTC_ERR_FORMAT;
 }
 

@@ -62,6 +62,7 @@ aotc_status aotc_check_support(const aotc_model *model, const bool *needed, aotc
 /* variables.c */
 typedef struct aotc_variable {
     uint32_t node;
+    const char *name;
     aotc_variable_role role;
     const aotc_param *stored;     /* of a weight */
     const aotc_input_spec *given; /* of an input that the caller names */

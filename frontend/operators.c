@@ -12,11 +12,13 @@ typedef struct refused_group {
 
 #define PATTERNS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
-/* The first match counts: some names of the first two groups start like NumPy's. */
+/* The first match counts: some names of the other groups start like those of the last. */
 static const refused_group refused_groups[] = {
+    {PATTERNS("Custom", "_npi_Custom"),
+     "it runs code of the program that made the graph, which is not in the file"},
     {PATTERNS("_contrib_*quantize*", "_*_intgemm_*", "_contrib_calibrate_entropy", "_sg_*",
               "_FusedOp*", "_CachedOp", "_TensorRT", "_contrib_BatchNormWithReLU"),
-     "belongs to MXNet's quantized-fused group, which aotc does not support; use the graph from "
+     "it belongs to MXNet's quantized-fused group, which aotc does not support; use the graph from "
      "before quantization or fusion"},
     {PATTERNS(/* optimizers */
               "*_update", "*lamb_update_phase[12]", "*all_finite", "multi_lars", "multi_sum_sq",
@@ -35,10 +37,9 @@ static const refused_group refused_groups[] = {
               "_Native", "_NDArray", "_NoGradient", "_grad_add", "_identity_with_attr_like_rhs",
               "_onehot_encode", "_scatter_elemwise_div", "_scatter_*_scalar", "_set_value",
               "_zeros_without_dtype", "fill_element_0index", "_backward*"),
-     "belongs to MXNet's not-inference group (training, random sampling and internals)"},
+     "it belongs to MXNet's not-inference group (training, random sampling and internals)"},
     {PATTERNS("_np_*", "_npi_*", "_npx_*", "cumsum"),
-     "belongs to MXNet's numpy group, which aotc does not support"},
-    {PATTERNS("Custom"), "runs code of the program that made the graph, which is not in the file"},
+     "it belongs to MXNet's numpy group, which aotc does not support"},
 };
 
 const char *aotc_unlisted_operator_refusal(const char *name)
@@ -49,7 +50,7 @@ const char *aotc_unlisted_operator_refusal(const char *name)
                 return refused_groups[i].refusal;
         }
     }
-    return "is no operator of MXNet 1.9.1; it may come from a fork, a plugin or MXNet 2";
+    return "it is no operator of MXNet 1.9.1; it may come from a fork, a plugin or MXNet 2";
 }
 
 static int compare_rows(const void *a, const void *b)

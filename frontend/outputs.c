@@ -119,10 +119,9 @@ static aotc_status refuse_unknown(const aotc_model *model, const char *text, aot
     if (aotc_nearest_suggest(&nearest, diag))
         return AOTC_ERR_ARGUMENT;
     aotc_diag_append(diag, ". The graph ends in ");
-    for (size_t i = 0; i < symbol->heads.count; i++) {
-        aotc_diag_list_name(diag, i, symbol->heads.count,
-                            symbol->nodes.items[symbol->heads.items[i].node].name);
-    }
+    aotc_name_list list = {diag, symbol->heads.count};
+    for (size_t i = 0; i < list.count; i++)
+        aotc_name_list_add(&list, symbol->nodes.items[symbol->heads.items[i].node].name);
     return AOTC_ERR_ARGUMENT;
 }
 

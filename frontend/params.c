@@ -1,5 +1,6 @@
 #include "frontend/params.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -308,6 +309,7 @@ static aotc_status gather_member(reader *r, const aotc_member *member, aotc_map 
         return aotc_out_of_memory(r->diag);
     if (*number == 0)
         *number = (uint32_t)arrays->count;
+    assert(*number <= arrays->count);
     arrays->items[*number - 1].parts[part] = member->bytes;
     return AOTC_OK;
 }

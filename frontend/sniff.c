@@ -70,8 +70,8 @@ aotc_content aotc_sniff(aotc_bytes bytes)
     return text[at] == '{' || text[at] == '[' ? AOTC_CONTENT_JSON : AOTC_CONTENT_UNKNOWN;
 }
 
-aotc_status aotc_wrong_content(aotc_content content, const char *wanted, aotc_diag *diag)
+void aotc_explain_content(aotc_content content, const char *wanted, aotc_diag *diag)
 {
-    return aotc_fail(diag, AOTC_ERR_FORMAT, "this is %s, not %s. %s", explanations[content].what,
-                     wanted, explanations[content].advice);
+    aotc_diag_set(diag, "this is %s, not %s. %s", explanations[content].what, wanted,
+                  explanations[content].advice);
 }

@@ -23,6 +23,8 @@ typedef enum aotc_content {
 
 aotc_content aotc_sniff(aotc_bytes bytes);
 /* Fails with "this is X, not `wanted`", and what to do about it. */
-aotc_status aotc_wrong_content(aotc_content content, const char *wanted, aotc_diag *diag);
+#define aotc_wrong_content(content, wanted, diag)                                                  \
+    (aotc_explain_content(content, wanted, diag), AOTC_ERR_FORMAT)
+void aotc_explain_content(aotc_content content, const char *wanted, aotc_diag *diag);
 
 #endif

@@ -4,11 +4,9 @@
 
 #include "frontend/model_parts.h"
 
-static aotc_variable_summary summarize_variable(const aotc_model *model,
-                                                const aotc_variable *variable)
+static aotc_variable_summary summarize_variable(const aotc_variable *variable)
 {
-    aotc_variable_summary summary = {model->symbol.nodes.items[variable->node].name, variable->role,
-                                     NULL, variable->shape};
+    aotc_variable_summary summary = {variable->name, variable->role, NULL, variable->shape};
     if (variable->stored) {
         summary.type_name = variable->stored->type_name;
         summary.shape = variable->stored->shape;
@@ -43,8 +41,7 @@ aotc_status aotc_model_summarize(const aotc_model *model, aotc_arena *arena,
     aotc_model_summary summary = {symbol->mxnet_version, symbol->nodes.count};
     bool fits = true;
     for (size_t i = 0; fits && i < variables.count; i++)
-        fits = aotc_list_push(arena, &summary.variables,
-                              summarize_variable(model, &variables.items[i]));
+        fits = aotc_list_push(arena, &summary.variables, summarize_variable(&variables.items[i]));
     aotc_map names = {0};
     for (size_t i = 0; fits && i < symbol->heads.count; i++) {
         aotc_entry head = symbol->heads.items[i];

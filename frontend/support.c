@@ -26,7 +26,8 @@ typedef struct census {
 static bool count_node(census *c, const aotc_symbol_node *node)
 {
     const char *name = node->op_name;
-    const char *op_type = strcmp(name, "Custom") == 0 ? aotc_raw_attr_value(node, "op_type") : NULL;
+    const char *op_type =
+        aotc_has_word("Custom _npi_Custom", name) ? aotc_raw_attr_value(node, "op_type") : NULL;
     if (op_type)
         name = aotc_arena_format(c->arena, "Custom (op_type '%s')", op_type);
     uint32_t *position = name ? aotc_map_slot(&c->positions, c->arena, name, strlen(name)) : NULL;
@@ -115,14 +116,16 @@ static bool find_last_nodes(const aotc_model *model, const bool *needed, node_fa
 /* Training graphs wrap a result in an operator that only shapes gradients. */
 static uint32_t unwrap(const aotc_symbol *symbol, uint32_t index)
 {
-    const aotc_symbol_node *node = &symbol->nodes.items[index];
-    bool wraps =
-        aotc_has_word("MakeLoss make_loss BlockGrad", node->op->name) && node->inputs.count == 1;
-    if (!wraps)
-        return index;
-    uint32_t inner = node->inputs.items[0].node;
-    const aotc_symbol_node *wrapped = &symbol->nodes.items[inner];
-    return aotc_is_variable(wrapped) || wrapped->output_count > 1 ? index : inner;
+    for (;;) {
+        const aotc_symbol_node *node = &symbol->nodes.items[index];
+        if (!aotc_has_word("MakeLoss make_loss BlockGrad", node->op->name) ||
+            node->inputs.count != 1)
+            return index;
+        const aotc_symbol_node *wrapped = &symbol->nodes.items[node->inputs.items[0].node];
+        if (aotc_is_variable(wrapped) || wrapped->output_count > 1)
+            return index;
+        index = node->inputs.items[0].node;
+    }
 }
 
 static void suggest_outputs(const aotc_model *model, const bool *needed, aotc_arena *arena,

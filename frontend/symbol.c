@@ -250,7 +250,7 @@ aotc_status aotc_symbol_parse(aotc_bytes text, const aotc_operator_table *operat
                               aotc_arena *arena, aotc_symbol *out_symbol, aotc_diag *diag)
 {
     aotc_content content = aotc_sniff(text);
-    if (content != AOTC_CONTENT_JSON && content != AOTC_CONTENT_UNKNOWN)
+    if (content != AOTC_CONTENT_JSON)
         return aotc_wrong_content(content, "an MXNet graph", diag);
     json_t *json;
     AOTC_TRY(aotc_json_load(text, &json, diag));

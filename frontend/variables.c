@@ -6,10 +6,9 @@
 #include "frontend/model_parts.h"
 #include "frontend/walk.h"
 
-static const char *name_of(const aotc_model *model, const aotc_variable *variable)
-{
-    return model->symbol.nodes.items[variable->node].name;
-}
+enum {
+    FEW_WEIGHTS = 10
+};
 
 /* Gluon marks each parameter with both rates; the symbol API marks some with an initializer. */
 static bool is_marked_learnt(const aotc_symbol_node *node)
@@ -45,7 +44,8 @@ static aotc_variable classify(const aotc_model *model, uint32_t index, bool is_n
                               const node_marks *marks)
 {
     const aotc_symbol_node *node = &model->symbol.nodes.items[index];
-    aotc_variable variable = {.node = index, .role = AOTC_ROLE_INPUT, .given = marks->given};
+    aotc_variable variable = {
+        .node = index, .name = node->name, .role = AOTC_ROLE_INPUT, .given = marks->given};
     read_declarations(model, &variable);
     if (marks->given) {
         variable.shape = marks->given->shape;
@@ -63,15 +63,15 @@ static aotc_variable classify(const aotc_model *model, uint32_t index, bool is_n
     return variable;
 }
 
-static aotc_status refuse_unknown_input(const aotc_model *model, const aotc_variables *variables,
-                                        const char *name, aotc_diag *diag)
+static aotc_status refuse_unknown_input(const aotc_variables *variables, const char *name,
+                                        aotc_diag *diag)
 {
     aotc_nearest inputs = {.wanted = name};
     aotc_nearest others = {.wanted = name};
     size_t input_count = 0;
     for (size_t i = 0; i < variables->count; i++) {
         bool is_input = variables->items[i].role == AOTC_ROLE_INPUT;
-        aotc_nearest_offer(is_input ? &inputs : &others, name_of(model, &variables->items[i]));
+        aotc_nearest_offer(is_input ? &inputs : &others, variables->items[i].name);
         input_count += is_input;
     }
     aotc_diag_set(diag, "there is no input '%s'", name);
@@ -79,9 +79,10 @@ static aotc_status refuse_unknown_input(const aotc_model *model, const aotc_vari
     if (input_count == 0 || (inputs.names[0] && input_count == 1))
         return AOTC_ERR_ARGUMENT;
     aotc_diag_append(diag, "%s The graph takes ", guessed ? "" : ".");
-    for (size_t i = 0, listed = 0; i < variables->count; i++) {
+    aotc_name_list list = {diag, input_count};
+    for (size_t i = 0; i < variables->count; i++) {
         if (variables->items[i].role == AOTC_ROLE_INPUT)
-            aotc_diag_list_name(diag, listed++, input_count, name_of(model, &variables->items[i]));
+            aotc_name_list_add(&list, variables->items[i].name);
     }
     return AOTC_ERR_ARGUMENT;
 }
@@ -149,7 +150,7 @@ aotc_status aotc_classify_variables(const aotc_model *model, const aotc_import_o
             !aotc_list_push(arena, out_variables, classify(model, n, needed[n], &marks[n])))
             return aotc_out_of_memory(diag);
     }
-    return unknown ? refuse_unknown_input(model, out_variables, unknown, diag) : AOTC_OK;
+    return unknown ? refuse_unknown_input(out_variables, unknown, diag) : AOTC_OK;
 }
 
 /* Gluon's save_parameters writes attribute paths, such as features.0.weight, without prefixes. */
@@ -221,14 +222,20 @@ static aotc_status refuse_missing(const aotc_model *model, const aotc_variables 
         aotc_diag_set(diag, "there is no value for the weight ");
     else
         aotc_diag_set(diag, "there are no values for %zu weights: ", count);
-    for (size_t i = 0, listed = 0; i < variables->count; i++) {
+    aotc_name_list list = {diag, count};
+    for (size_t i = 0; i < variables->count; i++) {
         const aotc_variable *variable = &variables->items[i];
         if (variable->role != AOTC_ROLE_MISSING_WEIGHT)
             continue;
-        first = first ? first : name_of(model, variable);
-        aotc_diag_list_name(diag, listed++, count, name_of(model, variable));
-        if (listed == 1)
+        first = first ? first : variable->name;
+        aotc_name_list_add(&list, variable->name);
+        if (list.listed == 1)
             append_user(model, variable, diag);
+        /* Where nothing matches, the fault is the file and more names would only hide that. */
+        if (model->param_positions.count == 0 && count > FEW_WEIGHTS) {
+            aotc_diag_append(diag, " and all the others");
+            break;
+        }
     }
     aotc_diag_append(diag, ".\n");
     explain_missing(model, first, diag);

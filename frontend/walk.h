@@ -68,10 +68,10 @@ static inline const aotc_symbol_node *aotc_site_node(const struct aotc_import_si
 bool aotc_shape_is_whole(const aotc_shape *shape);
 /* "(?, 3)", or "unknown". */
 aotc_shape_text aotc_partial_shape_format(const aotc_shape *shape);
-void aotc_infer_enqueue(aotc_walk *walk, uint32_t node);
+void aotc_infer_enqueue(aotc_walk *walk, uint32_t index);
 /* Adds to what is known of an entry, and queues the nodes that could learn from it. */
 void aotc_infer_learn(aotc_walk *walk, aotc_entry entry, aotc_shape shape);
-aotc_status aotc_infer_node(aotc_walk *walk, uint32_t node);
+aotc_status aotc_infer_node(aotc_walk *walk, uint32_t index);
 /* Runs rules until none has more to add. Sources that became whole are then ready. */
 aotc_status aotc_infer_all(aotc_walk *walk);
 

@@ -4,7 +4,7 @@
 
 enum {
     COMPARED_LENGTH = 128,
-    LISTED_NAMES = 20
+    LIST_BYTES = 2000
 };
 
 bool aotc_next_word(const char **cursor, aotc_word *out_word)
@@ -106,11 +106,15 @@ bool aotc_nearest_suggest(const aotc_nearest *nearest, aotc_diag *diag)
     return count > 0;
 }
 
-void aotc_diag_list_name(aotc_diag *diag, size_t index, size_t count, const char *name)
+void aotc_name_list_add(aotc_name_list *list, const char *name)
 {
-    const char *later = index + 1 < count ? ", " : " and ";
-    if (index < LISTED_NAMES)
-        aotc_diag_append(diag, "%s'%s'", index == 0 ? "" : later, name);
-    else if (index == LISTED_NAMES)
-        aotc_diag_append(diag, " and %zu more", count - index);
+    if (!list->diag || list->is_cut)
+        return;
+    const char *later = list->listed + 1 < list->count ? ", " : " and ";
+    list->is_cut = list->listed > 0 && strlen(list->diag->message) > LIST_BYTES;
+    if (list->is_cut)
+        aotc_diag_append(list->diag, " and %zu more", list->count - list->listed);
+    else
+        aotc_diag_append(list->diag, "%s'%s'", list->listed == 0 ? "" : later, name);
+    list->listed++;
 }

@@ -36,8 +36,14 @@ void aotc_nearest_offer(aotc_nearest *nearest, const char *name);
 /* Appends ". Did you mean 'a' or 'b'?", and says whether any name was close enough for that. */
 bool aotc_nearest_suggest(const aotc_nearest *nearest, aotc_diag *diag);
 
-/* Appends item `index` of a list of `count` names, quoted, with what goes between them.
- * A long list ends in "and 12 more". */
-void aotc_diag_list_name(aotc_diag *diag, size_t index, size_t count, const char *name);
+/* Appends `count` names to a message, one by one. A list that would leave no room for the rest of
+ * the message ends in "and 12 more". Start it as {diag, count}. */
+typedef struct aotc_name_list {
+    aotc_diag *diag;
+    size_t count, listed;
+    bool is_cut;
+} aotc_name_list;
+
+void aotc_name_list_add(aotc_name_list *list, const char *name);
 
 #endif

@@ -131,7 +131,11 @@ def test_unsupported_operators_at_once(folder):
     label = graph.op("Flatten", "flat_label", "label")
     heads = [graph.op(op, f"node{i}", last, label) for i, op in enumerate(refused)]
     heads.append(graph.op("Custom", "mine", last, op_type="proposal_target"))
-    heads.append(graph.op("MakeLoss", "wrapper", graph.op("tanh", "detection", FC)))
+    heads.append(
+        graph.op(
+            "MakeLoss", "wrapper", graph.op("BlockGrad", "stop", graph.op("tanh", "detection", FC))
+        )
+    )
     graph.op("Unreached", "unreached", FC)
     folder.save(graph, DENSE_WEIGHTS, heads)
     message = folder.refusal(data=DATA)

@@ -32,6 +32,7 @@ def test_attr_overrides_param_and_hints_are_ignored(folder):
         "num_hidden": "4",
         "ctx_group": "a",
         "weight_lr_mult": "2",
+        "cublas_algo_fwd_prec": "None",
         "__x__": "",
     }
     folder.save(graph, DENSE_WEIGHTS)

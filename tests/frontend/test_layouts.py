@@ -53,6 +53,7 @@ def test_layout(folder, layout):
     model, files = LAYOUTS[layout]
     for name, content in files.items():
         folder.write(name, content)
+    assert folder.inspect(model)["missing_weights"] == []
     before = set(folder.path.rglob("*"))
     folder.check_dense(model=model)
     assert {path.name for path in set(folder.path.rglob("*")) - before} == {"input0.npy", "out.npz"}
