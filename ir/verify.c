@@ -113,7 +113,7 @@ static aotc_status check_load(const aotc_graph *graph, const aotc_node *node, co
     REQUIRE(load->integer >= first && load->integer < node->input_count,
             "it may not read input %" PRId64, load->integer);
     const aotc_tensor *tensor = input_of(graph, node, (size_t)load->integer);
-    REQUIRE(load->type == aotc_type_of(tensor->dtype), "it has the wrong type for a %s input",
+    REQUIRE(load->type == aotc_type_of(tensor->dtype), "it has the wrong type for an input of %s",
             aotc_dtype_name(tensor->dtype));
     const aotc_term *terms = node->body.terms;
     uint32_t list = load->args[0];
@@ -198,7 +198,7 @@ static aotc_status check_body(const aotc_graph *graph, const aotc_node *node, ao
     }
     const aotc_term *result = &body->terms[body->term_count - 1];
     REQUIRE(result->op != AOTC_OP_AXIS && result->type == aotc_type_of(output->dtype),
-            "its result has the wrong type for a %s output", aotc_dtype_name(output->dtype));
+            "its result has the wrong type for an output of %s", aotc_dtype_name(output->dtype));
     REQUIRE(!(result->vars & ~axis_vars(rank)), "it uses a variable outside its reduction");
     return AOTC_OK;
 }

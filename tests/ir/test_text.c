@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "base/file.h"
 #include "ir/builder.h"
 #include "ir/text.h"
 #include "tests/ir/graph_text.h"
@@ -58,6 +59,20 @@ static void printed_text_reads_back_as_itself(void **state)
         assert_string_equal(graph_to_text(graph_from_text(&arena, samples[i])), samples[i]);
         aotc_arena_release(&arena);
     }
+}
+
+static void the_manuals_example_is_as_printed(void **state)
+{
+    (void)state;
+    aotc_arena arena = {0};
+    aotc_bytes page;
+    aotc_diag diag;
+    assert_succeeds(aotc_read_file(AOTC_SOURCE_DIR "/docs/ir.md", &arena, &page, &diag), &diag);
+    char *text = memcpy(aotc_arena_zeroed(&arena, page.size + 1, 1), page.data, page.size);
+    char *example = strstr(text, "```\n") + strlen("```\n");
+    *strstr(example, "```") = '\0';
+    assert_string_equal(graph_to_text(graph_from_text(&arena, example)), example);
+    aotc_arena_release(&arena);
 }
 
 static void free_form_text_is_tidied(void **state)
@@ -187,6 +202,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(printed_text_reads_back_as_itself),
+        cmocka_unit_test(the_manuals_example_is_as_printed),
         cmocka_unit_test(free_form_text_is_tidied),
         cmocka_unit_test(names_and_layers_survive),
         cmocka_unit_test(large_constants_are_left_out),
