@@ -28,9 +28,10 @@ static aotc_status refuse_name(const aotc_plan *plan, const char *path, const ch
     size_t count = aotc_plan_input_count(plan);
     aotc_nearest nearest = {.wanted = name};
     aotc_diag_set(diag, "%s has no input '%s'; it takes %s", path, name, count ? "" : "none");
+    aotc_name_list names = {diag, count};
     for (size_t i = 0; i < count; i++) {
         const char *input = aotc_signature_name(aotc_plan_input(plan, i));
-        aotc_diag_list_name(diag, i, count, input);
+        aotc_name_list_add(&names, input);
         aotc_nearest_offer(&nearest, input);
     }
     if (count > 1)
