@@ -27,6 +27,9 @@ class Case:
     expected: list
     numpy_shapes: bool = False
 
+    def operator(self):
+        return self.name.rpartition("-")[0]
+
     def arrays(self):
         return [*self.inputs.values(), *self.weights.values(), *self.expected]
 

@@ -12,7 +12,7 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 from drawing import GENERATORS
-from operator_cases import Runner
+from operator_cases import Case, Runner
 from oracle import GeneratorError, draw_cases
 
 HERE = Path(__file__).resolve().parent
@@ -60,7 +60,7 @@ def record(operator, cases):
     path = HERE / "recorded" / f"{GENERATORS[operator].family}.jsonl"
     path.parent.mkdir(exist_ok=True)
     lines = path.read_text().splitlines() if path.exists() else []
-    lines = [line for line in lines if json.loads(line)["name"].rpartition("-")[0] != operator]
+    lines = [line for line in lines if Case.from_json(line).operator() != operator]
     lines += [case.to_json() for case in (singles + others)[:RECORDED_PER_OPERATOR]]
     path.write_text("".join(line + "\n" for line in sorted(lines)))
 

@@ -54,7 +54,13 @@ static aotc_status lower_filled_like(aotc_lowering *l)
     return finish_filled(l, aotc_input_dtype(l, 0), &shape, l->op->variant);
 }
 
-/* Both `start` and `step` take the output's type first. */
+/* MXNet converts a range's start and step to the output's type, and for float16 to whole numbers.
+ */
+static aotc_expr range_term(aotc_builder *b, aotc_dtype dtype, double value)
+{
+    return aotc_element_constant(b, dtype, dtype == AOTC_FLOAT16 ? trunc(value) : value);
+}
+
 static aotc_status finish_range(aotc_lowering *l, aotc_dtype dtype, const aotc_shape *shape,
                                 double start)
 {
@@ -64,9 +70,9 @@ static aotc_status finish_range(aotc_lowering *l, aotc_dtype dtype, const aotc_s
     aotc_builder *b = aotc_begin(l, shape);
     aotc_index at = aotc_output_index(b);
     aotc_expr steps = aotc_div(aotc_flatten(b, &at, shape), aotc_int(b, repeat));
-    aotc_expr step = aotc_element_constant(b, dtype, aotc_attr_float(l->attrs, "step"));
+    aotc_expr step = range_term(b, dtype, aotc_attr_float(l->attrs, "step"));
     aotc_expr offset = aotc_mul(aotc_to_element(steps, dtype), step);
-    return aotc_finish(l, dtype, aotc_add(aotc_element_constant(b, dtype, start), offset));
+    return aotc_finish(l, dtype, aotc_add(range_term(b, dtype, start), offset));
 }
 
 typedef struct range {
@@ -265,6 +271,7 @@ const aotc_operator aotc_create_operators[] = {
         .inputs = "data",
         .ignores_unknown_attrs = true,
         .lower = lower_size_array,
+        .note = "Always the size, where MXNet can leave stray bits in the upper half of the int64.",
     },
     {0},
 };

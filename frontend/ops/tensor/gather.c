@@ -1,13 +1,12 @@
 /* Operators that take indices from a tensor. A float index is rounded toward zero. */
-#include <math.h>
-
 #include "frontend/ops/tensor/tensor.h"
+#include "ir/routine_nodes.h"
 
 /* What an index outside its axis means. */
 typedef enum index_mode {
     CLIP,
     WRAP,
-    POISON /* MXNet stops with an error, which a plan cannot */
+    RAISE /* fails the run */
 } index_mode;
 
 static aotc_index index_span(const aotc_index *at, int first, int end)
@@ -25,10 +24,23 @@ static aotc_expr to_position(aotc_expr index, int64_t extent, index_mode mode)
     return mode == WRAP ? aotc_mod(position, aotc_int(index.builder, extent)) : position;
 }
 
-static aotc_expr poison_unless(aotc_expr valid, aotc_expr element)
+/* Gives the indices back, and fails the run unless all are from `low` to `high`. */
+static aotc_value_id add_checked(const aotc_lowering *l, aotc_value_id indices, aotc_expr index,
+                                 aotc_expr low, aotc_expr high)
 {
-    bool is_float = aotc_type_is_float(aotc_expr_type(element));
-    return aotc_select(valid, element, aotc_like(element, is_float ? NAN : 0));
+    aotc_expr outside = aotc_or(aotc_lt(index, low), aotc_lt(high, index));
+    aotc_value_id faults = aotc_add_compute(index.builder, AOTC_BOOL, outside);
+    return aotc_add_guard(l->graph, indices, faults, "an index is outside the axis that it reads");
+}
+
+static aotc_value_id add_checked_positions(const aotc_lowering *l, int input, int64_t extent)
+{
+    aotc_shape shape = aotc_input_shape(l, input);
+    aotc_builder *b = aotc_begin(l, &shape);
+    aotc_index at = aotc_output_index(b);
+    aotc_expr index = aotc_load(b, aotc_input(l, input), &at);
+    return add_checked(l, aotc_input(l, input), index, aotc_like(index, 0),
+                       aotc_like(index, (double)(extent - 1)));
 }
 
 static aotc_status expect_choices(aotc_lowering *l, int table, int axis, const aotc_shape *output)
@@ -50,30 +62,27 @@ static aotc_status finish_take(aotc_lowering *l, int table, int indices, int axi
     AOTC_TRY(aotc_append_axes(l, &shape, &index_shape, 0, index_shape.rank));
     AOTC_TRY(aotc_append_axes(l, &shape, &from, axis + 1, from.rank));
     AOTC_TRY(expect_choices(l, table, axis, &shape));
+    aotc_value_id positions =
+        mode == RAISE ? add_checked_positions(l, indices, from.dims[axis]) : aotc_input(l, indices);
     aotc_builder *b = aotc_begin(l, &shape);
     aotc_index out = aotc_output_index(b);
     aotc_index index_at = index_span(&out, axis, axis + index_shape.rank);
-    aotc_expr position =
-        to_position(aotc_load(b, aotc_input(l, indices), &index_at), from.dims[axis], mode);
+    aotc_expr position = to_position(aotc_load(b, positions, &index_at), from.dims[axis], mode);
     aotc_index at = {from.rank};
     for (int i = 0; i < from.rank; i++)
         at.axes[i] = i == axis ? position : out.axes[i < axis ? i : i + index_shape.rank - 1];
-    aotc_expr element = aotc_load(b, aotc_input(l, table), &at);
-    if (mode == POISON)
-        element = poison_unless(aotc_within(position, from.dims[axis]), element);
-    return aotc_finish(l, aotc_input_dtype(l, table), element);
+    return aotc_finish(l, aotc_input_dtype(l, table), aotc_load(b, aotc_input(l, table), &at));
 }
 
 static index_mode read_mode(const aotc_lowering *l)
 {
-    return aotc_attr_is(l->attrs, "mode", "wrap") ? WRAP : CLIP;
+    if (aotc_attr_is(l->attrs, "mode", "clip"))
+        return CLIP;
+    return aotc_attr_is(l->attrs, "mode", "wrap") ? WRAP : RAISE;
 }
 
 static aotc_status lower_take(aotc_lowering *l)
 {
-    if (aotc_attr_is(l->attrs, "mode", "raise"))
-        return aotc_unsupported(l, "mode=raise stops at a bad index, which a plan cannot do; "
-                                   "change it to mode=clip, which agrees on all good ones");
     int axis = 0;
     AOTC_TRY(
         aotc_resolve_axis(l, aotc_attr_int(l->attrs, "axis"), aotc_input_shape(l, 0).rank, &axis));
@@ -119,14 +128,14 @@ static aotc_status lower_pick(aotc_lowering *l)
 
 static aotc_status lower_batch_take(aotc_lowering *l)
 {
-    AOTC_TRY(aotc_expect_rank(l, 0, 2, AOTC_MAX_RANK));
+    AOTC_TRY(aotc_expect_rank(l, 0, 2, 2));
     AOTC_TRY(aotc_expect_dtype(l, 1, AOTC_INT32));
     aotc_shape from = aotc_input_shape(l, 0);
     aotc_shape shape = aotc_input_shape(l, 1);
-    AOTC_REQUIRE(l, aotc_shape_size(&shape) == aotc_shape_span(&from, 0, from.rank - 1),
+    AOTC_REQUIRE(l, aotc_shape_size(&shape) == from.dims[0],
                  "indices of shape %s are not one for each row of shape %s",
                  AOTC_SHAPE_TEXT(&shape), AOTC_SHAPE_TEXT(&from));
-    return finish_pick(l, from.rank - 1, CLIP, &shape);
+    return finish_pick(l, 1, CLIP, &shape);
 }
 
 static aotc_status lower_one_hot(aotc_lowering *l)
@@ -147,6 +156,20 @@ static aotc_status lower_one_hot(aotc_lowering *l)
     return aotc_finish(l, dtype, aotc_select(hot, on, off));
 }
 
+static aotc_value_id add_checked_rows(const aotc_lowering *l, int row_count)
+{
+    aotc_shape from = aotc_input_shape(l, 0);
+    aotc_shape shape = aotc_input_shape(l, 1);
+    aotc_builder *b = aotc_begin(l, &shape);
+    aotc_index at = aotc_output_index(b);
+    aotc_expr index = aotc_load(b, aotc_input(l, 1), &at);
+    aotc_expr extent = aotc_like(index, 0);
+    for (int i = 0; i < row_count; i++)
+        extent =
+            aotc_select(aotc_eq_k(at.axes[0], i), aotc_like(index, (double)from.dims[i]), extent);
+    return add_checked(l, aotc_input(l, 1), index, aotc_neg(extent), aotc_sub_k(extent, 1));
+}
+
 /* Row i of the indices holds positions on axis i of the data. Negative ones count from the end. */
 static aotc_status lower_gather_nd(aotc_lowering *l)
 {
@@ -160,25 +183,22 @@ static aotc_status lower_gather_nd(aotc_lowering *l)
     aotc_shape shape = aotc_drop_axes(&index_shape, aotc_axis_range(0, 1));
     AOTC_TRY(aotc_append_axes(l, &shape, &from, indexed, from.rank));
     AOTC_TRY(aotc_expect_valid(l, &shape));
+    aotc_value_id indices = add_checked_rows(l, indexed);
     aotc_builder *b = aotc_begin(l, &shape);
     aotc_index out = aotc_output_index(b);
     aotc_index index_at = {index_shape.rank};
     for (int i = 1; i < index_shape.rank; i++)
         index_at.axes[i] = out.axes[i - 1];
     aotc_index at = {from.rank};
-    aotc_expr valid = aotc_constant(b, AOTC_TYPE_FLAG, 1);
     for (int i = 0; i < indexed; i++) {
         index_at.axes[0] = aotc_int(b, i);
-        aotc_expr index = aotc_load(b, aotc_input(l, 1), &index_at);
-        double extent = (double)from.dims[i];
-        valid = aotc_and(valid, aotc_and(aotc_ge_k(index, -extent), aotc_lt_k(index, extent)));
-        at.axes[i] =
-            aotc_to_index(aotc_select(aotc_lt_k(index, 0), aotc_add_k(index, extent), index));
+        aotc_expr index = aotc_load(b, indices, &index_at);
+        aotc_expr from_end = aotc_add_k(index, (double)from.dims[i]);
+        at.axes[i] = aotc_to_index(aotc_select(aotc_lt_k(index, 0), from_end, index));
     }
     for (int i = indexed; i < from.rank; i++)
         at.axes[i] = out.axes[shape.rank - from.rank + i];
-    return aotc_finish(l, aotc_input_dtype(l, 0),
-                       poison_unless(valid, aotc_load(b, aotc_input(l, 0), &at)));
+    return aotc_finish_move(l, b, &at);
 }
 
 /* Rows that are not listed become zero. */
@@ -256,9 +276,6 @@ static aotc_status lower_unravel(aotc_lowering *l)
     ATTRS(INT_ATTR("input_dim", AOTC_REQUIRED), INT_ATTR("output_dim", AOTC_REQUIRED),             \
           DTYPE_ATTR("dtype", "float32"), __VA_ARGS__)
 
-static const char poison_note[] =
-    "An index out of range gives NaN (0 for integer data), where MXNet stops with an error.";
-
 const aotc_operator aotc_gather_operators[] = {
     {
         .name = "take",
@@ -266,7 +283,6 @@ const aotc_operator aotc_gather_operators[] = {
         .inputs = "a indices",
         .attrs = ATTRS(INT_ATTR("axis", "0"), CHOICE_ATTR("mode", "clip", "clip|wrap|raise")),
         .lower = lower_take,
-        .note = "mode=raise is refused, because a plan cannot stop at a bad index.",
     },
     {
         .name = "Embedding",
@@ -281,8 +297,7 @@ const aotc_operator aotc_gather_operators[] = {
         .inputs = "data $weight",
         .attrs = EMBEDDING_ATTRS(IGNORED_ATTR("deterministic")),
         .lower = lower_embedding,
-        .variant = POISON,
-        .note = poison_note,
+        .variant = RAISE,
     },
     {
         .name = "pick",
@@ -297,6 +312,7 @@ const aotc_operator aotc_gather_operators[] = {
         .inputs = "a indices",
         .ignores_unknown_attrs = true,
         .lower = lower_batch_take,
+        .note = "Takes a matrix only: with more axes MXNet reads outside the data.",
     },
     {
         .name = "one_hot",
@@ -312,7 +328,6 @@ const aotc_operator aotc_gather_operators[] = {
         .inputs = "data indices",
         .ignores_unknown_attrs = true,
         .lower = lower_gather_nd,
-        .note = poison_note,
     },
     {
         .name = "_sparse_retain",

@@ -249,7 +249,7 @@ static aotc_status lower_allclose(aotc_lowering *l)
     aotc_expr close = aotc_or(aotc_eq(x, y), aotc_le(distance, allowed));
     if (aotc_attr_bool(l->attrs, "equal_nan"))
         close = aotc_or(close, aotc_and(aotc_is_nan(x), aotc_is_nan(y)));
-    return aotc_finish(l, AOTC_INT32,
+    return aotc_finish(l, AOTC_UINT8,
                        aotc_reduce_sweep(AOTC_OP_PROD, &sweep, aotc_cast(close, AOTC_TYPE_INT)));
 }
 

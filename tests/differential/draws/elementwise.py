@@ -3,22 +3,22 @@
 import numpy as np
 from drawing import DTYPES, FLOATS, NUMBERS, Call, draws
 
-UNARY = """abs arccos arccosh arcsin arcsinh arctan arctanh cbrt ceil cos cosh degrees erf erfinv
+UNARY = """abs arccos arccosh arcsin arcsinh arctan arctanh cbrt ceil cos cosh degrees erf
     exp expm1 fix floor gamma gammaln log log10 log1p log2 logical_not negative radians rcbrt
     reciprocal relu rint round rsqrt sigmoid sign sin sinh softsign sqrt square tan tanh trunc
     _contrib_round_ste _contrib_sign_ste _contrib_div_sqrt_dim _copy BlockGrad make_loss"""
 COMPARISONS = """equal not_equal greater greater_equal lesser lesser_equal logical_and logical_or
     logical_xor"""
-IN_EVERY_FORM = [*COMPARISONS.split(), "mod", "power", "maximum", "minimum", "hypot"]
+IN_EVERY_FORM = [*COMPARISONS.split(), "mod", "maximum", "minimum", "hypot"]
 ARITHMETIC = ["add", "sub", "mul", "div"]
-SCALAR_ARITHMETIC = ["plus", "minus", "rminus", "mul", "div", "rdiv", "rmod", "rpower"]
+SCALAR_ARITHMETIC = ["plus", "minus", "rminus", "mul", "div", "rdiv", "rmod"]
 
 
-def operand(r, shape, dtype):
+def operand(r, shape, dtype, largest=100):
     """Small or large values, or halves, which make ties and exact results likely."""
     if dtype in FLOATS and r.chance(0.3):
         return np.asarray(r.whole(shape, dtype, -6, 6) / 2, dtype)
-    limit = r.pick(1, 3, 3, 10, 100)
+    limit = r.pick(1, 3, 3, 10, largest)
     return r.array(shape, dtype, -limit, limit)
 
 
@@ -29,9 +29,27 @@ def divisor(r, op, shape, dtype):
     return array
 
 
+def part(r, shape):
+    """A shape that broadcasts to this one."""
+    kept = shape[r.int(0, len(shape) - 1) :] if shape and r.chance(0.3) else shape
+    return tuple(1 if r.chance(0.3) else extent for extent in kept)
+
+
+def scalar_attrs(r, largest=300):
+    special = r.pick(0.5, -0.5, 0.1, largest, "inf", "-inf", "nan")
+    value = r.pick(r.int(-4, 4), r.int(-9, 9), r.float(-3, 3), special)
+    return {"scalar": r.maybe(value, 0.95), "is_int": r.maybe(r.flag())}
+
+
 @draws(*UNARY.split())
 def unary(r, op):
     return Call(op, operand(r, r.any_shape(), r.dtype(DTYPES)))
+
+
+@draws("erfinv", exception="floats only: for an integer other than 0 MXNet's result is undefined")
+def erfinv(r, op):
+    data = r.array(r.any_shape(), r.dtype(FLOATS), -1.05, 1.05)
+    return Call(op, r.sprinkle(data, (1, -1, 0.9999999, 1e-9)) if r.flag() else data)
 
 
 @draws(*(f"_{name}" for name in IN_EVERY_FORM), *(f"elemwise_{name}" for name in ARITHMETIC))
@@ -42,22 +60,32 @@ def same_shape(r, op):
 
 @draws(*(f"broadcast_{name}" for name in IN_EVERY_FORM + ARITHMETIC))
 def broadcast(r, op):
-    shape, dtype = r.any_shape(most_rank=5), r.dtype(DTYPES)
+    shape, dtype = r.any_shape(most_rank=5), r.dtype()
 
-    def part():
-        kept = shape[r.int(0, len(shape) - 1) :] if shape and r.chance(0.3) else shape
-        return tuple(1 if r.chance(0.3) else extent for extent in kept)
-
-    return Call(op, operand(r, part(), dtype), divisor(r, op, part(), dtype))
+    return Call(op, operand(r, part(r, shape), dtype), divisor(r, op, part(r, shape), dtype))
 
 
 @draws(*(f"_{name}_scalar" for name in IN_EVERY_FORM + SCALAR_ARITHMETIC))
 @draws("smooth_l1", "_contrib_gradientmultiplier")
 def scalar(r, op):
-    special = r.pick(0.5, -0.5, 0.1, 300, "inf", "-inf", "nan")
-    value = r.pick(r.int(-4, 4), r.int(-9, 9), r.float(-3, 3), special)
-    data = operand(r, r.any_shape(), r.dtype(DTYPES))
-    return Call(op, data, scalar=r.maybe(value, 0.95), is_int=r.maybe(r.flag()))
+    return Call(op, operand(r, r.any_shape(), r.dtype(DTYPES)), **scalar_attrs(r))
+
+
+@draws(
+    "_power",
+    "broadcast_power",
+    "_power_scalar",
+    "_rpower_scalar",
+    exception="integers up to 10: MXNet takes their powers in float32, and beyond 2^24 the last "
+    "bit is the C library's choice",
+)
+def power(r, op):
+    shape, dtype = r.any_shape(), r.dtype()
+    largest = 100 if dtype in FLOATS else 10
+    if op.endswith("scalar"):
+        return Call(op, operand(r, shape, dtype, largest), **scalar_attrs(r, largest))
+    shapes = [shape if op == "_power" else part(r, shape) for _ in range(2)]
+    return Call(op, *(operand(r, each, dtype, largest) for each in shapes))
 
 
 @draws("clip")
