@@ -172,30 +172,36 @@ static int dropped_axes(const aotc_plan_call *call)
     return (call->kind == AOTC_CALL_CONV ? call->weight_dims[0] : call->result_dims[0]) == 1;
 }
 
-/* A dense array whose axes lie in memory in `order`, outermost first. */
-static aotc_plan_packing dense_in_order(int rank, const int64_t *dims, const int *order)
+/* Makes `axis` the outermost so far of a dense array. */
+static void add_outer_axis(aotc_plan_packing *packing, const int64_t *dims, int axis)
 {
-    aotc_plan_packing packing = {.elements = 1};
-    for (int i = rank; i-- > 0;) {
-        packing.strides[order[i]] = packing.elements;
-        packing.elements *= dims[order[i]];
-    }
-    return packing;
+    packing->strides[axis] = packing->elements;
+    packing->elements *= dims[axis];
 }
 
 static aotc_plan_packing channels_last(int rank, const int64_t *dims)
 {
-    static const int orders[][5] = {{0, 2, 1}, {0, 2, 3, 1}, {0, 2, 3, 4, 1}};
-    return dense_in_order(rank, dims, orders[rank - 3]);
+    aotc_plan_packing packing = {.elements = 1};
+    add_outer_axis(&packing, dims, 1);
+    for (int axis = rank - 1; axis >= 2; axis--)
+        add_outer_axis(&packing, dims, axis);
+    add_outer_axis(&packing, dims, 0);
+    return packing;
 }
 
 aotc_plan_packing aotc_library_plain_packing(const aotc_plan_call *call)
 {
-    static const int orders[][6] = {{3, 2, 0, 1}, {3, 4, 2, 0, 1}, {3, 4, 5, 2, 0, 1}};
+    const int64_t *dims = call->weight_dims;
     int rank = aotc_call_weight_rank(call);
     if (call->kind == AOTC_CALL_MATMUL)
-        return aotc_packing_plain(rank, call->weight_dims);
-    return dense_in_order(rank, call->weight_dims, orders[rank - 4]);
+        return aotc_packing_plain(rank, dims);
+    aotc_plan_packing packing = {.elements = 1};
+    add_outer_axis(&packing, dims, 1);
+    add_outer_axis(&packing, dims, 0);
+    add_outer_axis(&packing, dims, 2);
+    for (int axis = rank - 1; axis >= 3; axis--)
+        add_outer_axis(&packing, dims, axis);
+    return packing;
 }
 
 /* The stride of an axis of length one means nothing, but oneDNN picks its kernels by it. */
