@@ -124,6 +124,7 @@ const aotc_operator aotc_activation_operators[] = {
                        FLOAT_ATTR("upper_bound", "0.334")),
         .lower = lower_leaky_relu,
         .infer = aotc_infer_like_data,
+        .note = "rrelu has no mask output, which MXNet leaves unset at inference.",
     },
     {
         .name = "Dropout",

@@ -41,24 +41,6 @@ static aotc_status read_convolution(aotc_lowering *l, convolution *c)
     return AOTC_OK;
 }
 
-/* Data in the other layout is the usual reason why a first layer's weight does not fit. */
-static void hint_at_layout(const aotc_lowering *l, const convolution *c)
-{
-    aotc_shape weight = aotc_input_shape(l, 1);
-    aotc_shape data = c->shape;
-    int last = data.rank - 1;
-    if (c->channels_last || weight.rank != data.rank ||
-        weight.dims[1] * c->groups == data.dims[1] || weight.dims[1] * c->groups != data.dims[last])
-        return;
-    aotc_shape wanted = {data.rank, {data.dims[0], data.dims[last]}};
-    for (int i = 2; i <= last; i++)
-        wanted.dims[i] = data.dims[i - 1];
-    aotc_diag_append(l->diag,
-                     "; the data, %s, seems to have its channels last (NHWC), but this graph takes "
-                     "them first (NCHW): transpose it to %s",
-                     AOTC_SHAPE_TEXT(&data), AOTC_SHAPE_TEXT(&wanted));
-}
-
 static aotc_status expect_parameters(aotc_lowering *l, const convolution *c, int64_t first_extent,
                                      int64_t second_extent)
 {
@@ -84,11 +66,7 @@ static aotc_status lower_convolution(aotc_lowering *l)
 {
     convolution c;
     AOTC_TRY(read_convolution(l, &c));
-    aotc_status status = expect_parameters(l, &c, c.filters, c.shape.dims[1] / c.groups);
-    if (status != AOTC_OK) {
-        hint_at_layout(l, &c);
-        return status;
-    }
+    AOTC_TRY(expect_parameters(l, &c, c.filters, c.shape.dims[1] / c.groups));
     aotc_shape places = c.shape;
     AOTC_TRY(aotc_count_places(l, &c.window, &places));
     aotc_conv conv = {.groups = c.groups};
@@ -108,8 +86,12 @@ static aotc_status size_deconvolution(aotc_lowering *l, aotc_window *window, aot
     int64_t adj[AOTC_MAX_SPATIAL];
     int64_t target[AOTC_MAX_SPATIAL] = {0};
     AOTC_TRY(aotc_read_spatial(l, "adj", window->rank, 0, adj));
-    AOTC_TRY(aotc_read_spatial(l, "target_shape", window->rank, 0, target));
-    bool has_target = target[0] || target[1] || target[2];
+    aotc_ints given = aotc_attr_ints(l->attrs, "target_shape");
+    bool has_target = false;
+    for (int i = 0; i < given.count; i++)
+        has_target |= given.items[i] != 0;
+    if (has_target)
+        AOTC_TRY(aotc_read_spatial(l, "target_shape", window->rank, 1, target));
     for (int i = 0; i < window->rank; i++) {
         int64_t *extent = &shape->dims[i + 2];
         int64_t full;
@@ -153,10 +135,18 @@ static aotc_status lower_deconvolution(aotc_lowering *l)
         l, &c, aotc_add_transposed_conv(l, image, weight, &c.window, c.groups, &shape));
 }
 
+static aotc_status read_patch_window(aotc_lowering *l, aotc_window *out_window)
+{
+    AOTC_TRY(aotc_read_window(l, true, out_window));
+    AOTC_REQUIRE(l, out_window->rank == 2, "kernel has %d items; give a height and a width",
+                 out_window->rank);
+    return AOTC_OK;
+}
+
 static aotc_status lower_im2col(aotc_lowering *l)
 {
     aotc_window window;
-    AOTC_TRY(aotc_read_window(l, true, &window));
+    AOTC_TRY(read_patch_window(l, &window));
     AOTC_TRY(aotc_expect_float_data(l, window.rank + 2, window.rank + 2));
     aotc_shape data = aotc_input_shape(l, 0);
     aotc_shape places = data;
@@ -189,7 +179,7 @@ static aotc_status lower_im2col(aotc_lowering *l)
 static aotc_status lower_col2im(aotc_lowering *l)
 {
     aotc_window window;
-    AOTC_TRY(aotc_read_window(l, true, &window));
+    AOTC_TRY(read_patch_window(l, &window));
     AOTC_TRY(aotc_expect_float_data(l, 3, 3));
     aotc_shape data = aotc_input_shape(l, 0);
     aotc_shape kernel = aotc_kernel_shape(&window);
@@ -259,14 +249,12 @@ const aotc_operator aotc_convolution_operators[] = {
         .inputs = "data",
         .attrs = ATTRS(WINDOW_ATTRS),
         .lower = lower_im2col,
-        .note = "At most three spatial axes.",
     },
     {
         .name = "col2im",
         .inputs = "data",
         .attrs = ATTRS(WINDOW_ATTRS, INTS_ATTR("output_size", AOTC_REQUIRED)),
         .lower = lower_col2im,
-        .note = "At most three spatial axes.",
     },
     {0},
 };

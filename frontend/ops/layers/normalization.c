@@ -91,46 +91,67 @@ static aotc_status lower_batch_norm_of_axis_1(aotc_lowering *l)
 
 /* Normalisation by the mean and deviation of the data itself. */
 typedef struct standardization {
-    aotc_value_id data;
     aotc_shape shape;
     aotc_axis_set axes; /* that the statistics are taken over */
     int parameter_axis; /* that gamma and beta run along */
+    int64_t groups;     /* 0, or how many runs of channels have their own statistics and gamma */
     aotc_value_id mean, deviation;
 } standardization;
 
+/* Starts a compute node with an element for each set of data that is measured. */
+static aotc_builder *begin_statistic(const aotc_lowering *l, const standardization *s,
+                                     aotc_sweep *out_sweep, aotc_expr *out_element)
+{
+    aotc_shape shape = aotc_collapse_axes(&s->shape, s->axes);
+    aotc_shape swept = s->shape;
+    if (s->groups) {
+        shape.dims[1] = s->groups;
+        swept.dims[1] /= s->groups;
+    }
+    aotc_builder *b = aotc_begin(l, &shape);
+    aotc_index at = aotc_output_index(b);
+    *out_sweep = aotc_begin_sweep(b, &at, &swept, s->axes);
+    aotc_index source = out_sweep->at;
+    if (s->groups)
+        source.axes[1] = aotc_add(aotc_mul(at.axes[1], aotc_int(b, swept.dims[1])), source.axes[1]);
+    *out_element = aotc_load(b, aotc_input(l, DATA), &source);
+    return b;
+}
+
+static aotc_expr average(const aotc_sweep *sweep, aotc_expr element)
+{
+    return aotc_div_k(aotc_reduce_sweep(AOTC_OP_SUM, sweep, element), (double)sweep->count);
+}
+
 static void measure(const aotc_lowering *l, standardization *s)
 {
-    aotc_shape collapsed = aotc_collapse_axes(&s->shape, s->axes);
-    aotc_builder *b = aotc_begin(l, &collapsed);
-    aotc_index at = aotc_output_index(b);
-    aotc_sweep sweep = aotc_begin_sweep(b, &at, &s->shape, s->axes);
-    aotc_expr total = aotc_reduce_sweep(AOTC_OP_SUM, &sweep, aotc_load(b, s->data, &sweep.at));
-    s->mean = aotc_add_compute(b, aotc_working_dtype(l), aotc_div_k(total, (double)sweep.count));
+    aotc_sweep sweep;
+    aotc_expr x;
+    aotc_builder *b = begin_statistic(l, s, &sweep, &x);
+    s->mean = aotc_add_compute(b, aotc_working_dtype(l), average(&sweep, x));
 
-    b = aotc_begin(l, &collapsed);
-    at = aotc_output_index(b);
-    sweep = aotc_begin_sweep(b, &at, &s->shape, s->axes);
-    aotc_expr offset = aotc_sub(aotc_load(b, s->data, &sweep.at), aotc_load(b, s->mean, &at));
-    total = aotc_reduce_sweep(AOTC_OP_SUM, &sweep, aotc_mul(offset, offset));
-    aotc_expr variance =
-        aotc_add_k(aotc_div_k(total, (double)sweep.count), aotc_attr_single(l->attrs, "eps"));
-    s->deviation = aotc_add_compute(b, aotc_working_dtype(l), aotc_unary(AOTC_OP_SQRT, variance));
+    b = begin_statistic(l, s, &sweep, &x);
+    aotc_index at = aotc_output_index(b);
+    x = aotc_sub(x, aotc_load(b, s->mean, &at));
+    x = aotc_add_k(average(&sweep, aotc_mul(x, x)), aotc_attr_single(l->attrs, "eps"));
+    s->deviation = aotc_add_compute(b, aotc_working_dtype(l), aotc_unary(AOTC_OP_SQRT, x));
 }
 
 static aotc_status standardize(aotc_lowering *l, standardization *s)
 {
-    AOTC_TRY(expect_vectors(l, s->shape.dims[s->parameter_axis]));
+    AOTC_TRY(expect_vectors(l, s->groups ? s->groups : s->shape.dims[s->parameter_axis]));
     measure(l, s);
     aotc_builder *b = aotc_begin(l, &s->shape);
     aotc_index at = aotc_output_index(b);
-    aotc_type type = aotc_type_of(aotc_working_dtype(l));
-    aotc_expr y = aotc_sub(aotc_load(b, s->data, &at), aotc_load_spread(l, b, s->mean, &at));
+    aotc_expr y = aotc_load(b, aotc_input(l, DATA), &at);
+    if (s->groups)
+        at.axes[1] = aotc_div(at.axes[1], aotc_int(b, s->shape.dims[1] / s->groups));
+    y = aotc_sub(y, aotc_load_spread(l, b, s->mean, &at));
     y = aotc_div(y, aotc_load_spread(l, b, s->deviation, &at));
+    aotc_type type = aotc_type_of(aotc_working_dtype(l));
     y = aotc_mul(y, load_item(aotc_input(l, GAMMA), at.axes[s->parameter_axis], type));
     y = aotc_add(y, load_item(aotc_input(l, BETA), at.axes[s->parameter_axis], type));
-    aotc_value_id result = aotc_add_compute(b, aotc_input_dtype(l, DATA), y);
-    aotc_shape shape = aotc_input_shape(l, DATA);
-    return aotc_set_output(l, 0, aotc_add_reshape(l->graph, result, &shape));
+    return aotc_set_output(l, 0, aotc_add_compute(b, aotc_input_dtype(l, DATA), y));
 }
 
 static aotc_status give_statistics(aotc_lowering *l, const standardization *s,
@@ -145,7 +166,7 @@ static aotc_status give_statistics(aotc_lowering *l, const standardization *s,
 static aotc_status lower_layer_norm(aotc_lowering *l)
 {
     AOTC_TRY(aotc_expect_float_data(l, 1, AOTC_MAX_RANK));
-    standardization s = {aotc_input(l, DATA), aotc_input_shape(l, DATA)};
+    standardization s = {aotc_input_shape(l, DATA)};
     AOTC_TRY(
         aotc_resolve_axis(l, aotc_attr_int(l->attrs, "axis"), s.shape.rank, &s.parameter_axis));
     s.axes = aotc_axis_range(s.parameter_axis, s.parameter_axis + 1);
@@ -158,13 +179,13 @@ static aotc_status lower_instance_norm(aotc_lowering *l)
 {
     AOTC_TRY(aotc_expect_float_data(l, 3, AOTC_MAX_RANK));
     aotc_shape shape = aotc_input_shape(l, DATA);
-    standardization s = {aotc_input(l, DATA), shape, aotc_axis_range(2, shape.rank), 1};
+    standardization s = {shape, aotc_axis_range(2, shape.rank), 1};
     return standardize(l, &s);
 }
 
 static aotc_status lower_group_norm(aotc_lowering *l)
 {
-    AOTC_TRY(aotc_expect_float_data(l, 3, AOTC_MAX_RANK - 1));
+    AOTC_TRY(aotc_expect_float_data(l, 3, AOTC_MAX_RANK));
     int64_t groups;
     AOTC_TRY(aotc_read_count(l, "num_groups", &groups));
     aotc_shape data = aotc_input_shape(l, DATA);
@@ -172,11 +193,7 @@ static aotc_status lower_group_norm(aotc_lowering *l)
                  "num_groups is %" PRId64 ", which does not divide the %" PRId64
                  " channels of the data, %s; check the input's shape",
                  groups, data.dims[1], AOTC_SHAPE_TEXT(&data));
-    aotc_shape shape = {data.rank + 1, {data.dims[0], groups, data.dims[1] / groups}};
-    for (int i = 2; i < data.rank; i++)
-        shape.dims[i + 1] = data.dims[i];
-    standardization s = {aotc_add_reshape(l->graph, aotc_input(l, DATA), &shape), shape,
-                         aotc_axis_range(2, shape.rank), 1};
+    standardization s = {data, aotc_axis_range(1, data.rank), 1, groups};
     AOTC_TRY(standardize(l, &s));
     return give_statistics(l, &s, &AOTC_SHAPE(data.dims[0], groups));
 }

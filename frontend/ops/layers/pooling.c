@@ -48,7 +48,8 @@ static aotc_status apply_convention(aotc_lowering *l, pooling *p)
 
 static aotc_status read_pooling(aotc_lowering *l, pooling *p)
 {
-    AOTC_TRY(aotc_expect_float_data(l, 3, AOTC_MAX_SPATIAL + 2));
+    AOTC_TRY(l->op->variant == CURRENT ? aotc_expect_float_data(l, 3, AOTC_MAX_SPATIAL + 2)
+                                       : aotc_expect_float_data(l, 4, 4));
     p->shape = p->data = aotc_input_shape(l, 0);
     bool channels_last = false;
     if (l->op->variant == CURRENT)

@@ -128,8 +128,7 @@ static aotc_status lower_khatri_rao(aotc_lowering *l)
     int64_t count;
     AOTC_TRY(aotc_read_count(l, "num_args", &count));
     AOTC_TRY(aotc_expect_input_count(l, (int)count));
-    AOTC_TRY(aotc_expect_number(l, 0));
-    AOTC_TRY(aotc_expect_rank(l, 0, 2, 2));
+    AOTC_TRY(aotc_expect_float_data(l, 2, 2));
     aotc_value_id result = aotc_input(l, 0);
     aotc_shape shape = aotc_input_shape(l, 0);
     for (int input = 1; input < l->input_count; input++) {

@@ -33,7 +33,17 @@ aotc_status aotc_read_window(aotc_lowering *l, bool dilated, aotc_window *out_wi
     aotc_shape kernel = aotc_kernel_shape(out_window);
     AOTC_REQUIRE(l, aotc_shape_valid(&kernel), "kernel %s has over 2^40 taps; use a smaller one",
                  AOTC_SHAPE_TEXT(&kernel));
-    return dilated ? aotc_read_spatial(l, "dilate", rank, 1, out_window->dilate) : AOTC_OK;
+    /* MXNet's pooling, which has no dilation, alone lets its tuples have items to spare. */
+    if (!dilated)
+        return AOTC_OK;
+    static const char *const names[] = {"stride", "pad", "dilate"};
+    for (size_t i = 0; i < AOTC_COUNT(names); i++) {
+        int count = aotc_attr_ints(l->attrs, names[i]).count;
+        AOTC_REQUIRE(l, count <= rank,
+                     "%s has %d items, but kernel has %d; give one item for each spatial axis",
+                     names[i], count, rank);
+    }
+    return aotc_read_spatial(l, "dilate", rank, 1, out_window->dilate);
 }
 
 aotc_status aotc_read_layout(aotc_lowering *l, int rank, bool *out_channels_last)

@@ -67,6 +67,8 @@ def resize(r, op):
         width, height = np.multiply(size, r.pick((2, 2), r.ints(2, 1, 4)))
     elif r.chance(0.15):
         size = (width * r.int(1, 2), height * r.int(1, 2))
-    shape = (*batch, height, width, r.pick(1, 2, 3, 3, 4, 5))
+    shape = (*batch, height, width, r.pick(1, 2, 3, 3, 4, 8))
     image = pixels(r, shape, ("uint8", "float32", "float32", "float64", "int32"))
-    return Call(op, image, size=size, keep_ratio=r.maybe(r.flag()), interp=r.maybe(r.int(0, 4), 0.9))
+    return Call(
+        op, image, size=size, keep_ratio=r.maybe(r.flag()), interp=r.maybe(r.int(0, 4), 0.9)
+    )

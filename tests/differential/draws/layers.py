@@ -1,7 +1,7 @@
 """Products, activations, normalisation, softmax and loss heads."""
 
 import numpy as np
-from drawing import FLOATS, NUMBERS, Call, Defined, Label, Weight, draws
+from drawing import FLOATS, Call, Defined, Label, Weight, draws
 from stand_ins import HALF_IN_SINGLE, evaluate, with_half
 
 WIDE = ("float32", "float64")
@@ -30,15 +30,20 @@ def dot(r, op):
         batch, rows, columns = (), r.shape(0, 2), r.shape(0, 2)
     else:
         batch, rows, columns = r.shape(1, 3, 3), (extent(r),), (extent(r),)
+        if r.chance(0.15):
+            r.numpy_shapes = True
+            batch, rows, columns, depth = (r.ints(1, 0, 2) for _ in range(4))
     lhs = r.array(batch + (depth + rows if flip_a else rows + depth), dtype, special=0.15)
     rhs = r.array(batch + (columns + depth if flip_b else depth + columns), dtype, special=0.15)
     return with_half(r, Call(op, lhs, rhs, transpose_a=flip_a, transpose_b=flip_b))
 
 
-@draws("khatri_rao", exception="values are finite, since MXNet's BLAS skips a factor of zero")
+@draws(
+    "khatri_rao",
+)
 def khatri_rao(r, op):
-    columns, dtype = extent(r), r.dtype(NUMBERS)
-    factors = [r.finite((r.int(1, 4), columns), dtype) for _ in range(r.int(1, 4))]
+    columns, dtype = extent(r), r.dtype(WIDE)
+    factors = [r.array((r.int(1, 4), columns), dtype) for _ in range(r.int(1, 4))]
     return Call(op, *factors, num_args=len(factors))
 
 
@@ -85,7 +90,7 @@ def leaky_relu(r, op):
         slope=r.maybe(r.pick(0, 0.1, r.float(-2, 2))),
         lower_bound=r.maybe(r.float(0, 0.3), 0.4),
         upper_bound=r.maybe(r.float(0.3, 1), 0.4),
-    )
+    ).output(0)
 
 
 @draws("Dropout", exception="mode=always is drawn only with p=0, since it is otherwise random")
@@ -100,7 +105,10 @@ def vectors(r, count, length, dtype):
 
 
 def batch_norm_call(r, op, shape, dtype, axis):
-    channels, wide = shape[1 if axis is None else axis], "float64" if dtype == "float64" else "float32"
+    channels, wide = (
+        shape[1 if axis is None else axis],
+        "float64" if dtype == "float64" else "float32",
+    )
     return Call(
         op,
         r.array(shape, dtype),
@@ -138,22 +146,24 @@ def older_batch_norm(r, op):
     return call
 
 
-def statistics_data(r, shape, dtype):
-    """Sometimes far from zero, where a variance from the mean of squares would be lost."""
-    center = r.pick(0, 0, 20) if dtype != "float16" else 0
-    return r.array(shape, dtype, center - 3, center + 3, special=0.15)
-
-
 def standardization(r, op, shape, length, **attrs):
-    dtype = "float32" if op == "InstanceNorm" else r.dtype(WIDE)
-    inputs = statistics_data(r, shape, dtype), *vectors(r, 2, length, dtype)
+    """The data may lie far from zero, where a variance from the mean of squares would be lost."""
+    dtype, center = "float32" if op == "InstanceNorm" else r.dtype(WIDE), r.pick(0, 0, 20)
+    special = 0 if attrs.get("output_mean_var") else 0.25
+    inputs = r.array(shape, dtype, center - 3, center + 3, special), *vectors(r, 2, length, dtype)
     return with_half(r, Call(op, *inputs, eps=r.maybe(r.pick(1e-12, 1e-3, 0.1)), **attrs))
 
 
 SUMS_IN_HALF = "float16 is checked against MXNet's float32, since it rounds each partial sum"
 
 
-@draws("LayerNorm", exception=SUMS_IN_HALF)
+INFINITE_MEANS = (
+    "the mean is not asked of infinite data, which MXNet's compensated sum makes NaN or not by "
+    f"the elements' order; {SUMS_IN_HALF}"
+)
+
+
+@draws("LayerNorm", exception=INFINITE_MEANS)
 def layer_norm(r, op):
     shape = r.shape()
     axis = r.maybe(r.axis(len(shape)))
@@ -161,7 +171,7 @@ def layer_norm(r, op):
     return standardization(r, op, shape, length, axis=axis, output_mean_var=r.maybe(r.flag()))
 
 
-@draws("GroupNorm", exception=SUMS_IN_HALF)
+@draws("GroupNorm", exception=INFINITE_MEANS)
 def group_norm(r, op):
     groups = r.maybe(r.int(1, 4), 0.8)
     shape = (r.int(1, 3), (groups or 1) * r.int(1, 9), *r.shape(1, 3))
@@ -197,7 +207,7 @@ def local_response(r, op):
 
 @draws("softmax", "softmin", "log_softmax", exception=SUMS_IN_HALF)
 def softmax(r, op):
-    data = activations(r, r.shape(), WIDE)
+    data = activations(r, r.any_shape(1), WIDE)
     axis = r.maybe(r.axis(data.ndim))
     attrs = {"axis": axis, "temperature": r.maybe(r.pick("None", 1, r.float(0.1, 5)), 0.4)}
     if op == "softmax" and r.chance(0.4):

@@ -23,12 +23,18 @@ def sequence(r, op):
         lengths += 0.75
     used = r.maybe(r.chance(0.9), 0.9)
     value = r.maybe(r.pick(1, 2.5, *[-1e4, "-inf"] * (data.dtype.kind == "f"))) if masks else None
-    return Call(op, data, lengths if used else None, use_sequence_length=used, axis=axis, value=value)
+    return Call(
+        op, data, lengths if used else None, use_sequence_length=used, axis=axis, value=value
+    )
 
 
 def fused_call(r, mode, layers, bidirectional, projection):
     dtype, directions = r.dtype(("float32", "float64")), 1 + bool(bidirectional)
-    (steps, batch), features, units = r.ints(2, 1, 5), r.int(1, 12), r.pick(r.int(1, 6), r.int(7, 20))
+    (steps, batch), features, units = (
+        r.ints(2, 1, 5),
+        r.int(1, 12),
+        r.pick(r.int(1, 6), r.int(7, 20)),
+    )
     width = projection or units
     inputs = features + (layers - 1) * directions * width
     count = directions * GATES[mode] * units * (inputs + layers * (width + 2))
@@ -89,7 +95,9 @@ def with_parameters(r, outputs, inputs, known=None):
     symbol = mx.sym.Group(outputs)
     known = symbol if known is None else known
     names = known.list_arguments()
-    shapes, _, _ = known.infer_shape(**{name: inputs[name].shape for name in names if name in inputs})
+    shapes, _, _ = known.infer_shape(
+        **{name: inputs[name].shape for name in names if name in inputs}
+    )
     weights = {
         name: Weight(r.finite(shape, low=-0.5, high=0.5))
         for name, shape in zip(names, shapes, strict=True)
@@ -115,7 +123,9 @@ def unrolled(r):
     elif kind == "bidirectional":
         cell = mx.rnn.BidirectionalCell(cell, plain_cell(r, "second_", r.int(1, 10)))
     elif kind == "fused":
-        cell = mx.rnn.FusedRNNCell(units, r.int(1, 2), r.pick(*GATES), r.flag(), get_next_state=True)
+        cell = mx.rnn.FusedRNNCell(
+            units, r.int(1, 2), r.pick(*GATES), r.flag(), get_next_state=True
+        )
     elif kind == "convolutional":
         shape += r.ints(2, 3, 5)
         kinds = mx.rnn.ConvRNNCell, mx.rnn.ConvLSTMCell, mx.rnn.ConvGRUCell

@@ -70,6 +70,9 @@ def convolution_call(r, op, rank, attrs):
 def convolution(r, op):
     rank = 2 if op == "Convolution_v1" else r.pick(1, 2, 2, 2, 3)
     call = convolution_call(r, op, rank, window(r, rank))
+    if op == "Convolution_v1":
+        # It overlooks a dilated kernel that is larger than the data, which Convolution rejects.
+        evaluate(Call("Convolution", *call.inputs, **call.attrs))
     if rank > 1 and r.chance(0.15):
         return with_channels_last(call, evaluate(call)[0])
     return with_half(r, call)
@@ -112,14 +115,14 @@ def deconvolution(r, op):
     if r.chance(0.35):
         places, kernel = np.array(call.inputs[0].shape[2:]), np.array(attrs["kernel"])
         target = stride * (places - 1) + dilate * (kernel - 1) + 1 - r.ints(rank, 0, 3)
+        target = np.maximum(target, 1)
         call.attrs["target_shape"] = str(r.pick(*[tuple(target.tolist())] * 4, (0,) * rank))
-    return with_half(r, call)
+    return with_half(r, call) if evaluate(call)[0].size else deconvolution(r, op)
 
 
 @draws("im2col")
 def im2col(r, op):
-    rank = r.int(1, 3)
-    return Call(op, r.array((*r.ints(2, 1, 3), *extents(r, rank)), r.dtype(FLOATS)), **window(r, rank))
+    return Call(op, image_batch(r), **window(r, 2))
 
 
 @draws("col2im")
@@ -145,7 +148,7 @@ def pooling(r, op):
         if attrs["layout"] == CHANNELS_LAST[rank]:
             shape = (shape[0], *shape[2:], shape[1])
         if rank == 1 and r.chance(0.4):
-            attrs |= {"pooling_convention": "same", "pad": None}
+            attrs |= {"pooling_convention": "same", "pad": (0, 0, 0)}
     if attrs["global_pool"] and r.flag():
         attrs |= {"kernel": None, "stride": None, "pad": None}
     # A cube root magnifies the rounding of a sum that cancels.
