@@ -103,7 +103,7 @@ const aotc_operator *aotc_operator_find(const aotc_operator_table *table, const 
     return position == AOTC_NONE ? NULL : table->rows.items[position];
 }
 
-aotc_slot aotc_operator_slot(const aotc_operator *op, size_t input)
+aotc_input_slot aotc_operator_slot(const aotc_operator *op, size_t input)
 {
     const char *cursor = op ? op->inputs : NULL;
     aotc_word word;
@@ -113,11 +113,12 @@ aotc_slot aotc_operator_slot(const aotc_operator *op, size_t input)
             continue;
         size_t marks = strspn(word.text, "$!");
         bool is_required = last != '*' && last != '?';
-        return (aotc_slot){.name = {word.text + marks, word.length - (int)marks - !is_required},
-                           .exists = true,
-                           .is_required = is_required,
-                           .is_learnt = memchr(word.text, '$', marks) != NULL,
-                           .is_cut = memchr(word.text, '!', marks) != NULL};
+        return (aotc_input_slot){
+            .name = {word.text + marks, word.length - (int)marks - !is_required},
+            .exists = true,
+            .is_required = is_required,
+            .is_learnt = memchr(word.text, '$', marks) != NULL,
+            .is_cut = memchr(word.text, '!', marks) != NULL};
     }
-    return (aotc_slot){.name = {"input", (int)strlen("input")}};
+    return (aotc_input_slot){.name = {"input", (int)strlen("input")}};
 }

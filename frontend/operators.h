@@ -19,12 +19,12 @@ const aotc_operator *aotc_operator_find(const aotc_operator_table *table, const 
 const char *aotc_unlisted_operator_refusal(const char *name);
 
 /* What a row's `inputs` says of one input. */
-typedef struct aotc_slot {
+typedef struct aotc_input_slot {
     aotc_word name;
     bool exists, is_required, is_learnt, is_cut;
-} aotc_slot;
+} aotc_input_slot;
 
 /* `op` may be NULL, and then has no slots. */
-aotc_slot aotc_operator_slot(const aotc_operator *op, size_t input);
+aotc_input_slot aotc_operator_slot(const aotc_operator *op, size_t input);
 
 #endif

@@ -99,7 +99,7 @@ static bool find_last_nodes(const aotc_model *model, const bool *needed, node_fa
         facts[n].is_learnt = aotc_is_variable(node) && aotc_stored_value(model, node->name);
         for (size_t i = 0; i < node->inputs.count; i++) {
             const node_facts *input = &facts[node->inputs.items[i].node];
-            aotc_slot slot = aotc_operator_slot(node->op, i);
+            aotc_input_slot slot = aotc_operator_slot(node->op, i);
             facts[n].compiles &= slot.is_cut || input->compiles;
             facts[n].is_learnt |= !slot.is_cut && (slot.is_learnt || input->is_learnt);
         }

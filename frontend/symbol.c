@@ -141,7 +141,7 @@ static aotc_status add_implied_variables(reader *r, aotc_symbol *symbol, size_t 
 {
     for (;;) {
         aotc_symbol_node *node = &symbol->nodes.items[index];
-        aotc_slot slot = aotc_operator_slot(node->op, node->inputs.count);
+        aotc_input_slot slot = aotc_operator_slot(node->op, node->inputs.count);
         if (!slot.is_required)
             return AOTC_OK;
         aotc_entry entry = {(uint32_t)symbol->nodes.count, 0};

@@ -18,7 +18,7 @@ static aotc_status blame(const aotc_walk *walk, uint32_t index, aotc_status stat
 static aotc_status check_arity(const aotc_symbol_node *node, aotc_diag *diag)
 {
     size_t count = node->inputs.count;
-    aotc_slot next = aotc_operator_slot(node->op, count);
+    aotc_input_slot next = aotc_operator_slot(node->op, count);
     if (next.is_required) {
         return aotc_fail(diag, AOTC_ERR_MODEL, "it has %zu input%s, and lacks its %.*s", count,
                          count == 1 ? "" : "s", next.name.length, next.name.text);
@@ -153,7 +153,7 @@ static void show_inputs(const aotc_lowering *l, const aotc_symbol_node *node)
 {
     const aotc_symbol *symbol = l->site->walk->symbol;
     for (int i = 0; i < l->input_count && i < SHOWN_INPUTS; i++) {
-        aotc_slot slot = aotc_operator_slot(node->op, (size_t)i);
+        aotc_input_slot slot = aotc_operator_slot(node->op, (size_t)i);
         if (slot.is_cut)
             continue;
         aotc_shape shape = aotc_input_shape(l, i);

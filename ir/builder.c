@@ -120,6 +120,12 @@ aotc_expr aotc_load_flat(aotc_value_id value, aotc_expr position)
     return load_unclamped(position.builder, value, &AOTC_INDEX(position));
 }
 
+aotc_expr aotc_pair(aotc_expr first, aotc_expr second)
+{
+    return aotc_intern(first.builder, AOTC_OP_AXIS, AOTC_TYPE_INT, first.term, second.term,
+                       AOTC_NONE, 0);
+}
+
 static bool takes_two(aotc_op op)
 {
     return op == AOTC_OP_POW || op == AOTC_OP_FMOD;

@@ -49,6 +49,8 @@ aotc_expr aotc_like(aotc_expr model, double value);
 aotc_expr aotc_load(aotc_builder *builder, aotc_value_id value, const aotc_index *at);
 /* For back ends: reads memory at an offset in elements, unchecked. No graph may hold this. */
 aotc_expr aotc_load_flat(aotc_value_id value, aotc_expr position);
+/* For back ends too: a result that keeps two terms, as its operands. */
+aotc_expr aotc_pair(aotc_expr first, aotc_expr second);
 aotc_expr aotc_product(aotc_builder *builder, aotc_type type);
 
 aotc_expr aotc_unary(aotc_op op, aotc_expr a);

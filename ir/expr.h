@@ -104,6 +104,11 @@ static inline bool aotc_op_is_math(aotc_op op)
     return op > AOTC_OP_GREATEST;
 }
 
+static inline bool aotc_term_uses(const aotc_term *term, int var)
+{
+    return var >= 0 && term->vars >> var & 1;
+}
+
 /* Lists the terms that index each axis of `load`, and returns how many there are. */
 int aotc_load_axes(const aotc_term *terms, const aotc_term *load, uint32_t out_axes[AOTC_MAX_RANK]);
 

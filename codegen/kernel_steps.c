@@ -1,0 +1,132 @@
+#include "codegen/kernel_steps.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "codegen/compute_kernel.h"
+#include "codegen/library_call.h"
+#include "ir/access.h"
+
+/* All that a kernel's code follows from. */
+static bool describe_site(const aotc_site *site, aotc_key *key)
+{
+    const aotc_node *node = site->node;
+    size_t rank = (size_t)aotc_tensor_of(site->graph, node->outputs[0]).shape.rank;
+    bool constant_weights =
+        node->kind != AOTC_NODE_COMPUTE && aotc_tensor_of(site->graph, node->inputs[1]).data;
+    return aotc_describe_node(site->graph, node, site->scratch, key) &&
+           aotc_key_append(site->scratch, key, site->output_strides, rank * sizeof(int64_t)) &&
+           aotc_key_append(site->scratch, key, &constant_weights, sizeof constant_weights);
+}
+
+/* Finds the site's kernel, or else begins it and sets `*out_is_new`. */
+static aotc_status open_kernel(aotc_kernel_maker *maker, const aotc_site *site,
+                               aotc_kernel_record **out_kernel, bool *out_is_new, aotc_diag *diag)
+{
+    aotc_arena *arena = maker->image->arena;
+    aotc_key key = {0};
+    uint32_t *known = describe_site(site, &key) ? aotc_map_slot(&maker->known, arena, key.items,
+                                                                key.count * sizeof *key.items)
+                                                : NULL;
+    if (!known)
+        return aotc_out_of_memory(diag);
+    *out_is_new = *known == AOTC_NONE;
+    if (*out_is_new) {
+        AOTC_TRY(aotc_begin_kernel(&maker->machine, known, diag));
+        if (!aotc_list_push(arena, &maker->kernels, (aotc_kernel_record){*known}))
+            return aotc_out_of_memory(diag);
+    }
+    *out_kernel = &maker->kernels.items[*known];
+    return AOTC_OK;
+}
+
+static aotc_status close_kernel(aotc_kernel_maker *maker, const aotc_site *site, aotc_diag *diag)
+{
+    AOTC_TRY(aotc_graph_status(site->graph, diag));
+    return aotc_end_kernel(&maker->machine, diag);
+}
+
+static aotc_status make_compute(aotc_kernel_maker *maker, const aotc_site *site,
+                                aotc_plan_step *step, aotc_diag *diag)
+{
+    aotc_kernel_record *kernel;
+    bool is_new;
+    AOTC_TRY(open_kernel(maker, site, &kernel, &is_new, diag));
+    if (is_new) {
+        kernel->tasks = aotc_emit_compute(&maker->machine.emitter, site);
+        AOTC_TRY(close_kernel(maker, site, diag));
+    }
+    const aotc_body *body = &site->node->body;
+    const char *label = aotc_body_result(body)->op == AOTC_OP_LOAD ? "move" : "element-wise";
+    step->kind = AOTC_STEP_KERNEL;
+    step->label = aotc_image_string(maker->image, aotc_body_reduces(body) ? "reduction" : label);
+    step->kernel = kernel->number;
+    step->count = (uint64_t)kernel->tasks;
+    return AOTC_OK;
+}
+
+static bool is_dense(const aotc_site *site)
+{
+    aotc_shape shape = aotc_tensor_of(site->graph, site->node->outputs[0]).shape;
+    int64_t dense[AOTC_MAX_RANK];
+    aotc_shape_strides(&shape, dense);
+    return memcmp(dense, site->output_strides, (size_t)shape.rank * sizeof *dense) == 0;
+}
+
+static aotc_status make_library_call(aotc_kernel_maker *maker, const aotc_site *site,
+                                     const aotc_geometry *g, aotc_plan_step *step,
+                                     aotc_plan_operand *weights, aotc_diag *diag)
+{
+    const aotc_target *target = maker->machine.target;
+    aotc_slicing slicing = aotc_choose_slicing(g, site->node, target);
+    step->kind = AOTC_STEP_LIBRARY;
+    if (site->node->body.term_count > 0 || !is_dense(site) ||
+        slicing.columns < aotc_result_columns(g)) {
+        aotc_kernel_record *kernel;
+        bool is_new;
+        AOTC_TRY(open_kernel(maker, site, &kernel, &is_new, diag));
+        aotc_epilogue epilogue;
+        if (is_new && aotc_epilogue_start(&epilogue, &maker->machine.emitter, site, g))
+            aotc_emit_slice_epilogue(&epilogue, &slicing);
+        if (is_new)
+            AOTC_TRY(close_kernel(maker, site, diag));
+        step->kernel = kernel->number;
+        step->scratch_bytes = slicing.result_bytes;
+    }
+    /* What the library wants here says nothing about another processor. */
+    if (target->is_host && !maker->library && aotc_weights_are_packable(g))
+        AOTC_TRY(aotc_library_open(&maker->library, diag));
+    return aotc_add_slices(maker->image, &slicing, maker->library, step, weights, diag);
+}
+
+static uint32_t product_label(aotc_image *image, const aotc_site *site, const aotc_geometry *g,
+                              const char *method)
+{
+    aotc_diag text = {""};
+    aotc_diag_append(&text, site->node->kind == AOTC_NODE_CONV ? "conv" : "matmul");
+    int spatial = aotc_tensor_of(site->graph, site->node->inputs[0]).shape.rank - 2;
+    for (int i = 0; site->node->kind == AOTC_NODE_CONV && i < spatial; i++)
+        aotc_diag_append(&text, "%c%" PRId64, i ? 'x' : ' ', g->taps[3 - spatial + i]);
+    aotc_diag_append(&text, " %s", method);
+    return aotc_image_string(image, text.message);
+}
+
+aotc_status aotc_make_kernel_step(aotc_kernel_maker *maker, const aotc_site *site,
+                                  aotc_plan_step *step, aotc_plan_operand *weights, aotc_diag *diag)
+{
+    if (site->node->kind == AOTC_NODE_COMPUTE)
+        return make_compute(maker, site, step, diag);
+    /* An exponential's denormal result can matter, to a logarithm that follows. */
+    if (!aotc_body_count(&site->node->body, AOTC_OP_EXP))
+        step->flags |= AOTC_STEP_FLUSH_DENORMALS;
+    aotc_geometry g = aotc_geometry_of(site->graph, site->node);
+    step->label = product_label(maker->image, site, &g, "oneDNN");
+    return make_library_call(maker, site, &g, step, weights, diag);
+}
+
+void aotc_kernel_maker_close(aotc_kernel_maker *maker)
+{
+    aotc_machine_close(&maker->machine);
+    aotc_library_close(maker->library);
+}

@@ -1,0 +1,42 @@
+/* From an optimised, scheduled and placed graph to the bytes of a plan. */
+#ifndef AOTC_CODEGEN_PLAN_WRITER_H
+#define AOTC_CODEGEN_PLAN_WRITER_H
+
+#include "codegen/target.h"
+#include "passes/schedule.h"
+
+/* Once step `step` has run, a value of the unoptimised graph can be read from one of the step's
+ * operands: as runs of bytes that, joined, hold it with its axes in `order`. */
+typedef struct aotc_checkpoint {
+    uint32_t step, operand; /* numbers in the plan's sections */
+    aotc_value_id source;
+    uint8_t order[AOTC_MAX_RANK];
+} aotc_checkpoint;
+
+typedef struct aotc_compiled {
+    void *bytes; /* aligned for aotc_plan_load_memory() */
+    size_t size;
+    AOTC_LIST(aotc_checkpoint) checkpoints; /* in the graph's arena */
+} aotc_compiled;
+
+/* Which kernels may take a convolution or a matrix product. */
+typedef enum aotc_product_choice {
+    AOTC_PRODUCTS_FASTEST,
+    AOTC_PRODUCTS_DIRECT, /* the fastest of those that sum as the definition does */
+    AOTC_PRODUCTS_LIBRARY,
+    AOTC_PRODUCTS_GENERATED /* the library only for what no generated kernel takes */
+} aotc_product_choice;
+
+typedef struct aotc_plan_source {
+    aotc_graph *graph;
+    const aotc_schedule *schedule;
+    const aotc_placement *placement;
+    const aotc_target *target;
+    aotc_product_choice products;
+    size_t imported_values; /* how many the graph had before it was optimised */
+} aotc_plan_source;
+
+aotc_status aotc_write_plan(const aotc_plan_source *source, aotc_compiled *out_compiled,
+                            aotc_diag *diag);
+
+#endif

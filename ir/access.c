@@ -1,0 +1,157 @@
+#include "ir/access.h"
+
+#include <math.h>
+#include <stddef.h>
+#include <string.h>
+
+#include "ir/replay.h"
+
+int aotc_body_count(const aotc_body *body, aotc_op op)
+{
+    int count = 0;
+    for (uint32_t i = 0; i < body->term_count; i++)
+        count += body->terms[i].op == op;
+    return count;
+}
+
+bool aotc_body_reduces(const aotc_body *body)
+{
+    for (uint32_t i = 0; i < body->term_count; i++) {
+        if (aotc_op_is_reduction(body->terms[i].op))
+            return true;
+    }
+    return false;
+}
+
+double aotc_term_rounds(const aotc_rounds *rounds, const aotc_term *term)
+{
+    double most = 1;
+    for (uint64_t vars = term->vars; vars != 0; vars &= vars - 1)
+        most = fmax(most, rounds->of_var[__builtin_ctzll(vars)]);
+    return most;
+}
+
+aotc_rounds aotc_count_rounds(const aotc_body *body, int rank)
+{
+    aotc_rounds rounds = {{0}};
+    for (int var = 0; var < rank; var++)
+        rounds.of_var[var] = (var ? rounds.of_var[var - 1] : 1) * (double)body->extents[var];
+    for (uint32_t i = body->term_count; i-- > 0;) {
+        const aotc_term *term = &body->terms[i];
+        if (aotc_op_is_reduction(term->op)) {
+            int64_t var = body->terms[term->args[1]].integer;
+            rounds.of_var[var] += aotc_term_rounds(&rounds, term) * (double)body->extents[var];
+        }
+    }
+    return rounds;
+}
+
+typedef struct order_probe {
+    const aotc_graph *graph;
+    aotc_value_id value;
+    aotc_expr own_position;
+    int64_t offset;
+    bool seen, in_order;
+} order_probe;
+
+static aotc_expr probe_load(void *context, aotc_builder *b, aotc_value_id value,
+                            const aotc_index *at)
+{
+    order_probe *probe = context;
+    if (value == probe->value) {
+        aotc_shape shape = aotc_tensor_of(probe->graph, value).shape;
+        const aotc_term *offset =
+            aotc_expr_term(aotc_sub(aotc_flatten(b, at, &shape), probe->own_position));
+        probe->in_order &=
+            offset->op == AOTC_OP_CONST && (!probe->seen || offset->integer == probe->offset);
+        probe->offset = offset->integer;
+        probe->seen = true;
+    }
+    return aotc_load(b, value, at);
+}
+
+bool aotc_reads_in_order(aotc_graph *graph, const aotc_node *node, aotc_value_id value,
+                         int64_t *out_offset)
+{
+    aotc_shape shape = aotc_tensor_of(graph, node->outputs[0]).shape;
+    aotc_arena scratch = {0};
+    aotc_builder *b = aotc_builder_create(graph, &scratch, &shape);
+    aotc_index at = aotc_output_index(b);
+    order_probe probe = {graph, value, aotc_flatten(b, &at, &shape), .in_order = true};
+    aotc_replay(b, node, &at, &(aotc_replay_hooks){probe_load, &probe});
+    aotc_arena_release(&scratch);
+    *out_offset = probe.offset;
+    return probe.seen && probe.in_order && graph->status == AOTC_OK;
+}
+
+bool aotc_reads_elementwise(aotc_graph *graph, const aotc_node *node, aotc_value_id value)
+{
+    int64_t offset;
+    return aotc_shape_size(&graph->values.items[value].tensor.shape) ==
+               aotc_shape_size(&graph->values.items[node->outputs[0]].tensor.shape) &&
+           aotc_reads_in_order(graph, node, value, &offset) && offset == 0;
+}
+
+bool aotc_is_plain_copy(aotc_graph *graph, const aotc_node *node, int64_t *out_offset)
+{
+    if (node->kind != AOTC_NODE_COMPUTE || node->input_count != 1 ||
+        aotc_body_result(&node->body)->op != AOTC_OP_LOAD)
+        return false;
+    aotc_tensor output = aotc_tensor_of(graph, node->outputs[0]);
+    return aotc_tensor_of(graph, node->inputs[0]).dtype == output.dtype &&
+           aotc_shape_size(&output.shape) > 0 &&
+           aotc_reads_in_order(graph, node, node->inputs[0], out_offset);
+}
+
+bool aotc_key_append(aotc_arena *arena, aotc_key *key, const void *bytes, size_t size)
+{
+    size_t words = (size + sizeof(int64_t) - 1) / sizeof(int64_t);
+    if (!aotc_list_reserve(arena, &key->items, &key->capacity, key->count + words + 1,
+                           sizeof(int64_t)))
+        return false;
+    key->items[key->count++] = (int64_t)size;
+    if (size > 0) {
+        key->items[key->count + words - 1] = 0;
+        memcpy(key->items + key->count, bytes, size);
+    }
+    key->count += words;
+    return true;
+}
+
+static bool describe_values(const aotc_graph *graph, const aotc_value_id *values, uint32_t count,
+                            aotc_arena *arena, aotc_key *key)
+{
+    bool fits = aotc_key_append(arena, key, &count, sizeof count);
+    for (uint32_t i = 0; fits && i < count; i++) {
+        const aotc_tensor *tensor = &graph->values.items[values[i]].tensor;
+        size_t dims_bytes = (size_t)tensor->shape.rank * sizeof(int64_t);
+        fits = aotc_key_append(arena, key, &tensor->dtype, sizeof tensor->dtype) &&
+               aotc_key_append(arena, key, tensor->shape.dims, dims_bytes);
+    }
+    return fits;
+}
+
+/* Without any padding, whose bytes could be anything. */
+static size_t attribute_bytes(aotc_node_kind kind)
+{
+    switch (kind) {
+    case AOTC_NODE_CONV: return offsetof(aotc_conv, channels_last) + sizeof(bool);
+    case AOTC_NODE_MATMUL: return sizeof(aotc_matmul);
+    case AOTC_NODE_CONCAT: return sizeof(int);
+    case AOTC_NODE_VIEW: return sizeof(int64_t);
+    case AOTC_NODE_ROUTINE: return sizeof(aotc_routine);
+    default: return 0;
+    }
+}
+
+bool aotc_describe_node(const aotc_graph *graph, const aotc_node *node, aotc_arena *arena,
+                        aotc_key *key)
+{
+    const aotc_body *body = &node->body;
+    return aotc_key_append(arena, key, &node->kind, sizeof node->kind) &&
+           aotc_key_append(arena, key, &node->conv, attribute_bytes(node->kind)) &&
+           aotc_key_append(arena, key, body->terms, body->term_count * sizeof *body->terms) &&
+           aotc_key_append(arena, key, body->extents, body->var_count * sizeof *body->extents) &&
+           describe_values(graph, node->inputs, node->input_count, arena, key) &&
+           describe_values(graph, node->outputs, node->output_count, arena, key);
+}

@@ -1,0 +1,41 @@
+/* Questions about a node's body: what it does, and how it reads its inputs. */
+#ifndef AOTC_IR_ACCESS_H
+#define AOTC_IR_ACCESS_H
+
+#include "ir/graph.h"
+
+static inline const aotc_term *aotc_body_result(const aotc_body *body)
+{
+    return &body->terms[body->term_count - 1];
+}
+
+int aotc_body_count(const aotc_body *body, aotc_op op);
+bool aotc_body_reduces(const aotc_body *body);
+
+/* How many values each variable takes in one run, when the first `rank` are loops in that order
+ * and each term is worked out in the outermost loop that it can be. */
+typedef struct aotc_rounds {
+    double of_var[AOTC_MAX_VARS];
+} aotc_rounds;
+
+aotc_rounds aotc_count_rounds(const aotc_body *body, int rank);
+double aotc_term_rounds(const aotc_rounds *rounds, const aotc_term *term);
+
+/* Whether every load from `value` is at the output element's own row-major position plus one
+ * constant, which goes to `out_offset`. */
+bool aotc_reads_in_order(aotc_graph *graph, const aotc_node *node, aotc_value_id value,
+                         int64_t *out_offset);
+/* The same with no offset, for a value with as many elements as the output. */
+bool aotc_reads_elementwise(aotc_graph *graph, const aotc_node *node, aotc_value_id value);
+/* Whether the node is a compute that copies one run of its only input, from `out_offset` on. */
+bool aotc_is_plain_copy(aotc_graph *graph, const aotc_node *node, int64_t *out_offset);
+
+typedef AOTC_LIST(int64_t) aotc_key;
+
+/* Appends words that are equal for two nodes only if they do the same to inputs of the same types
+ * and shapes. Not for loops and branches. False when memory runs out. */
+bool aotc_describe_node(const aotc_graph *graph, const aotc_node *node, aotc_arena *arena,
+                        aotc_key *key);
+bool aotc_key_append(aotc_arena *arena, aotc_key *key, const void *bytes, size_t size);
+
+#endif

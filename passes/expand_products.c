@@ -1,0 +1,71 @@
+/* Writes as compute nodes the products that the tuned kernels do not take: other types than
+ * float32, empty ones, and convolutions whose filters are not constants. Needs channels first. */
+#include "ir/builder.h"
+#include "passes/passes.h"
+#include "passes/rewrite.h"
+
+static aotc_expr conv_element(aotc_graph *graph, aotc_builder *b, const aotc_node *node)
+{
+    const aotc_conv *conv = &node->conv;
+    aotc_shape image = aotc_tensor_of(graph, node->inputs[0]).shape;
+    aotc_shape filters = aotc_tensor_of(graph, node->inputs[1]).shape;
+    aotc_index at = aotc_output_index(b);
+    aotc_index tap = {filters.rank, {at.axes[1]}};
+    for (int i = 1; i < filters.rank; i++)
+        tap.axes[i] = aotc_reduction_var(b, filters.dims[i]);
+
+    aotc_expr group = aotc_div(at.axes[1], aotc_int(b, filters.dims[0] / conv->groups));
+    at.axes[1] = aotc_add(aotc_mul(group, aotc_int(b, filters.dims[1])), tap.axes[1]);
+    aotc_expr inside = aotc_constant(b, AOTC_TYPE_FLAG, 1);
+    for (int i = 2; i < image.rank; i++) {
+        aotc_expr start = aotc_mul(at.axes[i], aotc_int(b, conv->stride[i - 2]));
+        aotc_expr step = aotc_mul(tap.axes[i], aotc_int(b, conv->dilation[i - 2]));
+        at.axes[i] = aotc_sub(aotc_add(start, step), aotc_int(b, conv->pad_before[i - 2]));
+        inside = aotc_and(inside, aotc_within(at.axes[i], image.dims[i]));
+    }
+    aotc_expr pixel = aotc_load(b, node->inputs[0], &at);
+    aotc_expr sum = aotc_mul(aotc_select(inside, pixel, aotc_like(pixel, 0)),
+                             aotc_load(b, node->inputs[1], &tap));
+    for (int i = filters.rank; i-- > 1;)
+        sum = aotc_reduce(AOTC_OP_SUM, tap.axes[i], sum);
+    return sum;
+}
+
+static aotc_expr matmul_element(aotc_graph *graph, aotc_builder *b, const aotc_node *node)
+{
+    aotc_shape a = aotc_tensor_of(graph, node->inputs[0]).shape;
+    int row = a.rank - 2, column = a.rank - 1;
+    bool turn_a = node->matmul.transpose_a, turn_b = node->matmul.transpose_b;
+    aotc_expr k = aotc_reduction_var(b, a.dims[turn_a ? row : column]);
+    aotc_index at = aotc_output_index(b), in_a = at, in_b = at;
+    in_a.axes[row] = turn_a ? k : at.axes[row];
+    in_a.axes[column] = turn_a ? at.axes[row] : k;
+    in_b.axes[row] = turn_b ? at.axes[column] : k;
+    in_b.axes[column] = turn_b ? k : at.axes[column];
+    aotc_expr term =
+        aotc_mul(aotc_load(b, node->inputs[0], &in_a), aotc_load(b, node->inputs[1], &in_b));
+    return aotc_reduce(AOTC_OP_SUM, k, term);
+}
+
+static bool is_tuned(const aotc_graph *graph, const aotc_node *node)
+{
+    aotc_tensor weights = aotc_tensor_of(graph, node->inputs[1]);
+    return weights.dtype == AOTC_FLOAT32 && (weights.data || node->kind == AOTC_NODE_MATMUL) &&
+           aotc_size_of(graph, node->inputs[0]) > 0 && aotc_size_of(graph, node->inputs[1]) > 0;
+}
+
+void aotc_pass_expand_products(aotc_graph *graph, aotc_arena *scratch)
+{
+    for (size_t n = 0; n < graph->nodes.count; n++) {
+        aotc_node *node = &graph->nodes.items[n];
+        if (!aotc_is_product(node) || is_tuned(graph, node))
+            continue;
+        aotc_shape shape = aotc_tensor_of(graph, node->outputs[0]).shape;
+        aotc_builder *b = aotc_builder_create(graph, scratch, &shape);
+        aotc_expr element = node->kind == AOTC_NODE_CONV ? conv_element(graph, b, node)
+                                                         : matmul_element(graph, b, node);
+        node->kind = AOTC_NODE_COMPUTE;
+        node->input_count = 0;
+        aotc_builder_finish(b, element, node);
+    }
+}

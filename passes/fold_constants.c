@@ -1,0 +1,90 @@
+/* Works out the nodes whose inputs are all constants, and hands constants on into subgraphs. */
+#include <string.h>
+
+#include "ir/access.h"
+#include "ir/interpret.h"
+#include "passes/cost.h"
+#include "passes/passes.h"
+#include "passes/rewrite.h"
+
+/* How many elements a result may have beyond twice its inputs', before computing it in each run
+ * is better than storing it: a mere broadcast, and anything else. */
+#define MAX_BROADCAST_GROWTH ((int64_t)1 << 14)
+#define MAX_GROWTH ((int64_t)1 << 24)
+#define MAX_FLOPS ((uint64_t)1 << 31)
+
+static bool is_worth_folding(const aotc_graph *graph, const aotc_node *node)
+{
+    int64_t growth = 0;
+    for (uint32_t i = 0; i < node->input_count; i++) {
+        if (!graph->values.items[node->inputs[i]].tensor.data)
+            return false;
+        growth -= 2 * aotc_size_of(graph, node->inputs[i]);
+    }
+    for (uint32_t i = 0; i < node->output_count; i++)
+        growth += aotc_size_of(graph, node->outputs[i]);
+    bool only_spreads =
+        node->kind == AOTC_NODE_COMPUTE && (aotc_body_result(&node->body)->op == AOTC_OP_CONST ||
+                                            aotc_body_result(&node->body)->op == AOTC_OP_LOAD);
+    return growth <= (only_spreads ? MAX_BROADCAST_GROWTH : MAX_GROWTH) &&
+           aotc_node_flops(graph, node) <= MAX_FLOPS;
+}
+
+static bool evaluate(aotc_graph *graph, aotc_arena *scratch, const aotc_node *node)
+{
+    aotc_value *values = graph->values.items;
+    int64_t offset;
+    if (aotc_is_plain_copy(graph, node, &offset)) {
+        const aotc_tensor *whole = &values[node->inputs[0]].tensor;
+        values[node->outputs[0]].tensor.data =
+            (const char *)whole->data + (size_t)offset * aotc_dtype_size(whole->dtype);
+        return true;
+    }
+    const void **inputs = aotc_pass_allocate(graph, scratch, node->input_count, sizeof *inputs);
+    void **outputs = aotc_pass_allocate(graph, scratch, node->output_count, sizeof *outputs);
+    for (uint32_t i = 0; inputs && i < node->input_count; i++)
+        inputs[i] = values[node->inputs[i]].tensor.data;
+    for (uint32_t i = 0; outputs && i < node->output_count; i++)
+        outputs[i] =
+            aotc_graph_allocate(graph, aotc_tensor_bytes(&values[node->outputs[i]].tensor), 1);
+    /* A node that fails may be in a branch that never runs, so it is left for the run to report. */
+    if (!outputs || graph->status != AOTC_OK ||
+        aotc_interpret_node(graph, node, inputs, outputs, NULL) != AOTC_OK)
+        return false;
+    for (uint32_t i = 0; i < node->output_count; i++)
+        values[node->outputs[i]].tensor.data = outputs[i];
+    return true;
+}
+
+/* Turns the subgraphs' inputs that are always the same constant into that constant. */
+static void sink_constants(const aotc_graph *graph, aotc_node *node)
+{
+    bool is_loop = node->kind == AOTC_NODE_LOOP;
+    uint32_t first = is_loop ? node->loop.carried_count : 1;
+    for (uint32_t i = node->input_count; i-- > first;) {
+        const void *data = graph->values.items[node->inputs[i]].tensor.data;
+        if (!data)
+            continue;
+        size_t later = --node->input_count - i;
+        memmove(node->inputs + i, node->inputs + i + 1, later * sizeof *node->inputs);
+        for (int s = 0; s < 2 && node->subgraphs[s]; s++) {
+            aotc_graph *inner = node->subgraphs[s];
+            aotc_port *port = &inner->inputs.items[is_loop ? i + 1 : i - 1];
+            inner->values.items[port->value].tensor.data = data;
+            memmove(port, port + 1, later * sizeof *port);
+            inner->inputs.count--;
+        }
+    }
+}
+
+void aotc_pass_fold_constants(aotc_graph *graph, aotc_arena *scratch)
+{
+    for (size_t n = 0; n < graph->nodes.count && graph->status == AOTC_OK; n++) {
+        aotc_node *node = &graph->nodes.items[n];
+        if (node->subgraphs[0])
+            sink_constants(graph, node);
+        else if (is_worth_folding(graph, node) && evaluate(graph, scratch, node))
+            node->output_count = 0;
+    }
+    aotc_remove_empty_nodes(graph);
+}

@@ -1,0 +1,200 @@
+/* Inlines compute nodes into the computes that read them, wherever that repeats no real work.
+ * A kernel works out each term in the outermost loop that it can, so a row's statistics fuse with
+ * the row: softmax and LayerNorm become one node. */
+#include "ir/access.h"
+#include "ir/replay.h"
+#include "passes/passes.h"
+#include "passes/precision.h"
+#include "passes/rewrite.h"
+
+enum {
+    /* These bound the size of a kernel, and so the time to compile it. */
+    MAX_TERMS = 320,
+    MAX_INPUTS = 24,
+    /* A kernel is split between threads by rows, so a large one needs this many. */
+    MIN_ROWS = 4,
+    MIN_THREADED_SIZE = 32768
+};
+
+typedef struct fusion {
+    aotc_graph *graph;
+    uint32_t *uses;
+    bool *follows_product; /* by value: could be a product's epilogue */
+} fusion;
+
+/* Only moves elements, at positions that cost next to nothing. */
+static bool is_view(const aotc_body *body)
+{
+    aotc_op result = aotc_body_result(body)->op;
+    if (result != AOTC_OP_LOAD && result != AOTC_OP_CONST)
+        return false;
+    return aotc_body_count(body, AOTC_OP_LOAD) <= 1 && !aotc_body_count(body, AOTC_OP_CAST) &&
+           !aotc_body_reduces(body);
+}
+
+static bool is_strided_view(const aotc_body *body)
+{
+    for (uint32_t i = 0; i < body->term_count; i++) {
+        aotc_op op = body->terms[i].op;
+        if (op > AOTC_OP_MUL)
+            return false;
+    }
+    return is_view(body);
+}
+
+typedef struct demand {
+    uint32_t loads;
+    double reads;        /* by all those loads together, in one run */
+    double fewest_reads; /* by any one of them */
+} demand;
+
+static demand demand_for(const aotc_graph *graph, const aotc_node *node, aotc_value_id value)
+{
+    const aotc_body *body = &node->body;
+    aotc_rounds rounds =
+        aotc_count_rounds(body, aotc_tensor_of(graph, node->outputs[0]).shape.rank);
+    demand total = {0};
+    for (uint32_t i = 0; i < body->term_count; i++) {
+        const aotc_term *term = &body->terms[i];
+        if (term->op == AOTC_OP_LOAD && node->inputs[term->integer] == value) {
+            double reads = aotc_term_rounds(&rounds, term);
+            total.reads += reads;
+            if (total.loads++ == 0 || reads < total.fewest_reads)
+                total.fewest_reads = reads;
+        }
+    }
+    return total;
+}
+
+static bool should_inline(const fusion *f, const aotc_node *node, const aotc_node *producer)
+{
+    aotc_value_id value = producer->outputs[0];
+    const aotc_body *body = &producer->body;
+    demand wanted = demand_for(f->graph, node, value);
+    uint32_t rank = (uint32_t)aotc_tensor_of(f->graph, value).shape.rank;
+    if (node->body.var_count + wanted.loads * (body->var_count - rank) > AOTC_MAX_VARS ||
+        node->body.term_count + wanted.loads * body->term_count > MAX_TERMS ||
+        (producer->input_count > 1 && node->input_count + producer->input_count > MAX_INPUTS))
+        return false;
+    bool read_once = wanted.reads <= (double)aotc_size_of(f->graph, value);
+    if (is_view(body))
+        return read_once || is_strided_view(body) ||
+               wanted.reads <= (double)aotc_size_of(f->graph, node->outputs[0]);
+    if (f->uses[value] > 1 || !read_once)
+        return false;
+    if (aotc_body_reduces(body) && wanted.fewest_reads < MIN_ROWS &&
+        aotc_size_of(f->graph, node->outputs[0]) > MIN_THREADED_SIZE)
+        return false;
+    if (f->follows_product[value] &&
+        (aotc_body_reduces(&node->body) || !aotc_reads_elementwise(f->graph, node, value)))
+        return false;
+    return !((f->follows_product[value] || aotc_body_is_inexact(body)) &&
+             aotc_jumps_with(f->graph, node, value));
+}
+
+typedef struct inlining {
+    const aotc_node *producer;
+    aotc_dtype dtype;
+} inlining;
+
+static aotc_expr load_inlined(void *context, aotc_builder *b, aotc_value_id value,
+                              const aotc_index *at)
+{
+    const inlining *in = context;
+    if (value != in->producer->outputs[0])
+        return aotc_load(b, value, at);
+    return aotc_narrow(aotc_replay(b, in->producer, at, NULL), in->dtype);
+}
+
+static void count_inputs(const fusion *f, const aotc_node *node, int change)
+{
+    for (uint32_t i = 0; i < node->input_count; i++)
+        f->uses[node->inputs[i]] += (uint32_t)change;
+}
+
+/* Rebuilds `node` in `arena`, with `producer` inlined unless that is NULL. */
+static void rebuild(const fusion *f, aotc_node *node, const aotc_node *producer, aotc_arena *arena)
+{
+    aotc_arena scratch = {0};
+    aotc_shape shape = aotc_tensor_of(f->graph, node->outputs[0]).shape;
+    aotc_builder *b = aotc_builder_create(f->graph, &scratch, &shape);
+    aotc_index at = aotc_output_index(b);
+    inlining in = {producer, aotc_tensor_of(f->graph, producer ? producer->outputs[0] : 0).dtype};
+    aotc_expr element =
+        aotc_replay(b, node, &at, &(aotc_replay_hooks){producer ? load_inlined : NULL, &in});
+    count_inputs(f, node, -1);
+    node->input_count = 0;
+    aotc_builder_finish_in(b, element, arena, node);
+    count_inputs(f, node, +1);
+    aotc_arena_release(&scratch);
+}
+
+/* The last compute before node `before` that `node` reads, or NULL. */
+static aotc_node *next_candidate(const aotc_graph *graph, const aotc_node *node,
+                                 const aotc_node *before)
+{
+    aotc_node *latest = NULL;
+    for (uint32_t i = 0; i < node->input_count; i++) {
+        aotc_node *producer = aotc_producer_of(graph, node->inputs[i]);
+        if (producer && producer->kind == AOTC_NODE_COMPUTE && producer < before &&
+            (!latest || producer > latest))
+            latest = producer;
+    }
+    return latest;
+}
+
+/* Going backward, all of a producer's readers are in before it is asked whether it has others. */
+static void grow_kernel(const fusion *f, aotc_node *node)
+{
+    if (node->body.term_count > MAX_TERMS)
+        return;
+    aotc_arena draft = {0};
+    aotc_node *producer = node;
+    bool grown = false;
+    while (f->graph->status == AOTC_OK && (producer = next_candidate(f->graph, node, producer))) {
+        if (!should_inline(f, node, producer))
+            continue;
+        aotc_arena next_draft = {0};
+        rebuild(f, node, producer, &next_draft);
+        aotc_arena_release(&draft);
+        draft = next_draft;
+        grown = true;
+        aotc_merge_layers(f->graph, node, producer);
+        if (f->uses[producer->outputs[0]] == 0) {
+            count_inputs(f, producer, -1);
+            producer->output_count = 0;
+        }
+    }
+    if (grown)
+        rebuild(f, node, NULL, f->graph->arena);
+    aotc_arena_release(&draft);
+}
+
+static void mark_epilogues(const fusion *f)
+{
+    for (size_t n = 0; n < f->graph->nodes.count; n++) {
+        const aotc_node *node = &f->graph->nodes.items[n];
+        bool follows = aotc_is_product(node);
+        bool elementwise = node->kind == AOTC_NODE_COMPUTE && !aotc_body_reduces(&node->body);
+        for (uint32_t i = 0; elementwise && !follows && i < node->input_count; i++) {
+            follows = f->follows_product[node->inputs[i]] &&
+                      aotc_reads_elementwise(f->graph, node, node->inputs[i]);
+        }
+        f->follows_product[node->outputs[0]] = follows;
+    }
+}
+
+void aotc_pass_fuse_computes(aotc_graph *graph, aotc_arena *scratch)
+{
+    fusion f = {graph, aotc_count_uses(graph, scratch),
+                aotc_pass_allocate(graph, scratch, graph->values.count, sizeof(bool))};
+    if (!f.uses || !f.follows_product)
+        return;
+    mark_epilogues(&f);
+    for (size_t n = graph->nodes.count; n-- > 0 && graph->status == AOTC_OK;) {
+        aotc_node *node = &graph->nodes.items[n];
+        if (node->kind == AOTC_NODE_COMPUTE && node->output_count > 0)
+            grow_kernel(&f, node);
+    }
+    aotc_remove_empty_nodes(graph);
+}

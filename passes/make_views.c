@@ -1,0 +1,17 @@
+/* Turns each compute that is left, and only copies one run of its input, into a view. */
+#include "ir/access.h"
+#include "passes/passes.h"
+
+void aotc_pass_make_views(aotc_graph *graph, aotc_arena *scratch)
+{
+    (void)scratch;
+    for (size_t n = 0; n < graph->nodes.count; n++) {
+        aotc_node *node = &graph->nodes.items[n];
+        int64_t offset;
+        if (aotc_is_plain_copy(graph, node, &offset)) {
+            node->kind = AOTC_NODE_VIEW;
+            node->body = (aotc_body){0};
+            node->view_offset = offset;
+        }
+    }
+}

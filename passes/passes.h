@@ -1,0 +1,36 @@
+/* Passes rewrite one graph in place; the pipeline takes them into subgraphs. All need and keep
+ * topological order. A pass that cannot go on leaves its failure in the graph's status. */
+#ifndef AOTC_PASSES_PASSES_H
+#define AOTC_PASSES_PASSES_H
+
+#include <stdio.h>
+
+#include "ir/graph.h"
+
+/* `scratch` is released after the pass. */
+typedef void aotc_pass(aotc_graph *graph, aotc_arena *scratch);
+
+aotc_pass aotc_pass_drop_dead;
+aotc_pass aotc_pass_fold_constants;
+aotc_pass aotc_pass_merge_common;
+aotc_pass aotc_pass_fold_scales;
+aotc_pass aotc_pass_expand_products;
+aotc_pass aotc_pass_pad_thin_images;
+aotc_pass aotc_pass_assign_layouts;
+aotc_pass aotc_pass_fuse_computes;
+aotc_pass aotc_pass_fuse_epilogues;
+aotc_pass aotc_pass_make_views;
+aotc_pass aotc_pass_separate;
+
+/* The name of each pass in order, then NULL. */
+const char *aotc_pass_name(size_t index);
+
+/* Runs one pass over the graph and its subgraphs, then drops dead nodes and verifies. */
+aotc_status aotc_run_pass(aotc_graph *graph, const char *name, aotc_diag *diag);
+
+/* Runs all passes, or only those that a plan cannot do without. Prints the graph to `dump` after
+ * the pass that `dump_after` names, which may also be "import", "all" or NULL. */
+aotc_status aotc_run_pipeline(aotc_graph *graph, bool optimise, const char *dump_after, FILE *dump,
+                              aotc_diag *diag);
+
+#endif

@@ -1,0 +1,78 @@
+#include <string.h>
+
+#include "ir/text.h"
+#include "ir/verify.h"
+#include "passes/passes.h"
+
+static const struct {
+    const char *name;
+    aotc_pass *run;
+    bool optional;
+} passes[] = {
+    {"drop-dead", aotc_pass_drop_dead, false},
+    {"merge-common", aotc_pass_merge_common, true},
+    {"fold-constants", aotc_pass_fold_constants, true},
+    {"fold-scales", aotc_pass_fold_scales, true},
+    {"expand-products", aotc_pass_expand_products, false},
+    {"pad-thin-images", aotc_pass_pad_thin_images, true},
+    {"assign-layouts", aotc_pass_assign_layouts, false},
+    {"fuse-computes", aotc_pass_fuse_computes, true},
+    {"fuse-epilogues", aotc_pass_fuse_epilogues, true},
+    {"make-views", aotc_pass_make_views, true},
+    {"separate", aotc_pass_separate, false},
+};
+
+const char *aotc_pass_name(size_t index)
+{
+    return index < AOTC_COUNT(passes) ? passes[index].name : NULL;
+}
+
+/* Outer graphs go first, so that what they hand to a subgraph is there when its turn comes. */
+static aotc_status apply(aotc_graph *graph, aotc_pass *pass, aotc_diag *diag)
+{
+    aotc_arena scratch = {0};
+    pass(graph, &scratch);
+    if (graph->status == AOTC_OK)
+        aotc_pass_drop_dead(graph, &scratch);
+    aotc_arena_release(&scratch);
+    AOTC_TRY(aotc_graph_status(graph, diag));
+    for (size_t n = 0; n < graph->nodes.count; n++) {
+        for (int i = 0; i < 2 && graph->nodes.items[n].subgraphs[i]; i++)
+            AOTC_TRY(apply(graph->nodes.items[n].subgraphs[i], pass, diag));
+    }
+    return AOTC_OK;
+}
+
+aotc_status aotc_run_pass(aotc_graph *graph, const char *name, aotc_diag *diag)
+{
+    for (size_t i = 0; i < AOTC_COUNT(passes); i++) {
+        if (strcmp(name, passes[i].name) != 0)
+            continue;
+        AOTC_TRY(apply(graph, passes[i].run, diag));
+        aotc_status status = aotc_graph_verify(graph, diag);
+        return status == AOTC_OK ? status : aotc_annotate(diag, status, "after pass '%s'", name);
+    }
+    return aotc_fail(diag, AOTC_ERR_ARGUMENT, "there is no pass '%s'", name);
+}
+
+static aotc_status dump_if_wanted(const aotc_graph *graph, const char *stage, const char *wanted,
+                                  FILE *dump, aotc_diag *diag)
+{
+    if (!wanted || (strcmp(wanted, stage) != 0 && strcmp(wanted, "all") != 0))
+        return AOTC_OK;
+    fprintf(dump, "# after %s\n", stage);
+    return aotc_graph_print(graph, dump, diag);
+}
+
+aotc_status aotc_run_pipeline(aotc_graph *graph, bool optimise, const char *dump_after, FILE *dump,
+                              aotc_diag *diag)
+{
+    AOTC_TRY(aotc_graph_verify(graph, diag));
+    AOTC_TRY(dump_if_wanted(graph, "import", dump_after, dump, diag));
+    for (size_t i = 0; i < AOTC_COUNT(passes); i++) {
+        if (optimise || !passes[i].optional)
+            AOTC_TRY(aotc_run_pass(graph, passes[i].name, diag));
+        AOTC_TRY(dump_if_wanted(graph, passes[i].name, dump_after, dump, diag));
+    }
+    return AOTC_OK;
+}
