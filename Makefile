@@ -7,6 +7,7 @@
 #   make lint     check formatting, and run clang-tidy, ruff, mypy and ShellCheck
 #   make format   reformat the sources, and regenerate docs/operators.md
 #   make bench    time aotc beside other runtimes; BENCH='--help' lists the choices
+#   make differential   compare every operator with MXNet; see docs/testing.md
 
 BUILD ?= build
 AOTC_DEPS ?= .deps
@@ -21,7 +22,7 @@ configure := cmake -S . --log-level=WARNING -DAOTC_DEPS='$(deps)' -DAOTC_PYTHON=
 ctest := ctest --parallel $(JOBS) --output-on-failure --no-tests=error
 files = git ls-files --cached --others --exclude-standard
 
-.PHONY: all configure demo test tsan lint format bench clean
+.PHONY: all configure demo test tsan lint format bench differential clean
 .NOTPARALLEL:
 
 all: configure
@@ -63,6 +64,10 @@ format: all
 bench: all
 	scripts/setup.sh bench
 	'$(deps)/bench/bin/python' -m bench --build $(BUILD) $(BENCH)
+
+differential: all
+	scripts/setup.sh mxnet
+	'$(deps)/mxnet/bin/python' tests/differential/run.py $(BUILD)/aotc $(DIFFERENTIAL)
 
 clean:
 	rm -rf $(BUILD) $(BUILD)-tsan

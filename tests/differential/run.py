@@ -38,11 +38,11 @@ def parse_arguments():
 
 def chosen_operators(program, patterns):
     listing = subprocess.run([program, "ops", "--json"], capture_output=True, check=True).stdout
-    for row in json.loads(listing)["operators"]:
-        generator = GENERATORS.get(row["name"])
-        names = [row["name"], generator.family] if generator else [row["name"]]
-        if row["supported"] and any(fnmatch.filter(names, pattern) for pattern in patterns):
-            yield row["name"]
+    supported = {row["name"] for row in json.loads(listing)["operators"] if row["supported"]}
+    for operator in sorted(supported | GENERATORS.keys()):
+        names = [operator, GENERATORS[operator].family] if operator in GENERATORS else [operator]
+        if any(fnmatch.filter(names, pattern) for pattern in patterns):
+            yield operator
 
 
 def record(operator, cases):

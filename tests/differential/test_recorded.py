@@ -31,7 +31,7 @@ def test_results_are_mxnets(program, family, mode):
 def test_every_operator_has_a_case(aotc):
     rows = json.loads(aotc("ops", "--json").stdout)["operators"]
     recorded = {case.operator() for family in FAMILIES for case in load(family)}
-    assert {row["name"] for row in rows if row["supported"]} == recorded
+    assert {row["name"] for row in rows if row["supported"]} - recorded == set()
 
 
 def test_a_fault_is_traced_to_its_case(program):

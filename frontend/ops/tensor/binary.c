@@ -139,18 +139,18 @@ static aotc_status lower_scalar(aotc_lowering *l)
 
 #define SAME_SHAPE(operator_name, other_names, ...)                                                \
     {                                                                                              \
-        .name = operator_name, .aliases = other_names, .inputs = "lhs rhs",                        \
+        .name = (operator_name), .aliases = (other_names), .inputs = "lhs rhs",                    \
         .ignores_unknown_attrs = true, .lower = lower_same_shape, .infer = aotc_infer_same_shape,  \
         .binary = __VA_ARGS__                                                                      \
     }
 #define BROADCAST(operator_name, other_names, ...)                                                 \
     {                                                                                              \
-        .name = operator_name, .aliases = other_names, .inputs = "lhs rhs",                        \
+        .name = (operator_name), .aliases = (other_names), .inputs = "lhs rhs",                    \
         .ignores_unknown_attrs = true, .lower = lower_broadcast, .binary = __VA_ARGS__             \
     }
 #define SCALAR(operator_name, other_names, ...)                                                    \
     {                                                                                              \
-        .name = operator_name, .aliases = other_names, .inputs = "data",                           \
+        .name = (operator_name), .aliases = (other_names), .inputs = "data",                       \
         .attrs = ATTRS(FLOAT_ATTR("scalar", "1"), BOOL_ATTR("is_int", "true")),                    \
         .lower = lower_scalar, .infer = aotc_infer_same_shape, .binary = __VA_ARGS__               \
     }

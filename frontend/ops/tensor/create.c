@@ -197,12 +197,12 @@ static aotc_status lower_size_array(aotc_lowering *l)
 #define CREATOR_ATTRS(...) ATTRS(__VA_ARGS__, DTYPE_ATTR("dtype", "float32"), IGNORED_ATTR("ctx"))
 #define FILLED(operator_name, value)                                                               \
     {                                                                                              \
-        .name = operator_name, .inputs = "", .attrs = CREATOR_ATTRS(INTS_ATTR("shape", "()")),     \
+        .name = (operator_name), .inputs = "", .attrs = CREATOR_ATTRS(INTS_ATTR("shape", "()")),   \
         .lower = lower_filled, .infer = infer_filled, .variant = (value)                           \
     }
 #define FILLED_LIKE(operator_name, other_names, value)                                             \
     {                                                                                              \
-        .name = operator_name, .aliases = other_names, .inputs = "data",                           \
+        .name = (operator_name), .aliases = (other_names), .inputs = "data",                       \
         .ignores_unknown_attrs = true, .lower = lower_filled_like, .infer = aotc_infer_same_shape, \
         .variant = (value)                                                                         \
     }

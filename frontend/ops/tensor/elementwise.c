@@ -172,7 +172,7 @@ static void infer_where(aotc_inference *s)
 
 #define ONE_INPUT(operator_name, ...)                                                              \
     {                                                                                              \
-        .name = operator_name, .inputs = "data", .infer = aotc_infer_same_shape, __VA_ARGS__       \
+        .name = (operator_name), .inputs = "data", .infer = aotc_infer_same_shape, __VA_ARGS__     \
     }
 
 const aotc_operator aotc_elementwise_operators[] = {

@@ -211,7 +211,7 @@ static void infer_split(aotc_inference *s)
 
 #define CONCAT(operator_name, other_names)                                                         \
     {                                                                                              \
-        .name = operator_name, .aliases = other_names, .inputs = "data*",                          \
+        .name = (operator_name), .aliases = (other_names), .inputs = "data*",                      \
         .attrs = ATTRS(INT_ATTR("num_args", AOTC_REQUIRED), INT_ATTR("dim", "1")),                 \
         .lower = lower_concat, .infer = infer_concat                                               \
     }

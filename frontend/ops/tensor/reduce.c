@@ -256,13 +256,13 @@ static aotc_status lower_allclose(aotc_lowering *l)
 #define KEEPDIMS_ATTR BOOL_ATTR("keepdims", "false")
 #define REDUCE(operator_name, other_names, kind)                                                   \
     {                                                                                              \
-        .name = operator_name, .aliases = other_names, .inputs = "data",                           \
+        .name = (operator_name), .aliases = (other_names), .inputs = "data",                       \
         .attrs = ATTRS(INTS_ATTR("axis", "None"), KEEPDIMS_ATTR, BOOL_ATTR("exclude", "false")),   \
         .lower = lower_reduce, .variant = (kind)                                                   \
     }
 #define SEARCH(operator_name, op)                                                                  \
     {                                                                                              \
-        .name = operator_name, .inputs = "data",                                                   \
+        .name = (operator_name), .inputs = "data",                                                 \
         .attrs = ATTRS(INT_ATTR("axis", "None"), KEEPDIMS_ATTR), .lower = lower_search,            \
         .variant = (op)                                                                            \
     }
