@@ -169,6 +169,8 @@ static aotc_status parse_value(const aotc_attr_spec *spec, attr_value *value, ao
     value->is_set = !is_none;
     switch (spec->kind) {
     case AOTC_ATTR_INT:
+        if (is_none && spec->choices)
+            return AOTC_OK;
         if (!take_int(&cursor, &value->integer) || !at_end(cursor))
             return misspelt(spec, value->text, "an integer", diag);
         value->real = (double)value->integer;

@@ -32,6 +32,7 @@ typedef struct aotc_attr_spec {
 #define AOTC_REQUIRED NULL
 /* clang-format off */
 #define INT_ATTR(name, fallback) {name, AOTC_ATTR_INT, fallback}
+#define INT_OR_NONE_ATTR(name, fallback) {name, AOTC_ATTR_INT, fallback, "None"}
 #define FLOAT_ATTR(name, fallback) {name, AOTC_ATTR_FLOAT, fallback}
 #define BOOL_ATTR(name, fallback) {name, AOTC_ATTR_BOOL, fallback}
 #define CHOICE_ATTR(name, fallback, choices) {name, AOTC_ATTR_CHOICE, fallback, choices}
