@@ -197,6 +197,13 @@ static aotc_number_text format_element(aotc_dtype dtype, const void *elements, i
     return number;
 }
 
+/* To three significant digits. */
+static aotc_number_text format_roughly(double positive)
+{
+    double unit = pow(10, floor(log10(positive)) - 2);
+    return aotc_format_float((float)(round(positive / unit) * unit));
+}
+
 static aotc_shape position_of(const aotc_shape *shape, int64_t at)
 {
     aotc_shape position = *shape;
@@ -231,7 +238,7 @@ static aotc_status compare(verifier *v, const aotc_tensor *tensor, const void *f
                   format_element(tensor->dtype, wanted, worst_at).text);
     if (isfinite(*out_error) && allowed > 0) {
         aotc_diag_append(v->diag, ", an error of %s of the largest magnitude, where %s is allowed",
-                         aotc_format_float((float)*out_error).text,
+                         format_roughly(*out_error).text,
                          aotc_format_double(allowed).text);
     }
     return AOTC_ERR_MISMATCH;

@@ -42,11 +42,10 @@ static void fail_for_want_of(aotc_scanner *s, const char *quote, const char *wan
         aotc_scan_fail(s, "expected %s%s%s, but the text ends", quote, wanted, quote);
 }
 
-bool aotc_scan_allocated(aotc_scanner *s, bool success)
+void aotc_scan_out_of_memory(aotc_scanner *s)
 {
-    if (!success && s->status == AOTC_OK)
+    if (s->status == AOTC_OK)
         stop(s, aotc_out_of_memory(s->diag));
-    return success;
 }
 
 bool aotc_scan_deeper(aotc_scanner *s)

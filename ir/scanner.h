@@ -16,8 +16,15 @@ typedef struct aotc_scanner {
 
 /* Fails with AOTC_ERR_FORMAT, and puts the line before the message. */
 void aotc_scan_fail(aotc_scanner *s, const char *format, ...) AOTC_PRINTF(2, 3);
-/* Fails with AOTC_ERR_MEMORY unless `success`, which it returns. */
-bool aotc_scan_allocated(aotc_scanner *s, bool success);
+void aotc_scan_out_of_memory(aotc_scanner *s);
+
+static inline bool aotc_scan_allocated(aotc_scanner *s, bool success)
+{
+    if (!success)
+        aotc_scan_out_of_memory(s);
+    return success;
+}
+
 /* Counts one more level of brackets; false if the scanner has failed. Undo with `nesting--`. */
 bool aotc_scan_deeper(aotc_scanner *s);
 

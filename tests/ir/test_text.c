@@ -68,7 +68,7 @@ static void the_manuals_example_is_as_printed(void **state)
     aotc_bytes page;
     aotc_diag diag;
     assert_succeeds(aotc_read_file(AOTC_SOURCE_DIR "/docs/ir.md", &arena, &page, &diag), &diag);
-    char *text = memcpy(aotc_arena_zeroed(&arena, page.size + 1, 1), page.data, page.size);
+    char *text = aotc_arena_string(&arena, page.data);
     char *example = strstr(text, "```\n") + strlen("```\n");
     *strstr(example, "```") = '\0';
     assert_string_equal(graph_to_text(graph_from_text(&arena, example)), example);
