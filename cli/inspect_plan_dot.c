@@ -13,7 +13,7 @@ static void write_ports(const aotc_plan *plan, FILE *out)
     for (size_t i = 0; i < inputs + aotc_plan_output_count(plan); i++) {
         fprintf(out, "  %s%zu [shape=ellipse, fillcolor=white, label=\"",
                 i < inputs ? "input" : "output", i < inputs ? i : i - inputs);
-        aotc_write_markup(out, plan->ports[i].name);
+        aotc_write_dot_label(out, plan->ports[i].name);
         fputs("\\n", out);
         aotc_write_type(out, &plan->ports[i]);
         fputs("\"];\n", out);
@@ -26,9 +26,9 @@ static void write_steps(const aotc_plan *plan, const aotc_plan_links *links, FIL
         const aotc_plan_step *step = &plan->steps[i];
         fprintf(out, "  step%" PRIu32 " [fillcolor=\"%s\", label=\"%" PRIu32 ": ", i,
                 aotc_stream_colour(step->stream), i);
-        aotc_write_markup(out, aotc_plan_string(plan, step->label));
+        aotc_write_dot_label(out, aotc_plan_string(plan, step->label));
         fputs("\\n", out);
-        aotc_write_layers(out, plan, step, LAYERS_IN_A_BOX, aotc_write_markup);
+        aotc_write_layers(out, plan, step, LAYERS_IN_A_BOX, aotc_write_dot_label);
         fputs("\"];\n", out);
         for (uint32_t w = 0; w < step->waits.count; w++)
             fprintf(out, "  step%" PRIu32 " -> step%" PRIu32 " [style=dashed, color=firebrick];\n",
@@ -67,7 +67,7 @@ void aotc_write_plan_dot(const aotc_plan *plan, const aotc_plan_links *links, co
                          FILE *out)
 {
     fputs("digraph plan {\n  graph [fontname=\"sans-serif\", labelloc=t, label=\"", out);
-    aotc_write_markup(out, title);
+    aotc_write_dot_label(out, title);
     fputs("\"];\n  node [shape=box, style=\"rounded,filled\", fontname=\"sans-serif\"];\n", out);
     write_ports(plan, out);
     write_steps(plan, links, out);

@@ -2,12 +2,16 @@
  * on the left, the layers in the middle, and on the right the part of the arena that is in use. */
 #include <inttypes.h>
 
+#include "base/checked.h"
 #include "cli/inspect_plan_parts.h"
 
 enum {
     ROW_HEIGHT = 22,
-    LANE_WIDTH = 26,
-    LEAST_LANES = 3, /* room for the column's heading */
+    LANE_WIDTH = 54,
+    TRACKS = 3, /* for events, on each side of a lane */
+    FIRST_TRACK = 14,
+    TRACK_WIDTH = 5,
+    LEAST_LANES = 2, /* room for the column's heading */
     ARENA_WIDTH = 320,
     LAYERS_IN_A_TIP = 40
 };
@@ -30,9 +34,9 @@ static const char page_style[] =
     "main .row:nth-child(even){background:#8881}main .row:hover,main "
     ".row:target{background:#fc04}\n"
     ".number{text-align:right;font-variant-numeric:tabular-nums}.inner{padding-left:.8em}\n"
-    ".lane{stroke-width:4;opacity:.55}circle{stroke:var(--ink);stroke-width:1}\n"
-    ".event{fill:none;stroke:var(--ink);stroke-width:1.2;opacity:.7}\n"
-    ".event:hover{stroke-width:3;opacity:1}.arena{background:#8881}\n"
+    ".lane{stroke-width:12;opacity:.25}circle{stroke:var(--ink);stroke-width:1}\n"
+    ".event{fill:none;stroke-width:1.5;filter:brightness(.8) saturate(1.6)}\n"
+    ".event:hover{stroke-width:3;stroke:var(--ink)}.arena{background:#8881}\n"
     ".arena rect{stroke:var(--paper);stroke-width:.6}.arena rect:hover{stroke:var(--ink)}\n";
 
 static void write_ports(FILE *out, const char *heading, const aotc_signature *ports, size_t count)
@@ -84,20 +88,24 @@ static uint64_t row_y(uint32_t step)
     return (uint64_t)step * ROW_HEIGHT + ROW_HEIGHT / 2;
 }
 
-/* Leaves its step sideways, runs down between the lanes, and enters the waiting step's side. */
+/* Leaves its step sideways and runs down beside the waiting step's lane, further out the further
+ * it has come, so that events from different streams do not hide each other. */
 static void write_event(const aotc_plan *plan, uint32_t event, uint32_t from, uint32_t to,
                         FILE *out)
 {
-    uint64_t from_x = lane_x(plan->steps[from].stream), to_x = lane_x(plan->steps[to].stream);
-    int64_t side = from_x < to_x ? -1 : 1;
-    int64_t between = (int64_t)to_x + side * (LANE_WIDTH / 2 + 2);
+    uint32_t source = plan->steps[from].stream, target = plan->steps[to].stream;
+    int64_t side = source < target ? -1 : 1, distance = side * ((int64_t)source - target);
+    int64_t to_x = (int64_t)lane_x(target);
+    int64_t track =
+        to_x + side * (FIRST_TRACK + TRACK_WIDTH * (aotc_min_i64(distance, TRACKS) - 1));
     fprintf(out,
-            "<path class=\"event\" marker-end=\"url(#head)\" d=\"M%" PRIu64 " %" PRIu64 "L%" PRId64
-            " %" PRIu64 "V%" PRIu64 "L%" PRId64 " %" PRIu64 "\"><title>event %" PRIu32
-            ": step %" PRIu32 " waits for step %" PRIu32 "</title></path>\n",
-            from_x, row_y(from), between, row_y(from) + ROW_HEIGHT / 2 - 1,
-            row_y(to) - ROW_HEIGHT / 2 + 1, (int64_t)to_x + side * 5, row_y(to) - 4, event, to,
-            from);
+            "<path class=\"event\" stroke=\"%s\" marker-end=\"url(#head)\" d=\"M%" PRIu64
+            " %" PRIu64 "L%" PRId64 " %" PRIu64 "V%" PRIu64 "L%" PRId64 " %" PRIu64
+            "\"><title>event %" PRIu32 ": step %" PRIu32 " waits for step %" PRIu32
+            "</title></path>\n",
+            aotc_stream_colour(source), lane_x(source), row_y(from), track,
+            row_y(from) + ROW_HEIGHT / 2 - 1, row_y(to) - ROW_HEIGHT / 2 + 1, to_x + side * 5,
+            row_y(to) - 4, event, to, from);
 }
 
 static void write_lanes(const aotc_plan *plan, const aotc_plan_links *links, uint64_t width,

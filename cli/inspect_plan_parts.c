@@ -10,19 +10,29 @@ void aotc_write_plain(FILE *out, const char *text)
     aotc_print_text(out, text, 0);
 }
 
-void aotc_write_markup(FILE *out, const char *text)
+static void write_entities(FILE *out, const char *text, const char *backslash)
 {
     json_t *utf8 = aotc_json_text(text);
     for (const char *next = utf8 ? json_string_value(utf8) : ""; *next; next++) {
         unsigned char c = (unsigned char)*next;
         if (c < ' ' || c == 0x7f)
             fputs("&#65533;", out);
-        else if (c == '\\') /* DOT reads escapes after entities, so it gets a look-alike */
-            fputs("&#10741;", out);
+        else if (c == '\\')
+            fputs(backslash, out);
         else
             fprintf(out, strchr("<>&\"'", c) ? "&#%d;" : "%c", c);
     }
     json_decref(utf8);
+}
+
+void aotc_write_markup(FILE *out, const char *text)
+{
+    write_entities(out, text, "\\");
+}
+
+void aotc_write_dot_label(FILE *out, const char *text)
+{
+    write_entities(out, text, "\\\\");
 }
 
 const char *aotc_step_kind_name(uint32_t kind)

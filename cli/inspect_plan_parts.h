@@ -14,8 +14,9 @@ enum {
 typedef void aotc_text_writer(FILE *out, const char *text);
 
 void aotc_write_plain(FILE *out, const char *text);
-/* With entities, which HTML and DOT both read. The result is UTF-8 without control characters. */
+/* For HTML, and for DOT. Both give UTF-8 without control characters. */
 void aotc_write_markup(FILE *out, const char *text);
+void aotc_write_dot_label(FILE *out, const char *text);
 
 const char *aotc_step_kind_name(uint32_t kind);
 const aotc_plan_layer *aotc_step_layer(const aotc_plan *plan, const aotc_plan_step *step,

@@ -1,0 +1,49 @@
+"""The runtime on plans that the compiler wrote."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+
+def result(aotc, tmp_path, *words):
+    aotc(*words, "--input", "x=x.npy", "-o", "out.npz")
+    with np.load(tmp_path / "out.npz") as outputs:
+        return outputs[outputs.files[0]]
+
+
+@pytest.mark.parametrize("flags", [[], ["-O0"]])
+@pytest.mark.parametrize("streams", [1, 3])
+def test_threads_and_engines_give_the_same_bits(aotc, towers, tmp_path, streams, flags):
+    model = towers()
+    aotc(*model, *flags, "--streams", streams, "-o", "model.plan")
+    facts = json.loads(aotc("inspect", "model.plan", "--json").stdout)
+    assert (facts["streams"] > 1) == (streams > 1)
+    results = [
+        result(aotc, tmp_path, "run", "model.plan", "--threads", threads, "--engine", engine)
+        for threads in [1, 2, 3, 7]
+        for engine in ["serial", "streams"]
+    ]
+    assert len({array.tobytes() for array in results}) == 1
+    expected = result(aotc, tmp_path, "interpret", *model)
+    np.testing.assert_allclose(results[0], expected, atol=1e-4 * expected.max())
+
+
+def test_foreign_instructions_are_named_and_the_plan_can_be_inspected(aotc, towers):
+    if "avx512f" in Path("/proc/cpuinfo").read_text().split():
+        pytest.skip("this processor runs all that the compiler writes")
+    aotc(*towers(), "--cpu", "x86-64-v4", "-o", "model.plan")
+    refusal = aotc("run", "model.plan", "--input", "x=x.npy", "-o", "out.npz", status=1).stderr
+    assert "built for x86-64-v4" in refusal and "avx512f" in refusal
+    assert "cannot run here" in aotc("inspect", "model.plan").stdout
+
+
+def test_a_damaged_plan_is_refused(aotc, towers, tmp_path):
+    aotc(*towers(), "-o", "model.plan")
+    whole = (tmp_path / "model.plan").read_bytes()
+    for place in range(16, len(whole), len(whole) // 7):
+        changed = whole[:place] + bytes([whole[place] ^ 1]) + whole[place + 1 :]
+        for damaged in [whole[:place], changed]:
+            (tmp_path / "bad.plan").write_bytes(damaged)
+            assert "bad.plan: the plan is" in aotc("inspect", "bad.plan", status=1).stderr
