@@ -108,6 +108,8 @@ aotc_status aotc_image_finish(const aotc_image *image, const aotc_code *code, vo
         [AOTC_SECTION_SLICES] = LISTED(image->slices),
         [AOTC_SECTION_ROUTINES] = LISTED(image->routines),
         [AOTC_SECTION_WEIGHTS] = {NULL, image->weights_bytes, 1},
+        [AOTC_SECTION_MODULES] = LISTED(image->modules),
+        [AOTC_SECTION_LAUNCHES] = LISTED(image->launches),
     };
     aotc_plan_section sections[AOTC_SECTION_COUNT];
     aotc_plan_header header = {.version = AOTC_PLAN_VERSION, .section_count = AOTC_SECTION_COUNT};

@@ -34,6 +34,8 @@ struct aotc_plan {
     const aotc_plan_slice *slices;
     const aotc_routine *routines;
     const unsigned char *weights;
+    const aotc_plan_module *modules;
+    const aotc_plan_launch *launches;
     size_t counts[AOTC_SECTION_COUNT]; /* of records, by tag */
 
     aotc_signature *ports;  /* the inputs, then the outputs */

@@ -7,10 +7,16 @@
 
 #define AOTC_PLAN_MAGIC "AOTCPLAN"
 #define AOTC_PLAN_NONE UINT32_MAX
+/* The triple of a CUDA program, whose `cpu` lists its architectures: "sm_80,sm_90". */
+#define AOTC_CUDA_TRIPLE "nvptx64-nvidia-cuda"
 
 enum {
     AOTC_PLAN_VERSION = 1,
-    AOTC_PLAN_ALIGNMENT = 64 /* of sections, weights and arena blocks */
+    AOTC_PLAN_ALIGNMENT = 64, /* of sections, weights and arena blocks */
+    /* In a CUDA plan: of each space on the device, and of the weights and blocks within them. */
+    AOTC_CUDA_ALIGNMENT = 256,
+    /* Of whatever a kernel or a library reads there, and of what a library writes. */
+    AOTC_CUDA_OPERAND_ALIGNMENT = 16
 };
 
 /* The table of sections follows the header. */
@@ -38,6 +44,8 @@ typedef enum aotc_section_tag {
     AOTC_SECTION_SLICES,   /* aotc_plan_slice */
     AOTC_SECTION_ROUTINES, /* aotc_routine */
     AOTC_SECTION_WEIGHTS,  /* bytes */
+    AOTC_SECTION_MODULES,  /* aotc_plan_module */
+    AOTC_SECTION_LAUNCHES, /* aotc_plan_launch: what a CUDA plan has in place of KERNELS */
     AOTC_SECTION_COUNT
 } aotc_section_tag;
 
@@ -61,7 +69,29 @@ typedef struct aotc_plan_program {
     uint32_t stream_count, event_count;
     uint64_t arena_bytes;
     uint64_t peak_live_bytes; /* the least that any arena for this order of steps could have */
+    uint64_t host_bytes;      /* of AOTC_SPACE_HOST */
 } aotc_plan_program;
+
+typedef enum aotc_module_format {
+    AOTC_MODULE_CUBIN,
+    AOTC_MODULE_PTX /* its last byte is NUL */
+} aotc_module_format;
+
+/* All of a CUDA plan's kernels, for one architecture. Cubins come first, oldest first, and then
+ * PTX for the oldest. A plan without kernels has no modules. */
+typedef struct aotc_plan_module {
+    uint32_t format;
+    uint32_t architecture;  /* 80 for sm_80 */
+    uint64_t offset, bytes; /* in CODE */
+} aotc_plan_module;
+
+/* A CUDA kernel and its one-dimensional grid. Its parameters are the addresses of its step's
+ * operands, and in a library step one more: that of the library's result. */
+typedef struct aotc_plan_launch {
+    uint32_t name; /* string */
+    uint32_t blocks, threads;
+    uint32_t unused;
+} aotc_plan_launch;
 
 typedef struct aotc_plan_tensor {
     uint32_t name; /* string */
@@ -79,7 +109,10 @@ typedef enum aotc_space {
     AOTC_SPACE_ARENA,
     AOTC_SPACE_WEIGHTS,
     AOTC_SPACE_INPUT,
-    AOTC_SPACE_OUTPUT
+    AOTC_SPACE_OUTPUT,
+    /* In a CUDA plan the others are on the device. This holds the operands of routines and the
+     * bools of loops and branches, and only copy steps move bytes in and out of it. */
+    AOTC_SPACE_HOST
 } aotc_space;
 
 enum {
@@ -103,15 +136,18 @@ typedef struct aotc_plan_operand {
 } aotc_plan_operand;
 
 typedef enum aotc_step_kind {
-    /* Calls `kernel` for each of `count` tasks. */
+    /* Calls `kernel` for each of `count` tasks. In a CUDA plan, launches it once. */
     AOTC_STEP_KERNEL,
     /* Runs `count` SLICES from `detail` on, which are tasks too. Operands: the source, the weights,
-     * what the epilogue `kernel` (if any) reads, and the output. */
+     * what the epilogue `kernel` (if any) reads, and the output.
+     * A CUDA plan has one slice, with no offsets. Its result goes to the stream's scratch if the
+     * step has `scratch_bytes`, and else to the output; then `kernel` (if any) is launched. */
     AOTC_STEP_LIBRARY,
     /* ROUTINES[detail]. Operands: its inputs, then its outputs. */
     AOTC_STEP_ROUTINE,
     /* Operands: source, destination, and optionally an int64 that says which source-sized piece
-     * of the destination is meant. */
+     * of the destination is meant. In a CUDA plan each is one run, and the int64 is the round
+     * number of the innermost loop. */
     AOTC_STEP_COPY,
     /* Fills its operand with zeros. */
     AOTC_STEP_CLEAR,
@@ -124,7 +160,14 @@ typedef enum aotc_step_kind {
 } aotc_step_kind;
 
 enum {
-    AOTC_STEP_FLUSH_DENORMALS = 1
+    AOTC_STEP_FLUSH_DENORMALS = 1,
+    /* The rest are for a CUDA plan's library steps. The first three say that the epilogue is
+     * relu(product + residual + bias) or part of that, so the library may do it in place of
+     * `kernel`. There is then always a bias, and no scratch. */
+    AOTC_STEP_BIAS = 2,     /* operand 2: a float for each filter, or each column */
+    AOTC_STEP_RESIDUAL = 4, /* operand 3: laid out like the output, and apart from it */
+    AOTC_STEP_RELU = 8,
+    AOTC_STEP_TF32 = 16 /* the factors may be rounded to TensorFloat-32 */
 };
 
 /* The steps inside a loop or branch have its stream, and no events: it waits before them and
@@ -133,7 +176,7 @@ typedef struct aotc_plan_step {
     uint32_t kind;
     uint32_t flags;
     uint32_t label;  /* string: what kind of work it is, such as "conv 3x3" */
-    uint32_t kernel; /* KERNELS, or AOTC_PLAN_NONE */
+    uint32_t kernel; /* KERNELS or LAUNCHES, or AOTC_PLAN_NONE */
     uint32_t detail;
     uint32_t stream;
     uint32_t signal; /* an event, or AOTC_PLAN_NONE */

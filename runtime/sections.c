@@ -19,6 +19,8 @@ static const uint32_t section_record_bytes[AOTC_SECTION_COUNT] = {
     [AOTC_SECTION_SLICES] = sizeof(aotc_plan_slice),
     [AOTC_SECTION_ROUTINES] = sizeof(aotc_routine),
     [AOTC_SECTION_WEIGHTS] = 1,
+    [AOTC_SECTION_MODULES] = sizeof(aotc_plan_module),
+    [AOTC_SECTION_LAUNCHES] = sizeof(aotc_plan_launch),
 };
 
 static aotc_status check_header(const aotc_plan *plan, aotc_diag *diag)
@@ -110,5 +112,7 @@ aotc_status aotc_plan_find_sections(aotc_plan *plan, aotc_diag *diag)
     plan->slices = starts[AOTC_SECTION_SLICES];
     plan->routines = starts[AOTC_SECTION_ROUTINES];
     plan->weights = starts[AOTC_SECTION_WEIGHTS];
+    plan->modules = starts[AOTC_SECTION_MODULES];
+    plan->launches = starts[AOTC_SECTION_LAUNCHES];
     return AOTC_OK;
 }

@@ -172,7 +172,7 @@ void draft_seal(draft *d)
         SECTION(d->strings), SECTION(d->numbers),  SECTION(&d->program), SECTION(d->tensors),
         SECTION(d->steps),   SECTION(d->operands), SECTION(d->layers),   SECTION(d->kernels),
         SECTION(d->code),    SECTION(d->calls),    SECTION(d->slices),   SECTION(d->routines),
-        SECTION(d->weights),
+        SECTION(d->weights), SECTION(d->modules),  SECTION(d->launches),
     };
     aotc_plan_header header = {.version = AOTC_PLAN_VERSION, .section_count = AOTC_SECTION_COUNT};
     memcpy(header.magic, AOTC_PLAN_MAGIC, sizeof header.magic);

@@ -32,6 +32,8 @@ typedef struct draft {
     aotc_plan_slice slices[DRAFT_RECORDS];
     aotc_routine routines[DRAFT_RECORDS];
     unsigned char weights[DRAFT_WEIGHT_BYTES];
+    aotc_plan_module modules[4];
+    aotc_plan_launch launches[4];
     uint32_t counts[AOTC_SECTION_COUNT];
 
     unsigned char *bytes; /* what draft_seal() last made */
