@@ -54,8 +54,7 @@ static aotc_status lower_filled_like(aotc_lowering *l)
     return finish_filled(l, aotc_input_dtype(l, 0), &shape, l->op->variant);
 }
 
-/* MXNet converts a range's start and step to the output's type, and for float16 to whole numbers.
- */
+/* A range's start and step take the output's type. For float16, MXNet also makes them whole. */
 static aotc_expr range_term(aotc_builder *b, aotc_dtype dtype, double value)
 {
     return aotc_element_constant(b, dtype, dtype == AOTC_FLOAT16 ? trunc(value) : value);
