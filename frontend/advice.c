@@ -27,23 +27,19 @@ void aotc_advise_flag(const char *flag, const char *name, const char *value, aot
 
 aotc_shape_text aotc_shape_flag_text(const aotc_shape *shape)
 {
-    static const char *const axis_letters[] = {[3] = "NCW", [4] = "NCHW", [5] = "NCDHW"};
     if (shape->rank == AOTC_UNKNOWN)
         return (aotc_shape_text){"1,..."};
-    const char *letters =
-        shape->rank < (int)AOTC_COUNT(axis_letters) ? axis_letters[shape->rank] : NULL;
+    /* One for each axis. Only an image's axes have usual names. */
+    const char *stand_ins = shape->rank == 4 ? "1CHW" : shape->rank == 5 ? "1CDHW" : "1ABCDEFGHIJK";
     aotc_shape_text result = {""};
     for (int i = 0; i < shape->rank; i++) {
-        size_t used = strlen(result.text);
+        char *end = result.text + strlen(result.text);
+        size_t room = sizeof result.text - strlen(result.text);
         const char *comma = i > 0 ? "," : "";
-        if (shape->dims[i] != AOTC_UNKNOWN)
-            snprintf(result.text + used, sizeof result.text - used, "%s%" PRId64, comma,
-                     shape->dims[i]);
+        if (shape->dims[i] == AOTC_UNKNOWN)
+            snprintf(end, room, "%s%c", comma, stand_ins[i]);
         else
-            snprintf(result.text + used, sizeof result.text - used, "%s%c", comma,
-                     i == 0    ? '1'
-                     : letters ? letters[i]
-                               : 'N');
+            snprintf(end, room, "%s%" PRId64, comma, shape->dims[i]);
     }
     return result;
 }

@@ -182,3 +182,23 @@ def test_a_start_state_that_nothing_settles(folder):
     graph.op("broadcast_add", "sum", "data", graph.op("_zeros", "state", shape=(0, 3)))
     folder.save(graph)
     assert_says(folder.refusal(data=DATA), "'state' (_zeros)", "(?, 3)")
+
+
+def test_a_plan_takes_a_label_that_was_named(folder, aotc):
+    folder.save(classifier(), DENSE_WEIGHTS)
+    aotc(".", "--shape", "label=2", "--shape", "data=2,3", "--output", "fc", "-o", "net.plan")
+    aotc("run", "net.plan", *folder.feed({"data": DATA, "label": ramp(2)}))
+    np.testing.assert_array_equal(folder.results()["fc_output"], DENSE_RESULT)
+
+
+def test_the_shape_flag_comes_from_the_first_layer(folder, aotc):
+    graph = Graph()
+    scaled = graph.op("_mul_scalar", "scaled", "my image", scalar=2)
+    graph.op("Convolution", "conv", scaled, "w", kernel=(3, 3), num_filter=2, no_bias=True)
+    folder.save(graph, {"w": ramp(2, 3, 3, 3)})
+    folder.write("net-shapes.json", "{}")
+    message = aotc(".", "-o", "net.plan", status=1).stderr
+    assert_says(message, "Add --shape 'my image'=1,3,H,W", "net-shapes.json")
+    folder.write("net-shapes.json", '[{"name": "my image", "shape": [1, 3, 5, 4]}]')
+    aotc(".", "-o", "net.plan")
+    assert folder.inspect("net.plan")["outputs"][0]["shape"] == [1, 2, 3, 2]
