@@ -37,7 +37,7 @@ const aotc_command aotc_compile_command = {
     .usage = "-o MODEL.plan [flags]",
     .summary = "compile a model into a plan",
     .details = "Compiles an MXNet model into a plan, which `aotc run` or the C runtime runs.\n"
-               "MODEL.json is a symbol file; a folder or a model.tar.gz that holds one works too.",
+               "MODEL.json is a symbol file, or a folder or model.tar.gz that holds one.",
     .flags = AOTC_FLAG_DESTINATION | AOTC_COMPILE_FLAGS,
     .run = compile,
 };

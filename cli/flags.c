@@ -148,7 +148,15 @@ static aotc_status take_dump_ir(parser *p, const char *text)
 {
     p->arguments->compile.dump_after = text;
     p->arguments->compile.dump = stdout;
-    return AOTC_OK;
+    bool known = strcmp(text, "all") == 0 || strcmp(text, "import") == 0;
+    for (size_t i = 0; !known && aotc_pass_name(i); i++)
+        known = strcmp(text, aotc_pass_name(i)) == 0;
+    if (known)
+        return AOTC_OK;
+    aotc_diag_set(p->diag, "there is no such pass; choose from all, import");
+    for (size_t i = 0; aotc_pass_name(i); i++)
+        aotc_diag_append(p->diag, ", %s", aotc_pass_name(i));
+    return AOTC_ERR_ARGUMENT;
 }
 
 static aotc_status take_threads(parser *p, const char *text)

@@ -88,10 +88,9 @@ const aotc_command aotc_inspect_command = {
     .operand = "MODEL.json|FILE.params|PLAN",
     .usage = "[flags]",
     .summary = "describe a model, a parameter file or a plan",
-    .details =
-        "For a model: its inputs, outputs and operators, even without weights or shapes, or\n"
-        "with operators that do not compile. For a parameter file: its tensors. For a plan:\n"
-        "its inputs, outputs, kernels, streams and memory.",
+    .details = "For a model: its inputs, outputs and operators, even without weights or\n"
+               "shapes, or with operators that do not compile. For a parameter file: its\n"
+               "tensors. For a plan: its inputs, outputs, kernels, streams and memory.",
     .flags = AOTC_FLAG_PARAMS | AOTC_FLAG_JSON | AOTC_FLAG_HTML | AOTC_FLAG_DOT,
     .run = inspect,
 };

@@ -128,8 +128,8 @@ const aotc_command aotc_ops_command = {
     .name = "ops",
     .usage = "[--json | --markdown]",
     .summary = "list the MXNet operators that compile",
-    .details = "Lists MXNet's operators, one a line, with their other names and any limits. Those\n"
-               "that cannot be compiled say why.",
+    .details = "Lists MXNet's operators, one a line, with their other names and any limits.\n"
+               "Those that cannot be compiled say why.",
     .flags = AOTC_FLAG_JSON | AOTC_FLAG_MARKDOWN,
     .run = list_operators,
 };

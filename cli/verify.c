@@ -125,11 +125,11 @@ const aotc_command aotc_verify_command = {
     .name = "verify",
     .operand = "MODEL.json",
     .usage = "[--input NAME=FILE.npy]... [flags]",
-    .summary = "compare the compiled model with the interpreter, layer by layer",
-    .details =
-        "Compiles a model, runs the plan, and compares each step's result with the\n"
-        "interpreter's from the same inputs. Inputs without a file get seeded random values.\n"
-        "Names the first layer that is off by over 1e-4 of its largest magnitude.",
+    .summary = "compare the compiled model with the interpreter",
+    .details = "Compiles a model, runs the plan, and compares each step's result with the\n"
+               "interpreter's from the same inputs. Inputs without a file get seeded random\n"
+               "values. Names the first layer that is off by over 1e-4 of its largest\n"
+               "magnitude.",
     .flags = AOTC_FLAG_INPUT | AOTC_COMPILE_FLAGS,
     .run = verify,
 };

@@ -18,7 +18,9 @@ def test_no_flag_but_the_output_is_needed(aotc, digits, tmp_path):
     assert_like_mxnet(tmp_path / "out.npz", np.load(digits / "expected.npy")[7:8])
 
 
-@pytest.mark.parametrize("flags", ["", "-O0", "--vector-lanes 16", "--cpu x86-64", "--streams 2"])
+@pytest.mark.parametrize(
+    "flags", ["", "-O0", "--vector-lanes 16", "--cpu x86-64-v2", "--streams 2"]
+)
 def test_compiled(aotc, digits, tmp_path, flags):
     aotc(digits, "--shape", "data=10,1,8,8", *flags.split(), "-o", "model.plan")
     aotc("run", "model.plan", "--input", f"data={digits / 'samples.npy'}", "-o", "out.npz")
