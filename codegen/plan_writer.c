@@ -170,7 +170,8 @@ static aotc_status write_kernel(writer *w, const frame *f, const aotc_node *node
     for (uint32_t i = 0; i < node->input_count; i++) {
         aotc_plan_operand input =
             i == 1 && packed.run_count ? packed : operand_of(w, f, node->inputs[i]);
-        if (f->placement->homes[node->inputs[i]].overwritten && input.offset == output.offset)
+        if (f->placement->homes[node->inputs[i]].overwritten && input.space == output.space &&
+            input.offset == output.offset)
             input.flags = AOTC_OPERAND_IN_PLACE;
         aotc_image_add(&w->image, operands, input);
     }

@@ -40,11 +40,6 @@ typedef struct scheduler {
     double threads_free_at;
 } scheduler;
 
-static bool is_step(const aotc_node *node)
-{
-    return node->kind != AOTC_NODE_VIEW && node->kind != AOTC_NODE_CONCAT;
-}
-
 static uint32_t producer_of(const scheduler *s, const aotc_node *node, uint32_t input)
 {
     return s->graph->values.items[node->inputs[input]].producer;
@@ -55,7 +50,7 @@ static uint32_t find_parent(const scheduler *s, const aotc_node *node)
     uint32_t parent = AOTC_NONE;
     for (uint32_t i = 0; i < node->input_count; i++) {
         uint32_t step = producer_of(s, node, i);
-        if (step != AOTC_NONE && !is_step(&s->graph->nodes.items[step]))
+        if (step != AOTC_NONE && !aotc_is_step(&s->graph->nodes.items[step]))
             step = s->tasks[step].parent;
         if (step != AOTC_NONE && step != parent)
             parent = parent == AOTC_NONE ? step : SEVERAL;
@@ -83,18 +78,12 @@ static void estimate_tasks(scheduler *s, bool steps_share_threads)
             if (producer != AOTC_NONE)
                 s->tasks[producer].remaining = fmax(s->tasks[producer].remaining, t->remaining);
         }
-        if (is_step(&nodes[n]) && t->parent < SEVERAL) {
+        if (aotc_is_step(&nodes[n]) && t->parent < SEVERAL) {
             task *parent = &s->tasks[t->parent];
             if (parent->heir == AOTC_NONE || s->tasks[parent->heir].remaining <= t->remaining)
                 parent->heir = (uint32_t)n;
         }
     }
-}
-
-static void raise_to(uint32_t *clock, const uint32_t *other, uint32_t stream_count)
-{
-    for (uint32_t i = 0; i < stream_count; i++)
-        clock[i] = clock[i] > other[i] ? clock[i] : other[i];
 }
 
 static uint32_t *needs_of(const scheduler *s, size_t node)
@@ -110,8 +99,8 @@ static void gather_needs(scheduler *s, size_t n)
         uint32_t producer = producer_of(s, node, i);
         if (producer == AOTC_NONE)
             continue;
-        if (!is_step(&s->graph->nodes.items[producer]))
-            raise_to(needs, needs_of(s, producer), s->stream_count);
+        if (!aotc_is_step(&s->graph->nodes.items[producer]))
+            aotc_raise_clock(needs, needs_of(s, producer), s->stream_count);
         else if (needs[s->slots[producer].stream] <= producer)
             needs[s->slots[producer].stream] = producer + 1;
     }
@@ -162,7 +151,7 @@ static double deal(scheduler *s, uint32_t stream_count)
     for (size_t n = 0; n < s->graph->nodes.count; n++) {
         s->slots[n] = (aotc_slot){.signal = AOTC_NONE};
         gather_needs(s, n);
-        if (!is_step(&s->graph->nodes.items[n]))
+        if (!aotc_is_step(&s->graph->nodes.items[n]))
             continue;
         task *t = &s->tasks[n];
         uint32_t stream = s->slots[n].stream = choose_stream(s, n);
@@ -205,7 +194,7 @@ static uint32_t find_waits(const scheduler *s, size_t n, const uint32_t *clocks,
         if (latest == 0)
             return count;
         out_steps[count] = latest - 1;
-        raise_to(clock, clocks + (size_t)(latest - 1) * s->stream_count, s->stream_count);
+        aotc_raise_clock(clock, clocks + (size_t)(latest - 1) * s->stream_count, s->stream_count);
     }
 }
 
@@ -214,13 +203,13 @@ static bool add_events(const scheduler *s, uint32_t *clocks, aotc_schedule *sche
 {
     uint32_t previous[MOST_STREAMS] = {0};
     for (size_t n = 0; n < s->graph->nodes.count; n++) {
-        if (!is_step(&s->graph->nodes.items[n]))
+        if (!aotc_is_step(&s->graph->nodes.items[n]))
             continue;
         aotc_slot *slot = &s->slots[n];
         uint32_t *clock = clocks + n * s->stream_count;
         if (previous[slot->stream] > 0) {
-            raise_to(clock, clocks + (size_t)(previous[slot->stream] - 1) * s->stream_count,
-                     s->stream_count);
+            aotc_raise_clock(clock, clocks + (size_t)(previous[slot->stream] - 1) * s->stream_count,
+                             s->stream_count);
         }
         uint32_t waits[MOST_STREAMS];
         slot->wait_count = find_waits(s, n, clocks, clock, waits);

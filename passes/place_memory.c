@@ -59,16 +59,10 @@ static uint32_t *clock_of(const placer *p, size_t node)
     return p->clocks + node * p->stream_count;
 }
 
-static void raise_to(uint32_t *clock, const uint32_t *other, uint32_t stream_count)
-{
-    for (uint32_t i = 0; i < stream_count; i++)
-        clock[i] = clock[i] > other[i] ? clock[i] : other[i];
-}
-
 static void start_after(const placer *p, size_t node, uint32_t earlier)
 {
     uint32_t *clock = clock_of(p, node);
-    raise_to(clock, clock_of(p, earlier), p->stream_count);
+    aotc_raise_clock(clock, clock_of(p, earlier), p->stream_count);
     if (clock[stream_of(p, earlier)] <= earlier)
         clock[stream_of(p, earlier)] = earlier + 1;
 }
@@ -228,7 +222,7 @@ static aotc_status find_lifetimes(placer *p, aotc_diag *diag)
     }
     for (uint32_t n = 0; n < graph->nodes.count; n++) {
         const aotc_node *node = &graph->nodes.items[n];
-        if (node->kind == AOTC_NODE_VIEW || node->kind == AOTC_NODE_CONCAT)
+        if (!aotc_is_step(node))
             continue;
         for (uint32_t i = 0; i < node->input_count; i++)
             recorded &= record_value_use(p, node->inputs[i], n, false);
@@ -316,7 +310,7 @@ static bool try_in_place(placer *p, uint32_t n)
         home->overwritten = true;
         output->block = p->lifetimes[home->buffer]->block;
         lifetime *shared = p->block_lifetimes.items[output->block];
-        raise_to(shared->last_uses, output->last_uses, p->stream_count);
+        aotc_raise_clock(shared->last_uses, output->last_uses, p->stream_count);
         shared->last_node = output->last_node;
         shared->lasts = output->lasts;
         break;

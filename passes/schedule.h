@@ -1,10 +1,21 @@
-/* The last two decisions about an optimised graph: when each node runs, and where each value is.
- * Every node but a view or a concat is a step. */
+/* The last two decisions about an optimised graph: when each node runs, and where each value is. */
 #ifndef AOTC_PASSES_SCHEDULE_H
 #define AOTC_PASSES_SCHEDULE_H
 
 #include "ir/graph.h"
 #include "runtime/plan_format.h"
+
+static inline bool aotc_is_step(const aotc_node *node)
+{
+    return node->kind != AOTC_NODE_VIEW && node->kind != AOTC_NODE_CONCAT;
+}
+
+/* A clock says how far each stream has come. This one goes at least as far as `other`. */
+static inline void aotc_raise_clock(uint32_t *clock, const uint32_t *other, uint32_t stream_count)
+{
+    for (uint32_t i = 0; i < stream_count; i++)
+        clock[i] = clock[i] > other[i] ? clock[i] : other[i];
+}
 
 typedef struct aotc_slot {
     uint32_t stream;

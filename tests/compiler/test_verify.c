@@ -69,6 +69,22 @@ static void random_graphs_agree_on_several_streams(void **state)
     }
 }
 
+/* The first output has the same offset as %a, which is later overwritten, but in another space. */
+static void an_earlier_reader_is_not_in_place(void **state)
+{
+    (void)state;
+    const char *text = "%x: float32[4, 4] = input x\n"
+                       "%a: float32[4, 4] = matmul(%x, %x)\n"
+                       "%first: float32[4, 4] = matmul(%a, %x)\n"
+                       "%b: float32[4, 4] = matmul(%first, %x) { product + %a[i0, i1] }\n"
+                       "%second: float32[4, 4] = matmul(%b, %x)\n"
+                       "output first = %first output second = %second";
+    trial t = {0};
+    compile(&t, graph_from_text(&t.arena, text), (aotc_compile_options){0});
+    assert_succeeds(verify(&t, graph_from_text(&t.arena, text), NULL), &t.diag);
+    release(&t);
+}
+
 static void a_damaged_weight_is_traced_to_its_layer(void **state)
 {
     (void)state;
@@ -153,6 +169,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_sound_plan_agrees),
         cmocka_unit_test(random_graphs_agree_on_several_streams),
+        cmocka_unit_test(an_earlier_reader_is_not_in_place),
         cmocka_unit_test(a_damaged_weight_is_traced_to_its_layer),
         cmocka_unit_test(a_wrong_kernel_is_found),
         cmocka_unit_test(a_discontinuous_step_sees_the_plans_input),

@@ -90,11 +90,6 @@ typedef struct ancestry {
     uint64_t awaited;
 } ancestry;
 
-static bool is_step(const aotc_node *node)
-{
-    return node->kind != AOTC_NODE_VIEW && node->kind != AOTC_NODE_CONCAT;
-}
-
 static uint64_t ended_before(const ancestry *a, const aotc_slot *slot, uint32_t skipped_wait)
 {
     uint64_t ended = a->by_stream[slot->stream];
@@ -109,9 +104,10 @@ static void check_node(const aotc_graph *graph, const aotc_slot *slot, size_t n,
     for (uint32_t i = 0; i < node->input_count; i++) {
         uint32_t from = graph->values.items[node->inputs[i]].producer;
         if (from != AOTC_NONE)
-            a->needed[n] |= is_step(&graph->nodes.items[from]) ? 1ULL << from : a->needed[from];
+            a->needed[n] |=
+                aotc_is_step(&graph->nodes.items[from]) ? 1ULL << from : a->needed[from];
     }
-    if (!is_step(node)) {
+    if (!aotc_is_step(node)) {
         assert_true(slot->wait_count == 0 && slot->signal == AOTC_NONE);
         return;
     }

@@ -156,7 +156,7 @@ static float *address_of(machine *m, aotc_value_id value)
 static void run_node(machine *m, size_t n)
 {
     const aotc_node *node = &m->p.graph->nodes.items[n];
-    if (node->kind == AOTC_NODE_VIEW || node->kind == AOTC_NODE_CONCAT)
+    if (!aotc_is_step(node))
         return;
     const aotc_placement *nested = m->p.placement.nested[n];
     if (nested)
