@@ -90,7 +90,9 @@ static void a_reduction_over_an_outer_axis_follows_the_inner_ones(void **state)
 static void products_equal_their_definitions(void **state)
 {
     (void)state;
-    static const char *const cases[][5] = {
+    static const struct product_case {
+        const char *a, *b, *result, *node, *definition;
+    } cases[] = {
         {"2, 4, 7, 9", "6, 2, 3, 2", "2, 6, 4, 8",
          "conv(%a, %b) groups=2 stride=[2, 1] dilation=[1, 2] pad_before=[1, 0] pad_after=[1, 1]",
          "over c < 2, u < 3, v < 2; y = i2 * 2 + u - 1; x = i3 + v * 2;"
@@ -110,7 +112,7 @@ static void products_equal_their_definitions(void **state)
     static const char *const types[][2] = {
         {"float32", "f32"}, {"float64", "f64"}, {"int32", "int"}};
     for (size_t n = 0; n < AOTC_COUNT(cases) * AOTC_COUNT(types); n++) {
-        const char *const *c = cases[n / AOTC_COUNT(types)];
+        const struct product_case *c = &cases[n / AOTC_COUNT(types)];
         const char *const *t = types[n % AOTC_COUNT(types)];
         char text[1500];
         snprintf(text, sizeof text,
@@ -119,8 +121,8 @@ static void products_equal_their_definitions(void **state)
                  "%%p: %s[%s] = %s %%q: int64[%s] = compute { %s }\n"
                  "%%r: int64[%s] = %s { int(product) }\n"
                  "%%s: %s[%s] = %s { product }\n",
-                 t[0], t[1], t[0], c[0], t[0], c[1], t[0], c[2], c[3], c[2], c[4], c[2], c[3], t[0],
-                 c[2], c[3]);
+                 t[0], t[1], t[0], c->a, t[0], c->b, t[0], c->result, c->node, c->result,
+                 c->definition, c->result, c->node, t[0], c->result, c->node);
         aotc_arena arena = {0};
         aotc_graph *graph = graph_from_text(&arena, text);
         int64_t results[4][600];
