@@ -28,12 +28,12 @@ static void print_steps(FILE *out, const aotc_plan *plan)
     int width = aotc_widen_column(0, "work");
     for (uint32_t i = 0; i < plan->program->steps.count; i++)
         width = aotc_widen_column(width, aotc_plan_string(plan, plan->steps[i].label));
-    fprintf(out, "\n  step  stream  kind     %-*s     MFLOP  layers\n", width, "work");
+    fprintf(out, "\n  step  stream  kind       %-*s     MFLOP  layers\n", width, "work");
     uint32_t outer_end = 0;
     for (uint32_t i = 0; i < plan->program->steps.count; i++) {
         const aotc_plan_step *step = &plan->steps[i];
-        fprintf(out, "%6" PRIu32 "  %6" PRIu32 " %c%-7s  ", i, step->stream,
-                i < outer_end ? '|' : ' ', aotc_step_kind_name(step->kind));
+        fprintf(out, "%6" PRIu32 "  %6" PRIu32 " %c%-9s  ", i, step->stream,
+                i < outer_end ? '|' : ' ', aotc_step_kind_words(plan, step));
         aotc_print_text(out, aotc_plan_string(plan, step->label), width);
         fprintf(out, "  %8.2f%s", (double)step->flops / 1e6, step->layers.count ? "  " : "");
         aotc_write_layers(out, plan, step, UINT32_MAX, aotc_write_plain);
@@ -54,6 +54,11 @@ static void print_size(FILE *out, const char *name, uint64_t bytes)
     fputc('\n', out);
 }
 
+static size_t distinct_kernels(const aotc_plan *plan)
+{
+    return plan->counts[plan->cuda ? AOTC_SECTION_LAUNCHES : AOTC_SECTION_KERNELS];
+}
+
 static void print_text(const aotc_plan *plan, const char *title, FILE *out)
 {
     const aotc_plan_program *program = plan->program;
@@ -66,7 +71,8 @@ static void print_text(const aotc_plan *plan, const char *title, FILE *out)
     aotc_write_plain(out, aotc_plan_string(plan, program->triple));
     fputs(")\n", out);
     aotc_diag lack;
-    if (aotc_cpu_check(aotc_plan_string(plan, program->triple),
+    if (!plan->cuda &&
+        aotc_cpu_check(aotc_plan_string(plan, program->triple),
                        aotc_plan_string(plan, program->features), &lack) != AOTC_OK) {
         fputs("It cannot run here: ", out);
         aotc_write_plain(out, lack.message);
@@ -76,13 +82,15 @@ static void print_text(const aotc_plan *plan, const char *title, FILE *out)
     print_ports(out, "Outputs", plan->ports + program->inputs.count, program->outputs.count);
     fprintf(out, "\nWork\n  %-10s %" PRIu32 ": ", "steps", program->steps.count);
     aotc_write_step_counts(out, plan);
-    fprintf(out, "\n  %-10s %zu distinct\n", "kernels", plan->counts[AOTC_SECTION_KERNELS]);
+    fprintf(out, "\n  %-10s %zu distinct\n", "kernels", distinct_kernels(plan));
     fprintf(out, "  %-10s %" PRIu32 "\n", "streams", program->stream_count);
     fprintf(out, "  %-10s %" PRIu32 "\n", "events", program->event_count);
     fprintf(out, "  %-10s %.2f\n\nMemory\n", "MFLOP", aotc_plan_flops(plan) / 1e6);
     print_size(out, "arena", program->arena_bytes);
     print_size(out, "peak live", program->peak_live_bytes);
     print_size(out, "scratch", plan->scratch_bytes);
+    if (plan->cuda)
+        print_size(out, "on host", program->host_bytes);
     print_size(out, "weights", plan->counts[AOTC_SECTION_WEIGHTS]);
     print_size(out, "code", plan->counts[AOTC_SECTION_CODE]);
     print_steps(out, plan);
@@ -119,7 +127,8 @@ static json_t *step_json(const aotc_plan *plan, const aotc_plan_step *step)
     for (uint32_t i = 0; i < step->waits.count; i++)
         waits = aotc_json_append(waits, json_integer(plan->numbers[step->waits.first + i]));
     json_t *signal = step->signal == AOTC_PLAN_NONE ? json_null() : json_integer(step->signal);
-    return json_pack("{ss so so sI so so sI sI}", "kind", aotc_step_kind_name(step->kind), "label",
+    return json_pack("{ss sb so so sI so so sI sI}", "kind", aotc_step_kind_name(step->kind),
+                     "uses_host_memory", aotc_step_uses_host(plan, step), "label",
                      string_json(plan, step->label), "layers", layers, "stream",
                      (json_int_t)step->stream, "waits", waits, "signal", signal, "inner_steps",
                      (json_int_t)aotc_step_nested_count(step), "flops", (json_int_t)step->flops);
@@ -160,12 +169,13 @@ static json_t *plan_json(const aotc_plan *plan)
         {"inputs", ports_json(plan->ports, program->inputs.count)},
         {"outputs", ports_json(plan->ports + program->inputs.count, program->outputs.count)},
         {"step_counts", counts},
-        {"distinct_kernels", json_integer((json_int_t)plan->counts[AOTC_SECTION_KERNELS])},
+        {"distinct_kernels", json_integer((json_int_t)distinct_kernels(plan))},
         {"streams", json_integer(program->stream_count)},
         {"events", json_integer(program->event_count)},
         {"arena_bytes", json_integer((json_int_t)program->arena_bytes)},
         {"peak_live_bytes", json_integer((json_int_t)program->peak_live_bytes)},
         {"scratch_bytes", json_integer((json_int_t)plan->scratch_bytes)},
+        {"host_bytes", json_integer((json_int_t)program->host_bytes)},
         {"weight_bytes", json_integer((json_int_t)plan->counts[AOTC_SECTION_WEIGHTS])},
         {"code_bytes", json_integer((json_int_t)plan->counts[AOTC_SECTION_CODE])},
         {"steps", steps},

@@ -27,7 +27,7 @@ static const char page_style[] =
     "header,main{display:grid;gap:12px;grid-template-columns:var(--lanes) minmax(480px,1fr) "
     "var(--arena)}\n"
     "header{position:sticky;top:0;background:var(--paper);border-bottom:1px solid var(--line)}\n"
-    ".row{display:grid;grid-template-columns:3em 4.5em 14em 5em 1fr;gap:10px;height:var(--row);"
+    ".row{display:grid;grid-template-columns:3em 5.5em 14em 5em 1fr;gap:10px;height:var(--row);"
     "line-height:var(--row);font-size:13px;scroll-margin-top:40vh}\n"
     "header>span{font-size:13px;line-height:var(--row)}\n"
     ".row>*{overflow:hidden;text-overflow:ellipsis;white-space:nowrap}\n"
@@ -160,7 +160,7 @@ static void write_rows(const aotc_plan *plan, FILE *out)
         fprintf(out,
                 "<div class=\"row\" id=\"step%" PRIu32 "\"><span class=\"number\">%" PRIu32
                 "</span><span%s>%s</span><span>",
-                i, i, i < outer_end ? " class=\"inner\"" : "", aotc_step_kind_name(step->kind));
+                i, i, i < outer_end ? " class=\"inner\"" : "", aotc_step_kind_words(plan, step));
         aotc_write_markup(out, aotc_plan_string(plan, step->label));
         fprintf(out, "</span><span class=\"number\">%.2f</span><span title=\"",
                 (double)step->flops / 1e6);

@@ -46,6 +46,13 @@ const char *aotc_step_kind_name(uint32_t kind)
     return names[kind];
 }
 
+const char *aotc_step_kind_words(const aotc_plan *plan, const aotc_plan_step *step)
+{
+    if (step->kind != AOTC_STEP_COPY || !aotc_step_uses_host(plan, step))
+        return aotc_step_kind_name(step->kind);
+    return plan->operands[step->operands.first].space == AOTC_SPACE_HOST ? "from host" : "to host";
+}
+
 const aotc_plan_layer *aotc_step_layer(const aotc_plan *plan, const aotc_plan_step *step,
                                        uint32_t index)
 {

@@ -19,6 +19,8 @@ void aotc_write_markup(FILE *out, const char *text);
 void aotc_write_dot_label(FILE *out, const char *text);
 
 const char *aotc_step_kind_name(uint32_t kind);
+/* The same, but it tells a CUDA plan's copies to and from the host from the others. */
+const char *aotc_step_kind_words(const aotc_plan *plan, const aotc_plan_step *step);
 const aotc_plan_layer *aotc_step_layer(const aotc_plan *plan, const aotc_plan_step *step,
                                        uint32_t index);
 /* The first `most` layers' names, and how many more there are. */

@@ -2,26 +2,15 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/checked.h"
 #include "runtime/packing.h"
 #include "runtime/routines.h"
 
-/* Fails with the rule that a record breaks. Needs `diag` in scope. */
-#define REQUIRE(condition, rule)                                                                   \
-    do {                                                                                           \
-        if (!(condition))                                                                          \
-            return aotc_fail(diag, AOTC_ERR_FORMAT, rule);                                         \
-    } while (0)
-
-static bool fits(uint64_t first, uint64_t count, uint64_t limit)
-{
-    return first <= limit && count <= limit - first;
-}
-
 static bool in_section(const aotc_plan *plan, aotc_section_tag tag, aotc_plan_range range)
 {
-    return fits(range.first, range.count, plan->counts[tag]);
+    return aotc_fits(range.first, range.count, plan->counts[tag]);
 }
 
 static bool is_string(const aotc_plan *plan, uint32_t string)
@@ -95,6 +84,7 @@ static bool space_bytes(const aotc_plan *plan, const aotc_plan_operand *operand,
     switch (operand->space) {
     case AOTC_SPACE_ARENA: *out_bytes = plan->program->arena_bytes; return true;
     case AOTC_SPACE_WEIGHTS: *out_bytes = plan->counts[AOTC_SECTION_WEIGHTS]; return true;
+    case AOTC_SPACE_HOST: *out_bytes = plan->program->host_bytes; return plan->cuda;
     case AOTC_SPACE_INPUT: ports = plan->program->inputs; break;
     case AOTC_SPACE_OUTPUT: ports = plan->program->outputs; break;
     default: return false;
@@ -105,7 +95,7 @@ static bool space_bytes(const aotc_plan *plan, const aotc_plan_operand *operand,
 
 static bool is_writable(const aotc_plan_operand *operand)
 {
-    return operand->space == AOTC_SPACE_ARENA || operand->space == AOTC_SPACE_OUTPUT;
+    return operand->space != AOTC_SPACE_WEIGHTS && operand->space != AOTC_SPACE_INPUT;
 }
 
 static aotc_status check_operand(const aotc_plan *plan, uint32_t index, aotc_diag *diag)
@@ -118,7 +108,7 @@ static aotc_status check_operand(const aotc_plan *plan, uint32_t index, aotc_dia
                 (bytes == 0 ||
                  (aotc_checked_mul(operand->run_count - 1, operand->run_stride, &extent) &&
                   aotc_checked_add(extent, operand->run_bytes, &extent))) &&
-                fits(operand->offset, (uint64_t)extent, room),
+                aotc_fits(operand->offset, (uint64_t)extent, room),
             "it reaches past the end of its space");
     REQUIRE(operand->flags <= (AOTC_OPERAND_WRITTEN | AOTC_OPERAND_IN_PLACE),
             "its flags are unknown");
@@ -168,7 +158,7 @@ static aotc_status check_call(const aotc_plan *plan, uint32_t index, aotc_diag *
 
 static bool holds_floats(const aotc_plan_operand *operand, uint64_t offset, uint64_t bytes)
 {
-    return fits(offset, bytes, aotc_operand_extent(operand)) &&
+    return aotc_fits(offset, bytes, aotc_operand_extent(operand)) &&
            (operand->offset + offset) % sizeof(float) == 0;
 }
 
@@ -179,7 +169,7 @@ static aotc_status check_library_step(const aotc_plan *plan, const aotc_plan_ste
     REQUIRE(step->operands.count >= 3, "it lacks a source, weights or an output");
     const aotc_plan_operand *output = &operands[step->operands.count - 1];
     REQUIRE(is_writable(output), "it writes to an input or a weight");
-    REQUIRE(fits(step->detail, step->count, plan->counts[AOTC_SECTION_SLICES]),
+    REQUIRE(aotc_fits(step->detail, step->count, plan->counts[AOTC_SECTION_SLICES]),
             "its slices are out of range");
     for (uint64_t i = 0; i < step->count; i++) {
         const aotc_plan_slice *slice = &plan->slices[step->detail + i];
@@ -194,7 +184,7 @@ static aotc_status check_library_step(const aotc_plan *plan, const aotc_plan_ste
         REQUIRE(operands[1].space == AOTC_SPACE_WEIGHTS ||
                     plan->calls[slice->call].packing.block_count == 0,
                 "its weights are blocked but not constant");
-        if (step->kernel == AOTC_PLAN_NONE)
+        if (plan->cuda ? step->scratch_bytes == 0 : step->kernel == AOTC_PLAN_NONE)
             REQUIRE(holds_floats(output, slice->output_offset, reach.result),
                     "a slice writes outside the output");
         else
@@ -268,9 +258,10 @@ static aotc_status check_references(const aotc_plan *plan, const aotc_plan_step 
                                     aotc_diag *diag)
 {
     REQUIRE(is_string(plan, step->label), "its label is no string");
-    REQUIRE(step->flags <= AOTC_STEP_FLUSH_DENORMALS, "its flags are unknown");
-    REQUIRE(step->kernel == AOTC_PLAN_NONE || step->kernel < plan->counts[AOTC_SECTION_KERNELS],
-            "its kernel does not exist");
+    uint32_t last_flag = plan->cuda ? AOTC_STEP_TF32 : AOTC_STEP_FLUSH_DENORMALS;
+    size_t kernels = plan->counts[plan->cuda ? AOTC_SECTION_LAUNCHES : AOTC_SECTION_KERNELS];
+    REQUIRE(step->flags < 2 * last_flag, "its flags are unknown");
+    REQUIRE(step->kernel == AOTC_PLAN_NONE || step->kernel < kernels, "its kernel does not exist");
     REQUIRE(step->stream < plan->program->stream_count, "its stream does not exist");
     REQUIRE(step->count <= INT64_MAX, "its count is too large");
     REQUIRE(in_section(plan, AOTC_SECTION_NUMBERS, step->waits) &&
@@ -316,7 +307,7 @@ static aotc_status check_order(const aotc_plan *plan, uint32_t index, step_order
         return AOTC_OK;
     uint64_t arm_end = order->blocks[order->depth].arm_end, inside = (uint64_t)index + 1;
     uint64_t limit = index < arm_end ? arm_end : order->blocks[order->depth].end;
-    REQUIRE(fits(inside, step->detail, limit), "its body reaches past what encloses it");
+    REQUIRE(aotc_fits(inside, step->detail, limit), "its body reaches past what encloses it");
     REQUIRE(order->depth < AOTC_PLAN_MAX_NESTING, "it is nested too deeply");
     order->depth++;
     order->blocks[order->depth].end = inside + step->detail;
@@ -365,13 +356,15 @@ static aotc_status check_all(aotc_plan *plan, aotc_diag *diag)
         {AOTC_SECTION_CALLS, "call", check_call},
     };
     AOTC_TRY(check_program(plan, diag));
+    plan->cuda = strcmp(aotc_plan_string(plan, plan->program->triple), AOTC_CUDA_TRIPLE) == 0;
     for (size_t r = 0; r < AOTC_COUNT(records); r++) {
         for (uint32_t i = 0; i < plan->counts[records[r].tag]; i++) {
             if (records[r].check(plan, i, diag) != AOTC_OK)
                 return aotc_annotate(diag, AOTC_ERR_FORMAT, "%s %" PRIu32, records[r].noun, i);
         }
     }
-    return check_steps(plan, diag);
+    AOTC_TRY(check_steps(plan, diag));
+    return plan->cuda ? aotc_plan_check_cuda(plan, diag) : AOTC_OK;
 }
 
 aotc_status aotc_plan_check_records(aotc_plan *plan, aotc_diag *diag)

@@ -5,12 +5,27 @@
 
 #include "runtime/plan.h"
 
+/* Fails with the rule that a record breaks. Needs `diag` in scope. */
+#define REQUIRE(condition, rule)                                                                   \
+    do {                                                                                           \
+        if (!(condition))                                                                          \
+            return aotc_fail(diag, AOTC_ERR_FORMAT, rule);                                         \
+    } while (0)
+
+static inline bool aotc_fits(uint64_t first, uint64_t count, uint64_t limit)
+{
+    return first <= limit && count <= limit - first;
+}
+
 /* Checks the header, checksum and section table of `plan->bytes`, and finds the sections. */
 aotc_status aotc_plan_find_sections(aotc_plan *plan, aotc_diag *diag);
 
 /* Checks every record, so that nothing leads out of bounds and every wait ends. Sets the plan's
  * `scratch_bytes`. */
 aotc_status aotc_plan_check_records(aotc_plan *plan, aotc_diag *diag);
+
+/* What a CUDA plan must keep to besides, once all the rest has been checked. */
+aotc_status aotc_plan_check_cuda(const aotc_plan *plan, aotc_diag *diag);
 
 /* False if the tensor is malformed. */
 bool aotc_plan_tensor_bytes(const aotc_plan_tensor *tensor, uint64_t *out_bytes);

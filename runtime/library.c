@@ -172,23 +172,6 @@ static int dropped_axes(const aotc_plan_call *call)
     return (call->kind == AOTC_CALL_CONV ? call->weight_dims[0] : call->result_dims[0]) == 1;
 }
 
-/* Makes `axis` the outermost so far of a dense array. */
-static void add_outer_axis(aotc_plan_packing *packing, const int64_t *dims, int axis)
-{
-    packing->strides[axis] = packing->elements;
-    packing->elements *= dims[axis];
-}
-
-static aotc_plan_packing channels_last(int rank, const int64_t *dims)
-{
-    aotc_plan_packing packing = {.elements = 1};
-    add_outer_axis(&packing, dims, 1);
-    for (int axis = rank - 1; axis >= 2; axis--)
-        add_outer_axis(&packing, dims, axis);
-    add_outer_axis(&packing, dims, 0);
-    return packing;
-}
-
 aotc_plan_packing aotc_library_plain_packing(const aotc_plan_call *call)
 {
     const int64_t *dims = call->weight_dims;
@@ -196,11 +179,11 @@ aotc_plan_packing aotc_library_plain_packing(const aotc_plan_call *call)
     if (call->kind == AOTC_CALL_MATMUL)
         return aotc_packing_plain(rank, dims);
     aotc_plan_packing packing = {.elements = 1};
-    add_outer_axis(&packing, dims, 1);
-    add_outer_axis(&packing, dims, 0);
-    add_outer_axis(&packing, dims, 2);
+    aotc_packing_add_outer_axis(&packing, dims, 1);
+    aotc_packing_add_outer_axis(&packing, dims, 0);
+    aotc_packing_add_outer_axis(&packing, dims, 2);
     for (int axis = rank - 1; axis >= 3; axis--)
-        add_outer_axis(&packing, dims, axis);
+        aotc_packing_add_outer_axis(&packing, dims, axis);
     return packing;
 }
 
@@ -261,8 +244,8 @@ static aotc_status choose_for_packing(const aotc_library *library, const aotc_pl
     int rank = (int)call->rank, dropped = dropped_axes(call), first = conv ? 0 : dropped;
     aotc_plan_packing source = {0}, output;
     if (conv) {
-        source = channels_last(rank, call->source_dims);
-        output = channels_last(rank, call->result_dims);
+        source = aotc_packing_channels_last(rank, call->source_dims);
+        output = aotc_packing_channels_last(rank, call->result_dims);
     } else {
         memcpy(source.strides, call->source_strides, sizeof call->source_strides);
         tidy_strides(rank, call->source_dims, source.strides);

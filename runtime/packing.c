@@ -10,13 +10,27 @@ enum {
     MAX_BLOCK_SIZE = 1 << 16
 };
 
+void aotc_packing_add_outer_axis(aotc_plan_packing *packing, const int64_t *dims, int axis)
+{
+    packing->strides[axis] = packing->elements;
+    packing->elements *= dims[axis];
+}
+
+aotc_plan_packing aotc_packing_channels_last(int rank, const int64_t *dims)
+{
+    aotc_plan_packing packing = {.elements = 1};
+    aotc_packing_add_outer_axis(&packing, dims, 1);
+    for (int axis = rank - 1; axis >= 2; axis--)
+        aotc_packing_add_outer_axis(&packing, dims, axis);
+    aotc_packing_add_outer_axis(&packing, dims, 0);
+    return packing;
+}
+
 aotc_plan_packing aotc_packing_plain(int rank, const int64_t *dims)
 {
     aotc_plan_packing packing = {.elements = 1};
-    for (int axis = rank; axis-- > 0;) {
-        packing.strides[axis] = packing.elements;
-        packing.elements *= dims[axis];
-    }
+    for (int axis = rank; axis-- > 0;)
+        aotc_packing_add_outer_axis(&packing, dims, axis);
     return packing;
 }
 

@@ -18,6 +18,11 @@ static inline int aotc_call_weight_rank(const aotc_plan_call *call)
 /* Dense and row-major. */
 aotc_plan_packing aotc_packing_plain(int rank, const int64_t *dims);
 
+/* Dense, for dims (batch, channels, spatial...) that lie as (batch, spatial..., channels). */
+aotc_plan_packing aotc_packing_channels_last(int rank, const int64_t *dims);
+/* Makes `axis` the outermost so far of a dense array, which starts with `elements` at one. */
+void aotc_packing_add_outer_axis(aotc_plan_packing *packing, const int64_t *dims, int axis);
+
 /* Whether both put every element, and all padding, in the same place. */
 bool aotc_packing_equal(int rank, const int64_t *dims, const aotc_plan_packing *a,
                         const aotc_plan_packing *b);

@@ -38,6 +38,7 @@ struct aotc_plan {
     const aotc_plan_launch *launches;
     size_t counts[AOTC_SECTION_COUNT]; /* of records, by tag */
 
+    bool cuda;
     aotc_signature *ports;  /* the inputs, then the outputs */
     uint64_t scratch_bytes; /* the most that any step needs of one thread */
     struct aotc_plan_shared *shared;
@@ -52,6 +53,15 @@ static inline const char *aotc_plan_string(const aotc_plan *plan, uint32_t strin
 static inline uint32_t aotc_step_nested_count(const aotc_plan_step *step)
 {
     return step->kind == AOTC_STEP_LOOP || step->kind == AOTC_STEP_BRANCH ? step->detail : 0;
+}
+
+static inline bool aotc_step_uses_host(const aotc_plan *plan, const aotc_plan_step *step)
+{
+    for (uint32_t i = 0; i < step->operands.count; i++) {
+        if (plan->operands[step->operands.first + i].space == AOTC_SPACE_HOST)
+            return true;
+    }
+    return false;
 }
 
 /* An operand's bytes without the gaps between its runs. */
