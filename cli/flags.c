@@ -207,6 +207,9 @@ static const flag_row rows[] = {
     {AOTC_FLAG_STREAMS, "--streams", "N", "the most streams (default: as many as gain)",
      take_streams},
     {AOTC_FLAG_UNOPTIMISED, "-O0", NULL, "turn every optional pass off"},
+    {AOTC_FLAG_NO_WINOGRAD, "--no-winograd", NULL, "sum every convolution directly"},
+    {AOTC_FLAG_PREFER_LIBRARY, "--prefer-library", NULL,
+     "leave every convolution and GEMM to oneDNN"},
     {AOTC_FLAG_VECTOR_LANES, "--vector-lanes", "4|8|16",
      "floats in a vector (default: the processor's)", take_vector_lanes},
     {AOTC_FLAG_DUMP_IR, "--dump-ir", "PASS", "print the IR after a pass, 'import' or 'all'",
@@ -284,6 +287,10 @@ aotc_status aotc_flags_parse(char *const *words, unsigned accepted, aotc_arena *
             AOTC_TRY(take_flag(&p, accepted, &words));
     }
     out_arguments->compile.unoptimised = out_arguments->given & AOTC_FLAG_UNOPTIMISED;
+    if (out_arguments->given & AOTC_FLAG_NO_WINOGRAD)
+        out_arguments->compile.products = AOTC_PRODUCTS_DIRECT;
+    if (out_arguments->given & AOTC_FLAG_PREFER_LIBRARY)
+        out_arguments->compile.products = AOTC_PRODUCTS_LIBRARY;
     return AOTC_OK;
 }
 

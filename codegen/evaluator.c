@@ -157,6 +157,30 @@ void aotc_store_element(aotc_evaluator *v)
     }
 }
 
+static bool is_plain_sum(const aotc_term *terms, uint32_t id)
+{
+    const aotc_term *term = &terms[id];
+    if (term->op == AOTC_OP_ADD || term->op == AOTC_OP_MUL)
+        return is_plain_sum(terms, term->args[0]) && is_plain_sum(terms, term->args[1]);
+    return term->op == AOTC_OP_VAR || term->op == AOTC_OP_CONST;
+}
+
+static void prefetch(aotc_evaluator *v, const struct aotc_memory *memory, uint32_t offset, int var)
+{
+    if (aotc_term_uses(&v->terms[offset], var) && is_plain_sum(v->terms, offset))
+        aotc_emit_prefetch(v->e, locate(v, memory, offset).base);
+}
+
+void aotc_prefetch_element(aotc_evaluator *v, int var)
+{
+    for (uint32_t i = 0; i < v->nest->flat.body.term_count; i++) {
+        const aotc_term *term = &v->terms[i];
+        if (term->op == AOTC_OP_LOAD)
+            prefetch(v, &v->inputs[term->integer], v->terms[term->args[0]].args[0], var);
+    }
+    prefetch(v, &v->output, v->nest->offset, var);
+}
+
 static LLVMValueRef variable(const aotc_evaluator *v, int var, int width)
 {
     const aotc_emitter *e = v->e;

@@ -46,6 +46,9 @@ void aotc_hoist(aotc_evaluator *v, uint32_t term);
 LLVMValueRef aotc_evaluate(aotc_evaluator *v, uint32_t term);
 /* Stores the element, or vector of elements, that the bound variables stand for. */
 void aotc_store_element(aotc_evaluator *v);
+/* Starts to fetch what that store, and the loads for it, touch at addresses that are a multiple of
+ * `var` plus something. It reads nothing, so the variables may be out of range. */
+void aotc_prefetch_element(aotc_evaluator *v, int var);
 
 /* In reduction.c. */
 LLVMValueRef aotc_evaluate_reduction(aotc_evaluator *v, const aotc_term *reduction);

@@ -6,6 +6,7 @@
 
 #include "codegen/compute_kernel.h"
 #include "codegen/library_call.h"
+#include "codegen/method.h"
 #include "ir/access.h"
 
 /* All that a kernel's code follows from. */
@@ -100,6 +101,55 @@ static aotc_status make_library_call(aotc_kernel_maker *maker, const aotc_site *
     return aotc_add_slices(maker->image, &slicing, maker->library, step, weights, diag);
 }
 
+typedef struct weights_recipe {
+    aotc_geometry geometry;
+    aotc_blocking blocking;
+} weights_recipe;
+
+static aotc_status pack_weights(const void *recipe, void *to, aotc_diag *diag)
+{
+    (void)diag;
+    const weights_recipe *r = recipe;
+    r->blocking.method->pack(&r->geometry, &r->blocking, to);
+    return AOTC_OK;
+}
+
+static aotc_status make_generated(aotc_kernel_maker *maker, const aotc_site *site,
+                                  const weights_recipe *recipe, aotc_plan_step *step,
+                                  aotc_plan_operand *weights, aotc_diag *diag)
+{
+    const aotc_blocking *blocking = &recipe->blocking;
+    aotc_kernel_record *kernel;
+    bool is_new;
+    AOTC_TRY(open_kernel(maker, site, &kernel, &is_new, diag));
+    aotc_epilogue epilogue;
+    if (is_new && aotc_epilogue_start(&epilogue, &maker->machine.emitter, site, &recipe->geometry))
+        blocking->method->emit(&epilogue, &recipe->geometry, blocking);
+    if (is_new)
+        AOTC_TRY(close_kernel(maker, site, diag));
+    step->kind = AOTC_STEP_KERNEL;
+    step->kernel = kernel->number;
+    step->count = (uint64_t)blocking->tasks;
+    step->scratch_bytes = (uint64_t)blocking->scratch_floats * sizeof(float);
+    uint64_t bytes = (uint64_t)blocking->weight_floats * sizeof(float);
+    *weights = aotc_weights_operand(
+        aotc_image_weights(maker->image, pack_weights, recipe, sizeof *recipe, bytes), bytes);
+    return AOTC_OK;
+}
+
+static bool prefers_generated(const aotc_kernel_maker *maker, const aotc_site *site,
+                              weights_recipe *recipe)
+{
+    const aotc_target *target = maker->machine.target;
+    if (maker->products == AOTC_PRODUCTS_LIBRARY ||
+        !aotc_choose_method(&recipe->geometry, target, maker->products == AOTC_PRODUCTS_DIRECT,
+                            &recipe->blocking))
+        return false;
+    return maker->products == AOTC_PRODUCTS_GENERATED ||
+           recipe->blocking.cycles <
+               aotc_library_cycles(&recipe->geometry, target, site->node->body.term_count > 0);
+}
+
 static uint32_t product_label(aotc_image *image, const aotc_site *site, const aotc_geometry *g,
                               const char *method)
 {
@@ -121,6 +171,11 @@ aotc_status aotc_make_kernel_step(aotc_kernel_maker *maker, const aotc_site *sit
     if (!aotc_body_count(&site->node->body, AOTC_OP_EXP))
         step->flags |= AOTC_STEP_FLUSH_DENORMALS;
     aotc_geometry g = aotc_geometry_of(site->graph, site->node);
+    weights_recipe recipe = {g};
+    if (prefers_generated(maker, site, &recipe)) {
+        step->label = product_label(maker->image, site, &g, recipe.blocking.method->name);
+        return make_generated(maker, site, &recipe, step, weights, diag);
+    }
     step->label = product_label(maker->image, site, &g, "oneDNN");
     return make_library_call(maker, site, &g, step, weights, diag);
 }

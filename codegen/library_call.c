@@ -193,9 +193,8 @@ static aotc_status add_packed(aotc_image *image, const aotc_slicing *s, const ao
     recipe->packed_stride =
         aotc_round_up(recipe->packing.elements, AOTC_PLAN_ALIGNMENT / sizeof(float));
     uint64_t bytes = (uint64_t)(recipe->blocks * recipe->packed_stride) * sizeof(float);
-    *weights = (aotc_plan_operand){AOTC_SPACE_WEIGHTS, .tensor = AOTC_PLAN_NONE, .run_bytes = bytes,
-                                   .run_stride = bytes, .run_count = 1};
-    weights->offset = aotc_image_weights(image, pack, recipe, sizeof *recipe, bytes);
+    *weights =
+        aotc_weights_operand(aotc_image_weights(image, pack, recipe, sizeof *recipe, bytes), bytes);
     return AOTC_OK;
 }
 

@@ -44,6 +44,8 @@ static void measure_runs(const aotc_tensor *tensor, const int64_t *strides,
         run *= tensor->shape.dims[--axis];
     size_t element = aotc_dtype_size(tensor->dtype);
     bool empty = aotc_shape_size(&tensor->shape) == 0;
+    if (empty) /* it may be a piece of a concat that has no bytes to be within */
+        operand->offset = 0;
     operand->run_bytes = empty ? 0 : (uint64_t)run * element;
     operand->run_count = empty ? 1 : (uint64_t)aotc_shape_span(&tensor->shape, 0, axis);
     operand->run_stride =

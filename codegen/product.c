@@ -111,3 +111,24 @@ void aotc_finish_row(aotc_epilogue *epilogue, LLVMValueRef row, LLVMValueRef col
     finish_vectors(epilogue, row, column, products, cuts, width);
     finish_vectors(epilogue, row, column, products, cuts + 1, (int)(count % width));
 }
+
+void aotc_prefetch_row(aotc_epilogue *epilogue, LLVMValueRef row, LLVMValueRef column,
+                       int64_t count)
+{
+    aotc_evaluator *v = &epilogue->evaluator;
+    aotc_scope scope = aotc_enter_scope(v);
+    aotc_bind(v, 0, row, 0);
+    for (int64_t at = 0; at < count; at += AOTC_LINE_FLOATS) {
+        aotc_bind(v, 1, aotc_emit_plus(v->e, column, at), 0);
+        aotc_prefetch_element(v, 0);
+    }
+    aotc_leave_scope(v, &scope);
+}
+
+bool aotc_epilogue_is_heavy(const aotc_epilogue *epilogue)
+{
+    const double most_instructions = 14;
+    return aotc_nest_work(&epilogue->nest) >
+               most_instructions * (double)aotc_shape_size(&epilogue->nest.box) ||
+           aotc_needs_single_lanes(&epilogue->nest.flat.body, 1);
+}

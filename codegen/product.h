@@ -6,6 +6,7 @@
 #include <math.h>
 
 #include "codegen/evaluator.h"
+#include "runtime/plan_format.h"
 
 enum {
     AOTC_DEPTH,
@@ -78,6 +79,12 @@ static inline float aotc_weight(const aotc_geometry *g, int64_t filter, int64_t 
         g->weights[filter * g->weight_strides.filter + channel * g->weight_strides.channel + tap]);
 }
 
+static inline aotc_plan_operand aotc_weights_operand(uint64_t offset, uint64_t bytes)
+{
+    return (aotc_plan_operand){AOTC_SPACE_WEIGHTS, .tensor = AOTC_PLAN_NONE, .offset = offset,
+                               .run_bytes = bytes, .run_stride = bytes,      .run_count = 1};
+}
+
 /* Applies a node's epilogue to its products, and stores them. */
 typedef struct aotc_epilogue {
     aotc_nest nest;
@@ -93,5 +100,10 @@ void aotc_finish_products(aotc_epilogue *epilogue, LLVMValueRef row, LLVMValueRe
 /* The same for `count` products in memory. */
 void aotc_finish_row(aotc_epilogue *epilogue, LLVMValueRef row, LLVMValueRef column,
                      LLVMValueRef products, int64_t count);
+/* Starts to fetch what finishing those products will read and write. The row may not exist. */
+void aotc_prefetch_row(aotc_epilogue *epilogue, LLVMValueRef row, LLVMValueRef column,
+                       int64_t count);
+/* Whether it is too long to be repeated for every register of a tile. */
+bool aotc_epilogue_is_heavy(const aotc_epilogue *epilogue);
 
 #endif

@@ -44,6 +44,7 @@ static void adopt(aotc_target *target, const struct level *level, const char *na
 {
     *target = (aotc_target){.level = level->name,
                             .features = level->features,
+                            .has_fma = strstr(level->features, "fma") != NULL,
                             .lanes = level->lanes,
                             .registers = level->registers,
                             .l2_bytes = level->l2_kilobytes * 1024};

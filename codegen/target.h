@@ -9,11 +9,15 @@
 
 #define AOTC_TRIPLE "x86_64-unknown-linux-gnu"
 
+enum {
+    AOTC_LINE_FLOATS = 16 /* in a cache line */
+};
+
 typedef struct aotc_target {
     const char *level;    /* the LLVM processor whose instructions are used */
     const char *features; /* what a host needs for them, as runtime/cpu.h spells it */
     char name[64];        /* the LLVM processor that they are scheduled for */
-    bool is_host;
+    bool is_host, has_fma;
     int lanes;     /* float32 lanes in a vector */
     int registers; /* how many such vectors fit in registers */
     int64_t l2_bytes;

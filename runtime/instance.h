@@ -10,6 +10,9 @@
 /* What belongs to one of the pool's threads. */
 typedef struct aotc_workspace {
     alignas(AOTC_CACHE_LINE) void *scratch;
+    /* Names each run of a step: the last that this thread began, and the last to use its scratch.
+     */
+    uint64_t steps_begun, scratch_user;
     aotc_caller *caller;
     bool flushing; /* the thread's present floating-point mode */
 } aotc_workspace;

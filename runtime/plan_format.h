@@ -238,7 +238,8 @@ typedef struct aotc_plan_slice {
 /* clang-format on */
 
 /* Runs tasks `first` to `end` - 1. No result depends on how tasks are dealt out. `operands` holds
- * the address of each of the step's operands; `scratch` is this thread's, aligned to 64. */
+ * the address of each of the step's operands; `scratch` is this thread's, aligned to 64. Its first
+ * eight bytes are zero unless all of it is as an earlier call in this run of the step left it. */
 typedef void aotc_kernel(void *const *operands, void (*const *math)(void), int64_t first,
                          int64_t end, void *scratch);
 

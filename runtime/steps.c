@@ -28,6 +28,7 @@ typedef struct running_step {
     aotc_instance *instance;
     const aotc_plan_step *step;
     uint32_t index;
+    uint64_t serial; /* differs for every run of every step */
     void *const *addresses;
     aotc_kernel *kernel;
     uint64_t destination_start; /* of a copy, among the destination's bytes */
@@ -45,6 +46,10 @@ static aotc_workspace *enter(const running_step *running, uint32_t thread)
 {
     aotc_workspace *workspace = &running->instance->workspaces[thread];
     aotc_workspace_set_mode(workspace, running->step->flags & AOTC_STEP_FLUSH_DENORMALS);
+    if (running->step->scratch_bytes >= sizeof(uint64_t) &&
+        workspace->scratch_user != running->serial)
+        memset(workspace->scratch, 0, sizeof(uint64_t));
+    workspace->scratch_user = running->serial;
     return workspace;
 }
 
@@ -212,6 +217,8 @@ aotc_status aotc_run_step(void *instance, uint32_t step, uint32_t thread, aotc_d
 {
     running_step running = {.instance = instance, .index = step};
     const aotc_plan *plan = running.instance->plan;
+    running.serial =
+        ++running.instance->workspaces[thread].steps_begun * running.instance->threads + thread;
     running.step = &plan->steps[step];
     running.addresses = running.instance->addresses + running.step->operands.first;
     if (running.step->kernel != AOTC_PLAN_NONE) {

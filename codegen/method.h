@@ -1,0 +1,42 @@
+/* The ways of generating a product's kernel. Each estimates its own time, and the fastest wins
+ * unless the library is expected to be faster still. All need constant weights. */
+#ifndef AOTC_CODEGEN_METHOD_H
+#define AOTC_CODEGEN_METHOD_H
+
+#include "codegen/product.h"
+
+/* A method's decisions for one product. It has no padding, so that it can be compared as bytes. */
+typedef struct aotc_blocking {
+    const struct aotc_method *method;
+    double cycles;
+    int64_t lanes;
+    int64_t tiles, tile_vectors;  /* the rows are cut evenly into tiles, which fit in registers */
+    int64_t blocks, block_panels; /* a task is one block of tiles by this many panels of columns */
+    int64_t patch[2];             /* Winograd: the outputs that one transform yields */
+    int64_t tasks, scratch_floats, weight_floats;
+} aotc_blocking;
+
+typedef struct aotc_method {
+    const char *name;
+    bool sums_directly;
+    /* False if the method does not apply. */
+    bool (*plan)(const aotc_geometry *g, const aotc_target *target, aotc_blocking *out_blocking);
+    /* `to` holds zeros. */
+    void (*pack)(const aotc_geometry *g, const aotc_blocking *blocking, float *to);
+    void (*emit)(aotc_epilogue *epilogue, const aotc_geometry *g, const aotc_blocking *blocking);
+} aotc_method;
+
+extern const aotc_method aotc_direct_method, aotc_depthwise_method, aotc_winograd_method;
+
+/* The time to do arithmetic on weights of this size, which are read `passes` times. In a whole
+ * network the first pass finds them in main memory. */
+double aotc_cycles_with_weights(double arithmetic, double bytes, int64_t passes,
+                                const aotc_target *target);
+
+/* The fastest generated kernel; false if there is none. */
+bool aotc_choose_method(const aotc_geometry *g, const aotc_target *target, bool must_sum_directly,
+                        aotc_blocking *out_blocking);
+/* What the library is expected to take, its epilogue included. */
+double aotc_library_cycles(const aotc_geometry *g, const aotc_target *target, bool has_epilogue);
+
+#endif

@@ -1,0 +1,134 @@
+#include "codegen/tile.h"
+
+#include <math.h>
+
+#include "base/checked.h"
+
+enum {
+    FMA_LATENCY = 4,
+    MAX_UNROLLED_DEPTH = 9
+};
+
+/* A core starts two multiply-adds and two loads in each cycle. */
+static double step_cycles(int64_t rows, int64_t vectors)
+{
+    double issue = (double)aotc_max_i64(rows * vectors, rows + vectors) / 2;
+    /* Weights come from further away than the rows do, so taller tiles win a tie. */
+    return vectors ? fmax(issue, FMA_LATENCY + 0.5) + 0.04 * (double)vectors : 0;
+}
+
+aotc_tiling aotc_choose_tiling(int64_t rows, int64_t columns, bool whole_panels,
+                               const aotc_target *target)
+{
+    int64_t all_vectors = aotc_ceil_div(columns, target->lanes);
+    aotc_tiling best = {.cycles = INFINITY};
+    for (int64_t vectors = 1; vectors <= aotc_min_i64(all_vectors, AOTC_MAX_TILE_VECTORS);
+         vectors++) {
+        /* Registers also hold a row of weights and a source, and without FMA a product. */
+        int64_t room = target->registers - vectors - (target->has_fma ? 1 : 2);
+        int64_t tiles =
+            aotc_ceil_div(rows, aotc_max_i64(aotc_min_i64(room / vectors, AOTC_MAX_TILE_ROWS), 1));
+        int64_t panels = whole_panels ? aotc_ceil_div(all_vectors, vectors) : all_vectors / vectors;
+        double cycles = 0;
+        for (int64_t tall = 0; tall < 2; tall++) {
+            int64_t height = rows / tiles + tall,
+                    count = tall ? rows % tiles : tiles - rows % tiles;
+            cycles +=
+                (double)count * ((double)panels * step_cycles(height, vectors) +
+                                 step_cycles(height, whole_panels ? 0 : all_vectors % vectors));
+        }
+        if (cycles < best.cycles)
+            best = (aotc_tiling){tiles, vectors, cycles};
+    }
+    return best;
+}
+
+LLVMValueRef aotc_emit_part_start(const aotc_emitter *e, LLVMValueRef part, int64_t total,
+                                  int64_t parts)
+{
+    LLVMValueRef longer =
+        total % parts ? aotc_emit_at_most(e, part, total % parts) : aotc_emit_index(e, 0);
+    return aotc_emit_stride(e, longer, part, total / parts);
+}
+
+void aotc_for_tiles(const aotc_emitter *e, LLVMValueRef first, LLVMValueRef end, int64_t rows,
+                    int64_t tiles, aotc_tile_body *body, void *context)
+{
+    int height = (int)(rows / tiles);
+    aotc_for loop = aotc_begin_for(e, first, end, 1);
+    LLVMValueRef row = aotc_emit_part_start(e, loop.counter, rows, tiles);
+    if (rows % tiles == 0) {
+        body(context, loop.counter, row, height);
+    } else {
+        aotc_if is_tall = aotc_begin_if(e, aotc_emit_within(e, loop.counter, rows % tiles));
+        body(context, loop.counter, row, height + 1);
+        aotc_begin_else(e, &is_tall);
+        body(context, loop.counter, row, height);
+        aotc_end_if(e, is_tall);
+    }
+    aotc_end_for(e, loop);
+}
+
+void aotc_tile_start(aotc_tile *tile, const aotc_emitter *e, int rows, int vectors)
+{
+    *tile = (aotc_tile){e, rows, vectors};
+    LLVMValueRef zero = LLVMConstNull(aotc_wide_type(e->f32, e->target->lanes));
+    for (int row = 0; row < rows; row++) {
+        for (int v = 0; v < vectors; v++)
+            tile->sums[row][v] = aotc_emit_variable(e, zero);
+    }
+}
+
+static void accumulate_step(const aotc_tile *tile, const LLVMValueRef *sources,
+                            LLVMValueRef weights, int64_t step)
+{
+    const aotc_emitter *e = tile->e;
+    int lanes = e->target->lanes;
+    LLVMValueRef factors[AOTC_MAX_TILE_VECTORS];
+    for (int v = 0; v < tile->vectors; v++)
+        factors[v] = aotc_emit_load_floats(e, weights, (step * tile->vectors + v) * lanes, lanes);
+    for (int row = 0; row < tile->rows; row++) {
+        LLVMValueRef source =
+            aotc_emit_splat(e, aotc_emit_load_floats(e, sources[row], step, 0), lanes);
+        for (int v = 0; v < tile->vectors; v++) {
+            LLVMValueRef sum = aotc_emit_read(e, tile->sums[row][v]);
+            aotc_emit_write(e, tile->sums[row][v], aotc_emit_fma(e, source, factors[v], sum));
+        }
+    }
+}
+
+void aotc_tile_accumulate(const aotc_tile *tile, const LLVMValueRef *sources, LLVMValueRef panel,
+                          int64_t depth)
+{
+    const aotc_emitter *e = tile->e;
+    int64_t width = (int64_t)tile->vectors * e->target->lanes;
+    int64_t unroll = depth <= MAX_UNROLLED_DEPTH ? depth : 4;
+    while (depth % unroll != 0)
+        unroll--;
+    aotc_for loop = aotc_begin_for(e, aotc_emit_index(e, 0), aotc_emit_index(e, depth), unroll);
+    LLVMValueRef here[AOTC_MAX_TILE_ROWS];
+    for (int row = 0; row < tile->rows; row++)
+        here[row] = aotc_emit_advance(e, sources[row], loop.counter);
+    LLVMValueRef weights = aotc_emit_advance(e, panel, aotc_emit_times(e, loop.counter, width));
+    if (tile->ahead) {
+        int64_t rate = aotc_ceil_div(width, tile->sharers);
+        LLVMValueRef ahead =
+            aotc_emit_advance(e, tile->ahead, aotc_emit_times(e, loop.counter, rate));
+        for (int64_t at = 0; at < unroll * rate; at += AOTC_LINE_FLOATS)
+            aotc_emit_prefetch(e, aotc_emit_advance(e, ahead, aotc_emit_index(e, at)));
+    }
+    for (int64_t step = 0; step < unroll; step++)
+        accumulate_step(tile, here, weights, step);
+    aotc_end_for(e, loop);
+}
+
+void aotc_tile_store(const aotc_tile *tile, LLVMValueRef to, int64_t row_stride)
+{
+    const aotc_emitter *e = tile->e;
+    for (int row = 0; row < tile->rows; row++) {
+        for (int64_t v = 0; v < tile->vectors; v++) {
+            aotc_emit_store_floats(e, aotc_emit_read(e, tile->sums[row][v]), to,
+                                   row * row_stride + v * e->target->lanes);
+        }
+    }
+}

@@ -1,0 +1,47 @@
+/* The heart of a product: a few rows by a few vectors of sums, kept in registers. */
+#ifndef AOTC_CODEGEN_TILE_H
+#define AOTC_CODEGEN_TILE_H
+
+#include "codegen/emitter.h"
+
+enum {
+    AOTC_MAX_TILE_ROWS = 8,
+    AOTC_MAX_TILE_VECTORS = 8
+};
+
+typedef struct aotc_tiling {
+    int64_t tiles, vectors;
+    double cycles; /* for one step of depth over all rows and columns */
+} aotc_tiling;
+
+/* With `whole_panels`, the last panel of columns is counted as wide as the others. */
+aotc_tiling aotc_choose_tiling(int64_t rows, int64_t columns, bool whole_panels,
+                               const aotc_target *target);
+
+/* Where part number `part` starts, when `total` is cut into `parts` of which the first are one
+ * longer than the rest. */
+LLVMValueRef aotc_emit_part_start(const aotc_emitter *e, LLVMValueRef part, int64_t total,
+                                  int64_t parts);
+
+/* Emits `body` for the tiles from `first` to `end` - 1, once for each of their two heights. */
+typedef void aotc_tile_body(void *context, LLVMValueRef tile, LLVMValueRef first_row, int rows);
+void aotc_for_tiles(const aotc_emitter *e, LLVMValueRef first, LLVMValueRef end, int64_t rows,
+                    int64_t tiles, aotc_tile_body *body, void *context);
+
+typedef struct aotc_tile {
+    const aotc_emitter *e;
+    int rows, vectors;
+    LLVMValueRef sums[AOTC_MAX_TILE_ROWS][AOTC_MAX_TILE_VECTORS]; /* variables */
+    /* Optional. While `sharers` tiles use one panel of weights, each fetches its part of the next:
+     * from `ahead` on, a fraction as fast as it reads. */
+    LLVMValueRef ahead;
+    int64_t sharers;
+} aotc_tile;
+
+void aotc_tile_start(aotc_tile *tile, const aotc_emitter *e, int rows, int vectors);
+/* Adds `depth` products: each row's consecutive floats times a panel of depth x vectors. */
+void aotc_tile_accumulate(const aotc_tile *tile, const LLVMValueRef *sources, LLVMValueRef panel,
+                          int64_t depth);
+void aotc_tile_store(const aotc_tile *tile, LLVMValueRef to, int64_t row_stride);
+
+#endif
