@@ -242,7 +242,8 @@ const aotc_operator aotc_convolution_operators[] = {
         .lower = lower_deconvolution,
         .infer = aotc_infer_batch,
         .note = "Follows the definition for 3-D data, NHWC and NDHWC, which MXNet's plain CPU "
-                "kernel lacks, and for a stride together with a dilation, which it gets wrong.",
+                "kernel lacks. With both a stride and a dilation MXNet's kernels disagree, and "
+                "this follows its oneDNN kernel and the definition.",
     },
     {
         .name = "im2col",

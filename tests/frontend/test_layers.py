@@ -1,4 +1,4 @@
-"""A layer that cannot be compiled says which values are wrong."""
+"""What the recorded cases leave out: refusals, inferred states, and what MXNet leaves unset."""
 
 import json
 
@@ -56,30 +56,44 @@ REFUSALS = [
 ]
 
 
-def graph(op, attrs, input_count, subgraphs=()):
+def graph(op, attrs, input_count, subgraphs=(), zeros=(), outputs=1):
+    """One node, on variables and then on zeros of the shapes in `zeros`."""
     nodes = [{"op": "null", "name": f"in{i}", "inputs": []} for i in range(input_count)]
+    nodes += [
+        {"op": "_zeros", "name": "zeros", "attrs": {"shape": str(shape)}, "inputs": []}
+        for shape in zeros
+    ]
     node = {
         "op": op,
         "name": "layer",
         "attrs": {key: str(value) for key, value in attrs.items()},
-        "inputs": [[i, 0, 0] for i in range(input_count)],
+        "inputs": [[i, 0, 0] for i in range(len(nodes))],
     }
     if subgraphs:
         node["subgraphs"] = subgraphs
-    return {"nodes": [*nodes, node], "heads": [[input_count, 0, 0]]}
+    return {"nodes": [*nodes, node], "heads": [[len(nodes), i, 0] for i in range(outputs)]}
 
 
 @pytest.fixture
-def refusal(aotc, tmp_path):
-    def interpret(model, shapes):
+def interpret(aotc, tmp_path):
+    def run(model, arrays, status=0):
         (tmp_path / "model.json").write_text(json.dumps(model))
         feeds = []
-        for i, shape in enumerate(shapes):
-            np.save(tmp_path / f"in{i}.npy", np.ones(shape, "float32"))
+        for i, array in enumerate(arrays):
+            np.save(tmp_path / f"in{i}.npy", np.float32(array))
             feeds += ["--input", f"in{i}=in{i}.npy"]
-        return aotc("interpret", "model.json", *feeds, "-o", "out.npz", status=1).stderr
+        done = aotc("interpret", "model.json", *feeds, "-o", "out.npz", status=status)
+        if status:
+            return done.stderr
+        with np.load(tmp_path / "out.npz") as outputs:
+            return [output.tolist() for output in outputs.values()]
 
-    return interpret
+    return run
+
+
+@pytest.fixture
+def refusal(interpret):
+    return lambda model, shapes: interpret(model, map(np.ones, shapes), status=1)
 
 
 @pytest.mark.parametrize(("op", "attrs", "shapes", "words"), REFUSALS)
@@ -112,3 +126,38 @@ COND = {"num_outputs": 1, "cond_input_locs": [0], "then_input_locs": [0], "else_
 )
 def test_control_flow_is_checked_against_its_subgraphs(refusal, op, attrs, subgraphs, words):
     assert words in refusal(graph(op, attrs, 1, subgraphs), [(2, 3)])
+
+
+def test_an_rnn_gives_its_batch_size_to_its_start_state(interpret):
+    attrs = {"mode": "rnn_relu", "state_size": 1, "num_layers": 1}
+    model = graph("RNN", attrs, 2, zeros=[(1, 0, 1)])
+    data, running_sum = [[[1], [2]], [[3], [4]]], [1, 1, 0, 0]
+    assert interpret(model, [data, running_sum]) == [[[[1], [2]], [[4], [6]]]]
+
+
+def test_a_loops_start_state_gets_its_batch_size_through_the_body(interpret):
+    attrs = FOREACH | {"num_out_data": 0, "in_state_locs": [1]}
+    model = graph("_foreach", attrs, 1, [graph("elemwise_add", {}, 2)], zeros=[(0, 1)])
+    assert interpret(model, [[[[1], [2]], [[3], [4]]]]) == [[[4], [6]]]
+
+
+def test_steps_that_do_not_run_are_zeros(interpret):
+    count_down = graph("_minus_scalar", {"scalar": 1}, 1)
+    count_down["heads"].insert(0, [0, 0, 0])
+    attrs = WHILE | {"num_outputs": 2, "num_out_data": 1, "max_iterations": 4}
+    model = graph("_while_loop", attrs, 1, [COPY, count_down], outputs=2)
+    assert interpret(model, [[2]]) == [[[2], [1], [0], [0]], [0]]
+
+
+@pytest.mark.parametrize(
+    ("op", "expected"), [("SequenceLast", [1, 4]), ("SequenceReverse", [[1, 4], [3, 2]])]
+)
+def test_a_length_outside_the_data_is_clamped(interpret, op, expected):
+    model = graph(op, {"use_sequence_length": True}, 2)
+    assert interpret(model, [[[1, 2], [3, 4]], [-5, 9]]) == [expected]
+
+
+def test_a_strided_and_dilated_deconvolution_is_that_of_mxnets_onednn_kernel(interpret):
+    attrs = {"kernel": (1, 2), "stride": (1, 2), "dilate": (1, 2), "num_filter": 1}
+    outputs = interpret(graph("Deconvolution", attrs, 2), [[[[[1, 2, 3]]]], [[[[1, 2]]]]])
+    assert outputs == [[[[[1, 0, 4, 0, 7, 0, 6]]]]]
