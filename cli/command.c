@@ -16,9 +16,6 @@ static void announce(const char *what, const char *path)
 aotc_status aotc_command_open_model(const char *path, const aotc_arguments *arguments,
                                     aotc_model **out_model, aotc_diag *diag)
 {
-    if (arguments->cuda)
-        return aotc_fail(diag, AOTC_ERR_UNSUPPORTED,
-                         "--target cuda: this release has no CUDA back end; use --target cpu");
     AOTC_TRY(aotc_model_open(path, arguments->params, out_model, diag));
     aotc_model_sources sources = aotc_model_sources_of(*out_model);
     if (sources.graph && strcmp(sources.graph, path) != 0)

@@ -118,8 +118,8 @@ static aotc_status take_output(parser *p, const char *text)
 
 static aotc_status take_target(parser *p, const char *text)
 {
-    p->arguments->cuda = strcmp(text, "cuda") == 0;
-    if (!p->arguments->cuda && strcmp(text, "cpu") != 0)
+    p->arguments->compile.for_cuda = strcmp(text, "cuda") == 0;
+    if (!p->arguments->compile.for_cuda && strcmp(text, "cpu") != 0)
         return misuse(p, "expected cpu or cuda");
     return AOTC_OK;
 }
@@ -127,6 +127,27 @@ static aotc_status take_target(parser *p, const char *text)
 static aotc_status take_cpu(parser *p, const char *text)
 {
     p->arguments->compile.cpu = text;
+    return AOTC_OK;
+}
+
+static aotc_status take_arch(parser *p, const char *text)
+{
+    aotc_cuda_options *cuda = &p->arguments->compile.cuda;
+    do {
+        int64_t number = 0;
+        bool named = strncmp(text, "sm_", 3) == 0;
+        text += named ? 3 : 0;
+        if (!named || !aotc_parse_int(&text, &number) || number < 1 || number > UINT32_MAX ||
+            (*text && *text != ','))
+            return misuse(p, "expected architectures with commas, as in sm_80,sm_90");
+        for (uint32_t i = 0; i < cuda->architecture_count; i++) {
+            if (cuda->architectures[i] == number)
+                return misuse(p, "sm_%u is given twice", (unsigned)number);
+        }
+        if (cuda->architecture_count == AOTC_CUDA_MAX_ARCHITECTURES)
+            return misuse(p, "a plan has at most %d architectures", AOTC_CUDA_MAX_ARCHITECTURES);
+        cuda->architectures[cuda->architecture_count++] = (uint32_t)number;
+    } while (*text++ == ',');
     return AOTC_OK;
 }
 
@@ -204,6 +225,9 @@ static const flag_row rows[] = {
      true},
     {AOTC_FLAG_TARGET, "--target", "cpu|cuda", "what runs the plan (default: cpu)", take_target},
     {AOTC_FLAG_CPU, "--cpu", "NAME", "a processor, as LLVM names it (default: native)", take_cpu},
+    {AOTC_FLAG_ARCH, "--arch", "sm_NN,...", "GPUs (default: sm_75, 80, 90, 100 and 120)",
+     take_arch},
+    {AOTC_FLAG_TF32, "--tf32", NULL, "let a GPU round factors to TensorFloat-32"},
     {AOTC_FLAG_STREAMS, "--streams", "N", "the most streams (default: as many as gain)",
      take_streams},
     {AOTC_FLAG_UNOPTIMISED, "-O0", NULL, "turn every optional pass off"},
@@ -242,6 +266,16 @@ static aotc_status check_single_report(parser *p, const flag_row *row)
         if (other != row && (row->flag & AOTC_REPORT_FLAGS) &&
             (other->flag & AOTC_REPORT_FLAGS & p->arguments->given))
             return misuse(p, "choose either %s or %s", other->spelling, row->spelling);
+    }
+    return AOTC_OK;
+}
+
+static aotc_status check_target(parser *p)
+{
+    bool cuda = p->arguments->compile.for_cuda;
+    for (const flag_row *row = rows; row < rows + AOTC_COUNT(rows); row++) {
+        if (row->flag & p->arguments->given & (cuda ? AOTC_CPU_FLAGS : AOTC_CUDA_FLAGS))
+            return misuse(p, "%s needs --target %s", row->spelling, cuda ? "cpu" : "cuda");
     }
     return AOTC_OK;
 }
@@ -291,7 +325,8 @@ aotc_status aotc_flags_parse(char *const *words, unsigned accepted, aotc_arena *
         out_arguments->compile.products = AOTC_PRODUCTS_DIRECT;
     if (out_arguments->given & AOTC_FLAG_PREFER_LIBRARY)
         out_arguments->compile.products = AOTC_PRODUCTS_LIBRARY;
-    return AOTC_OK;
+    out_arguments->compile.cuda.tf32 = out_arguments->given & AOTC_FLAG_TF32;
+    return check_target(&p);
 }
 
 void aotc_flags_explain(unsigned accepted, FILE *out)

@@ -29,11 +29,15 @@ typedef enum aotc_flag {
     AOTC_FLAG_HELP = 1 << 19,
     AOTC_FLAG_NO_WINOGRAD = 1 << 20,
     AOTC_FLAG_PREFER_LIBRARY = 1 << 21,
+    AOTC_FLAG_ARCH = 1 << 22,
+    AOTC_FLAG_TF32 = 1 << 23,
 
+    AOTC_CPU_FLAGS =
+        AOTC_FLAG_CPU | AOTC_FLAG_VECTOR_LANES | AOTC_FLAG_NO_WINOGRAD | AOTC_FLAG_PREFER_LIBRARY,
+    AOTC_CUDA_FLAGS = AOTC_FLAG_ARCH | AOTC_FLAG_TF32,
     AOTC_COMPILE_FLAGS = AOTC_FLAG_PARAMS | AOTC_FLAG_SHAPE | AOTC_FLAG_OUTPUT | AOTC_FLAG_TARGET |
-                         AOTC_FLAG_CPU | AOTC_FLAG_STREAMS | AOTC_FLAG_UNOPTIMISED |
-                         AOTC_FLAG_VECTOR_LANES | AOTC_FLAG_DUMP_IR | AOTC_FLAG_NO_WINOGRAD |
-                         AOTC_FLAG_PREFER_LIBRARY,
+                         AOTC_FLAG_STREAMS | AOTC_FLAG_UNOPTIMISED | AOTC_FLAG_DUMP_IR |
+                         AOTC_CPU_FLAGS | AOTC_CUDA_FLAGS,
     AOTC_INSTANCE_FLAGS = AOTC_FLAG_THREADS | AOTC_FLAG_ENGINE,
     /* At most one of these may be given. */
     AOTC_REPORT_FLAGS =
@@ -53,7 +57,6 @@ typedef struct aotc_arguments {
     AOTC_LIST(aotc_named_file) inputs;
     AOTC_LIST(aotc_input_spec) shapes;
     AOTC_LIST(const char *) outputs;
-    bool cuda;
     aotc_compile_options compile;
     aotc_instance_options instance;
     double seconds;

@@ -57,7 +57,7 @@ uint64_t aotc_image_weights(aotc_image *image, aotc_weights_maker *make, const v
     if (number && *number == AOTC_NONE) {
         *number =
             aotc_image_add(image, weights, (aotc_weights_order){make, key, image->weights_bytes});
-        image->weights_bytes += aligned(bytes);
+        image->weights_bytes += (uint64_t)aotc_round_up((int64_t)bytes, image->alignment);
     }
     return number && !image->failed ? image->weights.items[*number].offset : 0;
 }
@@ -91,8 +91,8 @@ typedef struct contents {
         (list).items, (list).count, sizeof *(list).items                                           \
     }
 
-aotc_status aotc_image_finish(const aotc_image *image, const aotc_code *code, void **out_bytes,
-                              size_t *out_size, aotc_diag *diag)
+aotc_status aotc_image_finish(const aotc_image *image, void **out_bytes, size_t *out_size,
+                              aotc_diag *diag)
 {
     const contents parts[AOTC_SECTION_COUNT] = {
         [AOTC_SECTION_STRINGS] = LISTED(image->strings),
@@ -102,8 +102,8 @@ aotc_status aotc_image_finish(const aotc_image *image, const aotc_code *code, vo
         [AOTC_SECTION_STEPS] = LISTED(image->steps),
         [AOTC_SECTION_OPERANDS] = LISTED(image->operands),
         [AOTC_SECTION_LAYERS] = LISTED(image->layers),
-        [AOTC_SECTION_KERNELS] = LISTED(code->entries),
-        [AOTC_SECTION_CODE] = LISTED(code->bytes),
+        [AOTC_SECTION_KERNELS] = LISTED(image->code.entries),
+        [AOTC_SECTION_CODE] = LISTED(image->code.bytes),
         [AOTC_SECTION_CALLS] = LISTED(image->calls),
         [AOTC_SECTION_SLICES] = LISTED(image->slices),
         [AOTC_SECTION_ROUTINES] = LISTED(image->routines),

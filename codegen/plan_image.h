@@ -18,6 +18,7 @@ typedef struct aotc_weights_order {
 /* Running out of memory is noted in `failed`, and reported by aotc_image_finish(). */
 typedef struct aotc_image {
     aotc_arena *arena;
+    uint32_t alignment; /* of weights and arena blocks */
     bool failed;
     aotc_plan_program program;
     AOTC_LIST(char) strings;
@@ -26,6 +27,7 @@ typedef struct aotc_image {
     AOTC_LIST(aotc_plan_step) steps;
     AOTC_LIST(aotc_plan_operand) operands;
     AOTC_LIST(aotc_plan_layer) layers;
+    aotc_code code;
     AOTC_LIST(aotc_plan_call) calls;
     AOTC_LIST(aotc_plan_slice) slices;
     AOTC_LIST(aotc_routine) routines;
@@ -52,7 +54,7 @@ uint64_t aotc_image_weights(aotc_image *image, aotc_weights_maker *make, const v
 uint64_t aotc_image_constant(aotc_image *image, const void *data, uint64_t bytes);
 
 /* The file's bytes, for free(). */
-aotc_status aotc_image_finish(const aotc_image *image, const aotc_code *code, void **out_bytes,
-                              size_t *out_size, aotc_diag *diag);
+aotc_status aotc_image_finish(const aotc_image *image, void **out_bytes, size_t *out_size,
+                              aotc_diag *diag);
 
 #endif

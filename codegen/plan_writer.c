@@ -2,14 +2,14 @@
 
 #include <string.h>
 
-#include "codegen/kernel_steps.h"
+#include "base/checked.h"
 #include "passes/cost.h"
 #include "runtime/routines.h"
 
 typedef struct writer {
     const aotc_plan_source *source;
-    aotc_image image;
-    aotc_kernel_maker maker;
+    aotc_back_end *back_end;
+    aotc_image *image;
     aotc_compiled *compiled;
     aotc_map known_layers;
     uint32_t buffer_count;
@@ -61,7 +61,7 @@ static aotc_plan_operand operand_of(writer *w, const frame *f, aotc_value_id val
         operand.offset = f->arena_start;
     } else if (home->space == AOTC_SPACE_WEIGHTS) {
         aotc_tensor whole = aotc_tensor_of(f->graph, home->port);
-        operand.offset = aotc_image_constant(&w->image, whole.data, aotc_tensor_bytes(&whole));
+        operand.offset = aotc_image_constant(w->image, whole.data, aotc_tensor_bytes(&whole));
     } else if (f->inputs) {
         operand = f->inputs[home->port];
     } else {
@@ -80,15 +80,15 @@ static aotc_plan_operand written(aotc_plan_operand operand)
 
 static uint32_t add_tensor(writer *w, const char *name, aotc_tensor tensor)
 {
-    aotc_plan_tensor record = {aotc_image_string(&w->image, name), tensor.dtype,
+    aotc_plan_tensor record = {aotc_image_string(w->image, name), tensor.dtype,
                                (uint32_t)tensor.shape.rank};
     memcpy(record.dims, tensor.shape.dims, record.rank * sizeof *record.dims);
-    return aotc_image_add(&w->image, tensors, record);
+    return aotc_image_add(w->image, tensors, record);
 }
 
 static aotc_plan_range add_layers(writer *w, const aotc_node *node)
 {
-    aotc_image *image = &w->image;
+    aotc_image *image = w->image;
     aotc_plan_range range = {(uint32_t)image->numbers.count, node->layer_count};
     for (uint32_t i = 0; i < node->layer_count; i++) {
         const aotc_layer *layer = node->layers[i];
@@ -112,13 +112,18 @@ static aotc_plan_step begin_step(writer *w, const frame *f, const aotc_node *nod
                             .stream = f->stream,
                             .signal = AOTC_PLAN_NONE,
                             .layers = add_layers(w, node),
-                            .operands.first = (uint32_t)w->image.operands.count};
+                            .operands.first = (uint32_t)w->image->operands.count};
+}
+
+static void add_operand(writer *w, aotc_plan_operand operand)
+{
+    aotc_image_add(w->image, operands, operand);
 }
 
 static uint32_t end_step(writer *w, aotc_plan_step step)
 {
-    step.operands.count = (uint32_t)w->image.operands.count - step.operands.first;
-    return aotc_image_add(&w->image, steps, step);
+    step.operands.count = (uint32_t)w->image->operands.count - step.operands.first;
+    return aotc_image_add(w->image, steps, step);
 }
 
 static uint32_t add_plain_step(writer *w, const frame *f, const aotc_node *node,
@@ -129,11 +134,16 @@ static uint32_t add_plain_step(writer *w, const frame *f, const aotc_node *node,
                                          [AOTC_STEP_CLEAR] = "clear",
                                          [AOTC_STEP_LOOP] = "loop",
                                          [AOTC_STEP_BRANCH] = "branch"};
+    const char *label = labels[kind];
+    if (kind == AOTC_STEP_COPY && operands[0].space == AOTC_SPACE_HOST)
+        label = "copy to device";
+    else if (kind == AOTC_STEP_COPY && operands[1].space == AOTC_SPACE_HOST)
+        label = "copy to host";
     aotc_plan_step step = begin_step(w, f, node);
     step.kind = kind;
-    step.label = aotc_image_string(&w->image, labels[kind]);
+    step.label = aotc_image_string(w->image, label);
     for (int i = 0; i < operand_count; i++)
-        aotc_image_add(&w->image, operands, operands[i]);
+        add_operand(w, operands[i]);
     return end_step(w, step);
 }
 
@@ -143,41 +153,100 @@ static void add_copy(writer *w, const frame *f, const aotc_node *node, aotc_plan
     add_plain_step(w, f, node, AOTC_STEP_COPY, (aotc_plan_operand[]){from, written(to)}, 2);
 }
 
-static void add_output_operand(writer *w, const frame *f, aotc_value_id value, uint32_t tensor)
+/* Bytes on the host for a copy of the operand. They are few, so they are never used again. */
+static aotc_plan_operand add_host_twin(writer *w, aotc_plan_operand operand)
 {
-    aotc_plan_operand operand = written(operand_of(w, f, value));
-    operand.tensor = tensor;
+    aotc_plan_operand twin = {AOTC_SPACE_HOST, .tensor = AOTC_PLAN_NONE,
+                              .buffer = w->buffer_count++, .offset = w->image->program.host_bytes,
+                              .run_count = 1};
+    twin.run_bytes = twin.run_stride = operand.run_bytes;
+    w->image->program.host_bytes +=
+        (uint64_t)aotc_round_up((int64_t)twin.run_bytes, AOTC_PLAN_ALIGNMENT);
+    return twin;
+}
+
+/* The operand where the host can read it, which on a device takes a copy. */
+static aotc_plan_operand bring_to_host(writer *w, const frame *f, const aotc_node *node,
+                                       aotc_plan_operand operand)
+{
+    if (!w->back_end->on_device)
+        return operand;
+    aotc_plan_operand twin = add_host_twin(w, operand);
+    if (operand.run_bytes > 0)
+        add_copy(w, f, node, operand, twin);
+    return twin;
+}
+
+/* The last step has left `value` in the plan's operand number `operand`. */
+static void add_checkpoint(writer *w, const frame *f, aotc_value_id value, size_t operand)
+{
     const aotc_value *held = &f->graph->values.items[value];
-    aotc_checkpoint checkpoint = {(uint32_t)w->image.steps.count,
-                                  aotc_image_add(&w->image, operands, operand), held->source};
+    aotc_checkpoint checkpoint = {(uint32_t)w->image->steps.count - 1, (uint32_t)operand,
+                                  held->source};
     memcpy(checkpoint.order, held->source_order, sizeof checkpoint.order);
     if (!f->inputs && held->source < w->source->imported_values)
-        w->image.failed |= !aotc_list_push(f->graph->arena, &w->compiled->checkpoints, checkpoint);
+        w->image->failed |= !aotc_list_push(f->graph->arena, &w->compiled->checkpoints, checkpoint);
+}
+
+static aotc_status add_kernel_step(writer *w, const frame *f, const aotc_site *site)
+{
+    const aotc_node *node = site->node;
+    aotc_step_draft draft = {.output = written(operand_of(w, f, node->outputs[0]))};
+    for (uint32_t i = 0; i < node->input_count; i++) {
+        aotc_plan_operand input = operand_of(w, f, node->inputs[i]);
+        if (f->placement->homes[node->inputs[i]].overwritten && input.space == draft.output.space &&
+            input.offset == draft.output.offset)
+            input.flags = AOTC_OPERAND_IN_PLACE;
+        if (!aotc_list_push(site->scratch, &draft.inputs, input))
+            return aotc_out_of_memory(w->diag);
+    }
+    draft.step = begin_step(w, f, node);
+    AOTC_TRY(w->back_end->make_step(w->back_end, site, &draft, w->diag));
+    for (size_t i = 0; i < draft.inputs.count; i++)
+        add_operand(w, draft.inputs.items[i]);
+    add_operand(w, draft.output);
+    draft.step.flops = aotc_node_flops(f->graph, node);
+    end_step(w, draft.step);
+    add_checkpoint(w, f, node->outputs[0], w->image->operands.count - 1);
+    return AOTC_OK;
 }
 
 static aotc_status write_kernel(writer *w, const frame *f, const aotc_node *node)
 {
-    aotc_plan_operand output = operand_of(w, f, node->outputs[0]), packed = {0};
+    aotc_plan_operand output = written(operand_of(w, f, node->outputs[0]));
     if (output.run_bytes == 0) {
-        output = written(output);
         add_plain_step(w, f, node, AOTC_STEP_CLEAR, &output, 1);
         return AOTC_OK;
     }
-    aotc_plan_step step = begin_step(w, f, node);
     aotc_arena scratch = {0};
     aotc_site site = {f->graph, node, f->placement->homes[node->outputs[0]].strides, &scratch};
-    aotc_status status = aotc_make_kernel_step(&w->maker, &site, &step, &packed, w->diag);
+    aotc_status status = add_kernel_step(w, f, &site);
     aotc_arena_release(&scratch);
-    AOTC_TRY(status);
-    for (uint32_t i = 0; i < node->input_count; i++) {
-        aotc_plan_operand input =
-            i == 1 && packed.run_count ? packed : operand_of(w, f, node->inputs[i]);
-        if (f->placement->homes[node->inputs[i]].overwritten && input.space == output.space &&
-            input.offset == output.offset)
-            input.flags = AOTC_OPERAND_IN_PLACE;
-        aotc_image_add(&w->image, operands, input);
+    if (status == AOTC_OK || node->layer_count == 0)
+        return status;
+    return aotc_annotate(w->diag, status, "node '%s'", node->layers[node->layer_count - 1]->name);
+}
+
+/* `operands` and `tensors` list the node's inputs and then its outputs. */
+static aotc_status add_routine_step(writer *w, const frame *f, const aotc_node *node,
+                                    aotc_plan_operand *operands, const aotc_tensor *tensors)
+{
+    aotc_plan_step step = begin_step(w, f, node);
+    aotc_routine_operand shapes[AOTC_MAX_ROUTINE_OPERANDS];
+    uint32_t count = node->input_count + node->output_count;
+    for (uint32_t i = 0; i < count; i++) {
+        const aotc_tensor *tensor = &tensors[i];
+        shapes[i] = (aotc_routine_operand){tensor->dtype, tensor->shape.rank, tensor->shape.dims};
+        aotc_plan_operand operand = i < node->input_count ? operands[i] : written(operands[i]);
+        operand.tensor = add_tensor(w, "", *tensor);
+        add_operand(w, operand);
     }
-    add_output_operand(w, f, node->outputs[0], AOTC_PLAN_NONE);
+    size_t scratch_bytes;
+    AOTC_TRY(aotc_routine_check(&node->routine, shapes, count, &scratch_bytes, w->diag));
+    step.kind = AOTC_STEP_ROUTINE;
+    step.label = aotc_image_string(w->image, aotc_routine_name(node->routine.kind));
+    step.detail = aotc_image_add(w->image, routines, node->routine);
+    step.scratch_bytes = scratch_bytes;
     step.flops = aotc_node_flops(f->graph, node);
     end_step(w, step);
     return AOTC_OK;
@@ -185,29 +254,36 @@ static aotc_status write_kernel(writer *w, const frame *f, const aotc_node *node
 
 static aotc_status write_routine(writer *w, const frame *f, const aotc_node *node)
 {
-    aotc_plan_step step = begin_step(w, f, node);
-    aotc_routine_operand operands[AOTC_MAX_ROUTINE_OPERANDS];
-    uint32_t count = node->input_count + node->output_count;
-    for (uint32_t i = 0; i < count; i++) {
-        aotc_value_id value =
-            i < node->input_count ? node->inputs[i] : node->outputs[i - node->input_count];
-        const aotc_tensor *tensor = &f->graph->values.items[value].tensor;
-        operands[i] = (aotc_routine_operand){tensor->dtype, tensor->shape.rank, tensor->shape.dims};
-        aotc_plan_operand operand = operand_of(w, f, value);
-        operand.tensor = add_tensor(w, "", *tensor);
-        if (i < node->input_count)
-            aotc_image_add(&w->image, operands, operand);
-        else
-            add_output_operand(w, f, value, operand.tensor);
+    bool on_device = w->back_end->on_device;
+    if (on_device && node->routine.kind == AOTC_ROUTINE_SCATTER)
+        return write_kernel(w, f, node);
+    /* The host needs only a guard's faults. Its data stays on the device. */
+    bool data_stays = on_device && node->routine.kind == AOTC_ROUTINE_GUARD;
+    aotc_plan_operand operands[AOTC_MAX_ROUTINE_OPERANDS];
+    aotc_tensor tensors[AOTC_MAX_ROUTINE_OPERANDS];
+    for (uint32_t i = 0; i < node->input_count + node->output_count; i++) {
+        bool is_input = i < node->input_count;
+        aotc_value_id value = is_input ? node->inputs[i] : node->outputs[i - node->input_count];
+        tensors[i] = aotc_tensor_of(f->graph, value);
+        operands[i] = operand_of(w, f, value);
+        if (data_stays && (i == 0 || !is_input)) {
+            tensors[i].shape.dims[0] = 0;
+            operands[i].run_bytes = 0;
+        }
+        if (on_device)
+            operands[i] =
+                is_input ? bring_to_host(w, f, node, operands[i]) : add_host_twin(w, operands[i]);
     }
-    size_t scratch_bytes;
-    AOTC_TRY(aotc_routine_check(&node->routine, operands, count, &scratch_bytes, w->diag));
-    step.kind = AOTC_STEP_ROUTINE;
-    step.label = aotc_image_string(&w->image, aotc_routine_name(node->routine.kind));
-    step.detail = aotc_image_add(&w->image, routines, node->routine);
-    step.scratch_bytes = scratch_bytes;
-    step.flops = aotc_node_flops(f->graph, node);
-    end_step(w, step);
+    AOTC_TRY(add_routine_step(w, f, node, operands, tensors));
+    for (uint32_t i = 0; i < node->output_count; i++) {
+        if (on_device)
+            add_copy(w, f, node,
+                     data_stays ? operand_of(w, f, node->inputs[0])
+                                : operands[node->input_count + i],
+                     operand_of(w, f, node->outputs[i]));
+        add_checkpoint(w, f, node->outputs[i],
+                       w->image->operands.count - (on_device ? 1 : node->output_count - i));
+    }
     return AOTC_OK;
 }
 
@@ -217,7 +293,7 @@ static aotc_status open_subgraph(writer *w, const frame *f, uint32_t number, int
     const aotc_node *node = &f->graph->nodes.items[number];
     aotc_graph *graph = node->subgraphs[which];
     aotc_plan_operand *inputs =
-        aotc_arena_zeroed(w->image.arena, graph->inputs.count, sizeof *inputs);
+        aotc_arena_zeroed(w->image->arena, graph->inputs.count, sizeof *inputs);
     if (!inputs)
         return aotc_out_of_memory(w->diag);
     bool is_loop = node->kind == AOTC_NODE_LOOP;
@@ -256,10 +332,10 @@ static aotc_status write_subgraph(writer *w, const frame *f, const aotc_node *no
 static aotc_status enclose(writer *w, const frame *f, const aotc_node *node, uint32_t step,
                            uint64_t count)
 {
-    if (w->image.failed)
+    if (w->image->failed)
         return aotc_out_of_memory(w->diag);
-    aotc_plan_step *head = &w->image.steps.items[step];
-    head->detail = (uint32_t)w->image.steps.count - step - 1;
+    aotc_plan_step *head = &w->image->steps.items[step];
+    head->detail = (uint32_t)w->image->steps.count - step - 1;
     head->count = count;
     head->flops = aotc_node_flops(f->graph, node);
     return AOTC_OK;
@@ -280,21 +356,23 @@ static aotc_status write_loop(writer *w, const frame *f, uint32_t number)
     aotc_plan_operand operands[2] = {
         written(operand_of(w, &body, body.graph->inputs.items[0].value))};
     if (node->loop.conditional)
-        operands[1] = body.inputs[1];
+        operands[1] = bring_to_host(w, f, node, body.inputs[1]);
     uint32_t step =
         add_plain_step(w, f, node, AOTC_STEP_LOOP, operands, 1 + node->loop.conditional);
     AOTC_TRY(write_subgraph(w, f, node, &body, node->loop.carried_count));
+    if (node->loop.conditional && w->back_end->on_device)
+        add_copy(w, f, node, body.inputs[1], operands[1]);
     return enclose(w, f, node, step, (uint64_t)node->loop.rounds);
 }
 
 static aotc_status write_branch(writer *w, const frame *f, uint32_t number)
 {
     const aotc_node *node = &f->graph->nodes.items[number];
-    aotc_plan_operand condition = operand_of(w, f, node->inputs[0]);
+    aotc_plan_operand condition = bring_to_host(w, f, node, operand_of(w, f, node->inputs[0]));
     uint32_t step = add_plain_step(w, f, node, AOTC_STEP_BRANCH, &condition, 1);
     size_t steps_if_true = 0;
     for (int which = 0; which < 2; which++) {
-        steps_if_true = w->image.steps.count - step - 1;
+        steps_if_true = w->image->steps.count - step - 1;
         frame arm;
         AOTC_TRY(open_subgraph(w, f, number, which, &arm));
         AOTC_TRY(write_subgraph(w, f, node, &arm, node->output_count));
@@ -311,12 +389,8 @@ static aotc_status write_node(writer *w, const frame *f, uint32_t number)
     case AOTC_NODE_ROUTINE: return write_routine(w, f, node);
     case AOTC_NODE_LOOP: return write_loop(w, f, number);
     case AOTC_NODE_BRANCH: return write_branch(w, f, number);
-    default: break;
+    default: return write_kernel(w, f, node);
     }
-    aotc_status status = write_kernel(w, f, node);
-    if (status == AOTC_OK || node->layer_count == 0)
-        return status;
-    return aotc_annotate(w->diag, status, "node '%s'", node->layers[node->layer_count - 1]->name);
 }
 
 /* The first of a node's steps waits, and the last that is not inside another signals. */
@@ -336,7 +410,7 @@ static void attach_events(aotc_image *image, size_t first, const aotc_slot *slot
 
 static aotc_plan_range add_ports(writer *w, const aotc_port_list *ports)
 {
-    aotc_plan_range range = {(uint32_t)w->image.tensors.count, (uint32_t)ports->count};
+    aotc_plan_range range = {(uint32_t)w->image->tensors.count, (uint32_t)ports->count};
     for (size_t i = 0; i < ports->count; i++)
         add_tensor(w, ports->items[i].name,
                    aotc_tensor_of(w->source->graph, ports->items[i].value));
@@ -346,45 +420,37 @@ static aotc_plan_range add_ports(writer *w, const aotc_port_list *ports)
 static void describe_program(writer *w)
 {
     const aotc_plan_source *source = w->source;
-    aotc_plan_program *program = &w->image.program;
-    program->triple = aotc_image_string(&w->image, AOTC_TRIPLE);
-    program->cpu = aotc_image_string(&w->image, source->target->name);
-    program->features = aotc_image_string(&w->image, source->target->features);
-    program->compiler = aotc_image_string(&w->image, AOTC_VERSION);
+    aotc_plan_program *program = &w->image->program;
+    program->compiler = aotc_image_string(w->image, AOTC_VERSION);
     program->inputs = add_ports(w, &source->graph->inputs);
     program->outputs = add_ports(w, &source->graph->outputs);
-    program->steps.count = (uint32_t)w->image.steps.count;
+    program->steps.count = (uint32_t)w->image->steps.count;
     program->stream_count = source->schedule->stream_count;
     program->event_count = source->schedule->event_count;
     program->arena_bytes = source->placement->arena_bytes;
     program->peak_live_bytes = source->placement->peak_live_bytes;
 }
 
-static aotc_status write_all(writer *w)
+static aotc_status write_steps(writer *w)
 {
     const aotc_plan_source *source = w->source;
-    AOTC_TRY(aotc_machine_open(&w->maker.machine, source->target, w->image.arena, w->diag));
     frame outermost = open_frame(w, source->graph, source->placement);
     for (uint32_t n = 0; n < source->graph->nodes.count; n++) {
-        size_t first = w->image.steps.count;
+        size_t first = w->image->steps.count;
         outermost.stream = source->schedule->slots[n].stream;
         AOTC_TRY(write_node(w, &outermost, n));
-        attach_events(&w->image, first, &source->schedule->slots[n]);
+        attach_events(w->image, first, &source->schedule->slots[n]);
     }
-    describe_program(w);
-    AOTC_TRY(aotc_machine_flush(&w->maker.machine, w->diag));
-    return aotc_image_finish(&w->image, &w->maker.machine.code, &w->compiled->bytes,
-                             &w->compiled->size, w->diag);
+    return AOTC_OK;
 }
 
 aotc_status aotc_write_plan(const aotc_plan_source *source, aotc_compiled *out_compiled,
                             aotc_diag *diag)
 {
     *out_compiled = (aotc_compiled){0};
-    aotc_arena arena = {0};
-    writer w = {source, {&arena}, {&w.image, source->products}, out_compiled, .diag = diag};
-    aotc_status status = write_all(&w);
-    aotc_kernel_maker_close(&w.maker);
-    aotc_arena_release(&arena);
-    return status;
+    writer w = {source, source->back_end, &source->back_end->image, out_compiled, .diag = diag};
+    AOTC_TRY(write_steps(&w));
+    describe_program(&w);
+    AOTC_TRY(source->back_end->finish(source->back_end, diag));
+    return aotc_image_finish(w.image, &out_compiled->bytes, &out_compiled->size, diag);
 }

@@ -2,7 +2,7 @@
 #ifndef AOTC_CODEGEN_PLAN_WRITER_H
 #define AOTC_CODEGEN_PLAN_WRITER_H
 
-#include "codegen/target.h"
+#include "codegen/back_end.h"
 #include "passes/schedule.h"
 
 /* Once step `step` has run, a value of the unoptimised graph can be read from one of the step's
@@ -31,8 +31,7 @@ typedef struct aotc_plan_source {
     aotc_graph *graph;
     const aotc_schedule *schedule;
     const aotc_placement *placement;
-    const aotc_target *target;
-    aotc_product_choice products;
+    aotc_back_end *back_end;
     size_t imported_values; /* how many the graph had before it was optimised */
 } aotc_plan_source;
 

@@ -2,30 +2,65 @@
 
 #include <stdlib.h>
 
+#include "codegen/cpu_back_end.h"
 #include "compiler/check_races.h"
+
+enum {
+    /* The estimate of how steps share a processor's threads says nothing about a GPU. */
+    DEFAULT_CUDA_STREAMS = 4
+};
+
+static aotc_status open_back_end(const aotc_compile_options *options, aotc_arena *arena,
+                                 aotc_back_end **out_back_end, aotc_diag *diag)
+{
+    if (options->for_cuda)
+        return aotc_open_cuda_back_end(&options->cuda, arena, out_back_end, diag);
+    aotc_target target;
+    AOTC_TRY(aotc_target_resolve(options->cpu, options->vector_lanes, &target, diag));
+    aotc_product_choice products = options->unoptimised ? AOTC_PRODUCTS_LIBRARY : options->products;
+    return aotc_open_cpu_back_end(&target, products, arena, out_back_end, diag);
+}
+
+static uint32_t most_streams(const aotc_compile_options *options)
+{
+    if (options->streams > 0)
+        return options->streams;
+    if (options->unoptimised)
+        return 1;
+    return options->for_cuda ? DEFAULT_CUDA_STREAMS : 0;
+}
+
+static aotc_status make_plan(aotc_graph *graph, const aotc_compile_options *options,
+                             aotc_back_end *back_end, aotc_compiled *out_compiled, aotc_diag *diag)
+{
+    bool optimise = !options->unoptimised;
+    aotc_pipeline_options pipeline = {optimise, options->for_cuda, options->dump_after,
+                                      options->dump};
+    aotc_placement_rules rules = {optimise && !back_end->on_device, back_end->image.alignment};
+    aotc_schedule schedule;
+    aotc_placement placement;
+    aotc_plan_source source = {graph, &schedule, &placement, back_end, graph->values.count};
+
+    AOTC_TRY(aotc_run_pipeline(graph, &pipeline, diag));
+    AOTC_TRY(aotc_assign_streams(graph, most_streams(options), &schedule, diag));
+    AOTC_TRY(aotc_place_memory(graph, &schedule, rules, &placement, diag));
+    return aotc_write_plan(&source, out_compiled, diag);
+}
 
 aotc_status aotc_compile(aotc_graph *graph, const aotc_compile_options *options,
                          aotc_compiled *out_compiled, aotc_diag *diag)
 {
     *out_compiled = (aotc_compiled){0};
-    bool optimise = !options->unoptimised;
-    aotc_target target;
-    aotc_schedule schedule;
-    aotc_placement placement;
-    aotc_plan_source source = {graph,
-                               &schedule,
-                               &placement,
-                               &target,
-                               optimise ? options->products : AOTC_PRODUCTS_LIBRARY,
-                               graph->values.count};
-    uint32_t streams = optimise || options->streams ? options->streams : 1;
-
-    AOTC_TRY(aotc_target_resolve(options->cpu, options->vector_lanes, &target, diag));
-    AOTC_TRY(aotc_run_pipeline(graph, optimise, options->dump_after, options->dump, diag));
-    AOTC_TRY(aotc_assign_streams(graph, streams, &schedule, diag));
-    AOTC_TRY(aotc_place_memory(graph, &schedule, optimise, &placement, diag));
-    AOTC_TRY(aotc_write_plan(&source, out_compiled, diag));
-    aotc_status status = aotc_check_races(out_compiled->bytes, out_compiled->size, diag);
+    aotc_arena arena = {0};
+    aotc_back_end *back_end = NULL;
+    aotc_status status = open_back_end(options, &arena, &back_end, diag);
+    if (status == AOTC_OK)
+        status = make_plan(graph, options, back_end, out_compiled, diag);
+    if (back_end)
+        back_end->close(back_end);
+    aotc_arena_release(&arena);
+    if (status == AOTC_OK)
+        status = aotc_check_races(out_compiled->bytes, out_compiled->size, diag);
     if (status != AOTC_OK) {
         free(out_compiled->bytes);
         *out_compiled = (aotc_compiled){0};

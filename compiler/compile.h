@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 
+#include "codegen/cuda/back_end.h"
 #include "codegen/plan_writer.h"
 #include "passes/passes.h"
 
@@ -16,6 +17,8 @@ typedef struct aotc_compile_options {
     aotc_product_choice products;
     const char *dump_after; /* a pass's name, "import" or "all" */
     FILE *dump;
+    bool for_cuda; /* `cpu`, `vector_lanes` and `products` then do not count */
+    aotc_cuda_options cuda;
 } aotc_compile_options;
 
 /* Optimises `graph` in place, so it no longer serves as a reference. Value numbers keep their

@@ -18,6 +18,8 @@ static runs runs_of(const aotc_plan_operand *operand)
 
 static uint64_t area_of(const aotc_plan_operand *operand)
 {
+    if (operand->space == AOTC_SPACE_HOST)
+        return UINT64_MAX;
     return operand->space == AOTC_SPACE_OUTPUT ? (uint64_t)operand->port + 1 : 0;
 }
 
@@ -122,7 +124,7 @@ aotc_status aotc_find_plan_buffers(const aotc_plan *plan, aotc_arena *arena,
     for (size_t i = 0; i < total; i++) {
         const aotc_plan_operand *operand = &plan->operands[i];
         out_buffers->buffer_of[i] = AOTC_PLAN_NONE;
-        if ((operand->space == AOTC_SPACE_ARENA || operand->space == AOTC_SPACE_OUTPUT) &&
+        if (operand->space != AOTC_SPACE_INPUT && operand->space != AOTC_SPACE_WEIGHTS &&
             aotc_operand_bytes(operand) > 0)
             sorted[count++] = operand;
     }

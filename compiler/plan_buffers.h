@@ -6,7 +6,8 @@
 #include "base/arena.h"
 #include "runtime/plan.h"
 
-/* Bytes `first` to `end` - 1 of the arena, which is area 0, or of output `area` - 1. */
+/* Bytes `first` to `end` - 1 of the arena, which is area 0, of the host space, which is the last
+ * area, or of output `area` - 1. */
 typedef struct aotc_byte_range {
     uint64_t area, first, end;
 } aotc_byte_range;

@@ -20,6 +20,7 @@ aotc_pass aotc_pass_assign_layouts;
 aotc_pass aotc_pass_fuse_computes;
 aotc_pass aotc_pass_fuse_epilogues;
 aotc_pass aotc_pass_make_views;
+aotc_pass aotc_pass_align_views;
 aotc_pass aotc_pass_separate;
 
 /* The name of each pass in order, then NULL. */
@@ -28,9 +29,14 @@ const char *aotc_pass_name(size_t index);
 /* Runs one pass over the graph and its subgraphs, then drops dead nodes and verifies. */
 aotc_status aotc_run_pass(aotc_graph *graph, const char *name, aotc_diag *diag);
 
-/* Runs all passes, or only those that a plan cannot do without. Prints the graph to `dump` after
- * the pass that `dump_after` names, which may also be "import", "all" or NULL. */
-aotc_status aotc_run_pipeline(aotc_graph *graph, bool optimise, const char *dump_after, FILE *dump,
+typedef struct aotc_pipeline_options {
+    bool optimise;          /* else only the passes that a plan cannot do without are run */
+    bool cuda;              /* else those for a CPU */
+    const char *dump_after; /* a pass's name, "import", "all" or NULL */
+    FILE *dump;
+} aotc_pipeline_options;
+
+aotc_status aotc_run_pipeline(aotc_graph *graph, const aotc_pipeline_options *options,
                               aotc_diag *diag);
 
 #endif

@@ -8,17 +8,23 @@ static const struct {
     const char *name;
     aotc_pass *run;
     bool optional;
+    enum {
+        ANY_TARGET,
+        CPU_ONLY,
+        CUDA_ONLY
+    } targets;
 } passes[] = {
     {"drop-dead", aotc_pass_drop_dead, false},
     {"merge-common", aotc_pass_merge_common, true},
     {"fold-constants", aotc_pass_fold_constants, true},
     {"fold-scales", aotc_pass_fold_scales, true},
     {"expand-products", aotc_pass_expand_products, false},
-    {"pad-thin-images", aotc_pass_pad_thin_images, true},
+    {"pad-thin-images", aotc_pass_pad_thin_images, true, CPU_ONLY},
     {"assign-layouts", aotc_pass_assign_layouts, false},
     {"fuse-computes", aotc_pass_fuse_computes, true},
     {"fuse-epilogues", aotc_pass_fuse_epilogues, true},
     {"make-views", aotc_pass_make_views, true},
+    {"align-views", aotc_pass_align_views, false, CUDA_ONLY},
     {"separate", aotc_pass_separate, false},
 };
 
@@ -55,24 +61,26 @@ aotc_status aotc_run_pass(aotc_graph *graph, const char *name, aotc_diag *diag)
     return aotc_fail(diag, AOTC_ERR_ARGUMENT, "there is no pass '%s'", name);
 }
 
-static aotc_status dump_if_wanted(const aotc_graph *graph, const char *stage, const char *wanted,
-                                  FILE *dump, aotc_diag *diag)
+static aotc_status dump_if_wanted(const aotc_graph *graph, const char *stage,
+                                  const aotc_pipeline_options *options, aotc_diag *diag)
 {
+    const char *wanted = options->dump_after;
     if (!wanted || (strcmp(wanted, stage) != 0 && strcmp(wanted, "all") != 0))
         return AOTC_OK;
-    fprintf(dump, "# after %s\n", stage);
-    return aotc_graph_print(graph, dump, diag);
+    fprintf(options->dump, "# after %s\n", stage);
+    return aotc_graph_print(graph, options->dump, diag);
 }
 
-aotc_status aotc_run_pipeline(aotc_graph *graph, bool optimise, const char *dump_after, FILE *dump,
+aotc_status aotc_run_pipeline(aotc_graph *graph, const aotc_pipeline_options *options,
                               aotc_diag *diag)
 {
     AOTC_TRY(aotc_graph_verify(graph, diag));
-    AOTC_TRY(dump_if_wanted(graph, "import", dump_after, dump, diag));
+    AOTC_TRY(dump_if_wanted(graph, "import", options, diag));
     for (size_t i = 0; i < AOTC_COUNT(passes); i++) {
-        if (optimise || !passes[i].optional)
+        bool suits_target = passes[i].targets != (options->cuda ? CPU_ONLY : CUDA_ONLY);
+        if (suits_target && (options->optimise || !passes[i].optional))
             AOTC_TRY(aotc_run_pass(graph, passes[i].name, diag));
-        AOTC_TRY(dump_if_wanted(graph, passes[i].name, dump_after, dump, diag));
+        AOTC_TRY(dump_if_wanted(graph, passes[i].name, options, diag));
     }
     return AOTC_OK;
 }

@@ -30,7 +30,7 @@ typedef struct placer {
     const aotc_graph *graph;
     const aotc_node *owner;        /* of a subgraph, else NULL */
     const aotc_schedule *schedule; /* NULL for a subgraph, which has one stream */
-    bool overwrite_inputs;
+    aotc_placement_rules rules;
     aotc_placement *placement;
     aotc_arena scratch;
     uint32_t stream_count;
@@ -168,7 +168,7 @@ static bool record_use(placer *p, lifetime **place, uint64_t bytes, uint32_t nod
         *place = aotc_arena_zeroed(&p->scratch, 1, sizeof **place);
         if (!nodes || !*place)
             return false;
-        **place = (lifetime){.bytes = (uint64_t)aotc_round_up((int64_t)bytes, AOTC_PLAN_ALIGNMENT),
+        **place = (lifetime){.bytes = (uint64_t)aotc_round_up((int64_t)bytes, p->rules.alignment),
                              .first_node = node,
                              .first_writes = nodes,
                              .last_uses = nodes + p->stream_count,
@@ -202,7 +202,7 @@ static aotc_status place_subgraphs(placer *p, uint32_t n, aotc_diag *diag)
     p->placement->nested[n] = nested;
     uint64_t bytes = 0;
     for (size_t i = 0; i < count; i++) {
-        placer inner = {node->subgraphs[i], node, NULL, p->overwrite_inputs, &nested[i]};
+        placer inner = {node->subgraphs[i], node, NULL, p->rules, &nested[i]};
         AOTC_TRY(place_graph(&inner, diag));
         bytes = nested[i].arena_bytes > bytes ? nested[i].arena_bytes : bytes;
     }
@@ -334,7 +334,7 @@ static bool form_blocks(placer *p)
         formed &= ensure_block(p, p->lifetimes[graph->inputs.items[i].value]);
     for (uint32_t n = 0; formed && n < graph->nodes.count; n++) {
         const aotc_node *node = &graph->nodes.items[n];
-        if (p->overwrite_inputs)
+        if (p->rules.overwrite_inputs)
             formed &= try_in_place(p, n);
         for (uint32_t i = 0; i < node->output_count; i++)
             formed &= ensure_block(p, p->lifetimes[p->placement->homes[node->outputs[i]].buffer]);
@@ -480,8 +480,11 @@ static aotc_status place_graph(placer *p, aotc_diag *diag)
 }
 
 aotc_status aotc_place_memory(const aotc_graph *graph, const aotc_schedule *schedule,
-                              bool overwrite_inputs, aotc_placement *out_placement, aotc_diag *diag)
+                              aotc_placement_rules rules, aotc_placement *out_placement,
+                              aotc_diag *diag)
 {
-    placer p = {graph, NULL, schedule, overwrite_inputs, out_placement};
+    if (rules.alignment < AOTC_PLAN_ALIGNMENT)
+        rules.alignment = AOTC_PLAN_ALIGNMENT;
+    placer p = {graph, NULL, schedule, rules, out_placement};
     return place_graph(&p, diag);
 }

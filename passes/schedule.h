@@ -54,12 +54,17 @@ typedef struct aotc_placement {
     uint64_t arena_offset; /* where this arena starts in that of the enclosing graph */
 } aotc_placement;
 
+typedef struct aotc_placement_rules {
+    bool overwrite_inputs; /* a step may write its output over what it reads last */
+    uint32_t alignment;    /* of the arena's blocks, if more than AOTC_PLAN_ALIGNMENT */
+} aotc_placement_rules;
+
 /* Needs what the `separate` pass ensures: each piece of a concat is made by a compute, conv,
  * matmul or concat node and is used nowhere else, and each output is, or is a view of, the whole
  * of a buffer that a node makes and that no other output shares. `nested[n]` has one placement for
  * each subgraph of node n. The result is in the graph's arena. */
 aotc_status aotc_place_memory(const aotc_graph *graph, const aotc_schedule *schedule,
-                              bool overwrite_inputs, aotc_placement *out_placement,
+                              aotc_placement_rules rules, aotc_placement *out_placement,
                               aotc_diag *diag);
 
 #endif

@@ -35,7 +35,6 @@ def test_shapes_types_and_outputs_reach_the_plan(aotc, arithmetic):
         ([*SHAPES, "--output", "diference"], "difference"),
         ([*SHAPES, "--params", "absent.params"], "absent.params"),
         ([*SHAPES, "--cpu", "abacus"], "abacus"),
-        ([*SHAPES, "--target", "cuda"], "no CUDA back end"),
     ],
 )
 def test_a_failure_leaves_the_old_plan(aotc, arithmetic, tmp_path, flags, complaint):

@@ -17,7 +17,9 @@ static placed place(aotc_graph *graph, uint32_t max_streams, bool overwrite)
     placed p = {graph};
     aotc_diag diag;
     assert_succeeds(aotc_assign_streams(graph, max_streams, &p.schedule, &diag), &diag);
-    assert_succeeds(aotc_place_memory(graph, &p.schedule, overwrite, &p.placement, &diag), &diag);
+    assert_succeeds(aotc_place_memory(graph, &p.schedule, (aotc_placement_rules){overwrite},
+                                      &p.placement, &diag),
+                    &diag);
     return p;
 }
 
@@ -126,8 +128,9 @@ static void an_output_without_a_buffer_is_refused(void **state)
     placed p = {graph_from_text(&arena, "%x: int8[2] = input x output y = %x")};
     aotc_diag diag;
     assert_succeeds(aotc_assign_streams(p.graph, 1, &p.schedule, &diag), &diag);
-    assert_int_equal(aotc_place_memory(p.graph, &p.schedule, true, &p.placement, &diag),
-                     AOTC_ERR_INTERNAL);
+    assert_int_equal(
+        aotc_place_memory(p.graph, &p.schedule, (aotc_placement_rules){true}, &p.placement, &diag),
+        AOTC_ERR_INTERNAL);
     assert_mentions(&diag, "output 'y' has no buffer of its own");
     aotc_arena_release(&arena);
 }

@@ -1,0 +1,216 @@
+#include "codegen/cuda/back_end.h"
+
+#include <assert.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/checked.h"
+#include "codegen/cuda/library_call.h"
+#include "codegen/cuda/nvrtc.h"
+#include "codegen/cuda/printer.h"
+#include "ir/access.h"
+
+/* A cubin also serves the later GPUs of its generation. */
+static const uint32_t default_architectures[] = {75, 80, 90, 100, 120};
+
+/* Text that grows. `bytes` is for free(), and up to date once the stream is flushed. */
+typedef struct text {
+    FILE *stream;
+    char *bytes;
+    size_t size;
+} text;
+
+typedef struct cuda_back_end {
+    aotc_back_end base;
+    aotc_cuda_options options;
+    aotc_nvrtc *nvrtc;
+    text program;
+    aotc_map known; /* from a kernel's source to its launch */
+} cuda_back_end;
+
+static aotc_status open_text(text *t, aotc_diag *diag)
+{
+    t->stream = open_memstream(&t->bytes, &t->size);
+    return t->stream ? AOTC_OK : aotc_out_of_memory(diag);
+}
+
+static aotc_status flush_text(text *t, aotc_diag *diag)
+{
+    return fflush(t->stream) == 0 && !ferror(t->stream) ? AOTC_OK : aotc_out_of_memory(diag);
+}
+
+static void close_text(text *t)
+{
+    if (t->stream)
+        fclose(t->stream);
+    free(t->bytes);
+}
+
+/* The source holds the number of rows, so equal sources have equal grids. */
+static aotc_status add_launch(cuda_back_end *cuda, const aotc_cuda_kernel *kernel,
+                              const text *source, uint32_t *out_launch, aotc_diag *diag)
+{
+    aotc_image *image = &cuda->base.image;
+    if (kernel->blocks > INT32_MAX)
+        return aotc_fail(diag, AOTC_ERR_LIMIT,
+                         "it needs %" PRId64 " blocks of threads, and a GPU takes 2^31 - 1; try a "
+                         "smaller input",
+                         kernel->blocks);
+    uint32_t *launch = aotc_map_slot(&cuda->known, image->arena, source->bytes, source->size);
+    if (!launch)
+        return aotc_out_of_memory(diag);
+    if (*launch == AOTC_NONE) {
+        char name[24];
+        snprintf(name, sizeof name, "k%zu", image->launches.count);
+        fprintf(cuda->program.stream, "\nextern \"C\" __global__ void __launch_bounds__(%d) %s%s",
+                kernel->threads, name, source->bytes);
+        aotc_plan_launch record = {aotc_image_string(image, name), (uint32_t)kernel->blocks,
+                                   (uint32_t)kernel->threads};
+        *launch = aotc_image_add(image, launches, record);
+    }
+    *out_launch = *launch;
+    return AOTC_OK;
+}
+
+static aotc_status add_kernel(cuda_back_end *cuda, const aotc_site *site, aotc_cuda_kernel *kernel,
+                              uint32_t *out_launch, aotc_diag *diag)
+{
+    text source = {0};
+    AOTC_TRY(open_text(&source, diag));
+    aotc_cuda_print_kernel(site, kernel, source.stream);
+    aotc_status status = aotc_graph_status(site->graph, diag);
+    if (status == AOTC_OK)
+        status = flush_text(&source, diag);
+    if (status == AOTC_OK)
+        status = add_launch(cuda, kernel, &source, out_launch, diag);
+    close_text(&source);
+    return status;
+}
+
+static const char *kernel_label(const aotc_node *node)
+{
+    if (node->kind == AOTC_NODE_ROUTINE)
+        return "scatter";
+    if (aotc_body_reduces(&node->body))
+        return "reduction";
+    return aotc_body_result(&node->body)->op == AOTC_OP_LOAD ? "move" : "element-wise";
+}
+
+static bool is_aligned(const aotc_plan_operand *operand)
+{
+    return operand->offset % AOTC_CUDA_OPERAND_ALIGNMENT == 0;
+}
+
+static aotc_status make_step(aotc_back_end *self, const aotc_site *site, aotc_step_draft *draft,
+                             aotc_diag *diag)
+{
+    cuda_back_end *cuda = (cuda_back_end *)self;
+    const aotc_node *node = site->node;
+    aotc_plan_step *step = &draft->step;
+    for (size_t i = 0; i < draft->inputs.count; i++)
+        assert(is_aligned(&draft->inputs.items[i]) && draft->inputs.items[i].flags == 0);
+    aotc_cuda_kernel kernel = {node->inputs, node->input_count, is_aligned(&draft->output)};
+    if (node->kind == AOTC_NODE_CONV || node->kind == AOTC_NODE_MATMUL) {
+        step->flags = cuda->options.tf32 ? AOTC_STEP_TF32 : 0;
+        aotc_cuda_make_library_call(&self->image, site, draft, &kernel);
+        AOTC_TRY(aotc_graph_status(site->graph, diag));
+        if (node->body.term_count == 0 && step->scratch_bytes == 0)
+            return AOTC_OK;
+    } else {
+        step->kind = AOTC_STEP_KERNEL;
+        step->label = aotc_image_string(&self->image, kernel_label(node));
+        step->count = 1;
+    }
+    return add_kernel(cuda, site, &kernel, &step->kernel, diag);
+}
+
+static aotc_status add_module(aotc_image *image, aotc_module_format format, uint32_t architecture,
+                              aotc_bytes contents, aotc_diag *diag)
+{
+    aotc_code *code = &image->code;
+    size_t start = (size_t)aotc_round_up((int64_t)code->bytes.count, AOTC_PLAN_ALIGNMENT);
+    if (!aotc_list_reserve(image->arena, &code->bytes.items, &code->bytes.capacity,
+                           start + contents.size, 1))
+        return aotc_out_of_memory(diag);
+    memset(code->bytes.items + code->bytes.count, 0, start - code->bytes.count);
+    memcpy(code->bytes.items + start, contents.data, contents.size);
+    code->bytes.count = start + contents.size;
+    aotc_image_add(image, modules, (aotc_plan_module){format, architecture, start, contents.size});
+    return AOTC_OK;
+}
+
+/* The source follows as comments, so that whoever has a plan can read what its kernels do. */
+static aotc_status add_ptx(cuda_back_end *cuda, aotc_bytes ptx, aotc_diag *diag)
+{
+    text module = {0};
+    AOTC_TRY(open_text(&module, diag));
+    fprintf(module.stream, "%s\n", (const char *)ptx.data);
+    for (const char *line = cuda->program.bytes; *line; line = strchr(line, '\n') + 1)
+        fprintf(module.stream, "//| %.*s\n", (int)strcspn(line, "\n"), line);
+    aotc_status status = flush_text(&module, diag);
+    if (status == AOTC_OK)
+        status = add_module(&cuda->base.image, AOTC_MODULE_PTX, cuda->options.architectures[0],
+                            (aotc_bytes){module.bytes, module.size + 1}, diag);
+    close_text(&module);
+    return status;
+}
+
+static aotc_status finish(aotc_back_end *self, aotc_diag *diag)
+{
+    cuda_back_end *cuda = (cuda_back_end *)self;
+    const aotc_cuda_options *options = &cuda->options;
+    aotc_image *image = &self->image;
+    aotc_diag names = {""};
+    for (uint32_t i = 0; i < options->architecture_count; i++)
+        aotc_diag_append(&names, "%ssm_%" PRIu32, i ? "," : "", options->architectures[i]);
+    image->program.triple = aotc_image_string(image, AOTC_CUDA_TRIPLE);
+    image->program.cpu = aotc_image_string(image, names.message);
+    image->program.features = aotc_image_string(image, "");
+    if (image->launches.count == 0)
+        return AOTC_OK;
+    AOTC_TRY(flush_text(&cuda->program, diag));
+    aotc_bytes oldest_ptx = {0};
+    for (uint32_t i = 0; i < options->architecture_count; i++) {
+        aotc_bytes cubin, ptx;
+        AOTC_TRY(aotc_nvrtc_compile(cuda->nvrtc, cuda->program.bytes, options->architectures[i],
+                                    &cubin, i == 0 ? &oldest_ptx : &ptx, diag));
+        AOTC_TRY(add_module(image, AOTC_MODULE_CUBIN, options->architectures[i], cubin, diag));
+    }
+    return add_ptx(cuda, oldest_ptx, diag);
+}
+
+static void close_back_end(aotc_back_end *self)
+{
+    close_text(&((cuda_back_end *)self)->program);
+}
+
+static int compare_architectures(const void *left, const void *right)
+{
+    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    return (a > b) - (a < b);
+}
+
+aotc_status aotc_open_cuda_back_end(const aotc_cuda_options *options, aotc_arena *arena,
+                                    aotc_back_end **out_back_end, aotc_diag *diag)
+{
+    cuda_back_end *cuda = aotc_arena_zeroed(arena, 1, sizeof *cuda);
+    if (!cuda)
+        return aotc_out_of_memory(diag);
+    cuda->base =
+        (aotc_back_end){{arena, AOTC_CUDA_ALIGNMENT}, true, make_step, finish, close_back_end};
+    *out_back_end = &cuda->base;
+    aotc_cuda_options *own = &cuda->options;
+    *own = *options;
+    if (own->architecture_count == 0) {
+        memcpy(own->architectures, default_architectures, sizeof default_architectures);
+        own->architecture_count = AOTC_COUNT(default_architectures);
+    }
+    qsort(own->architectures, own->architecture_count, sizeof(uint32_t), compare_architectures);
+    AOTC_TRY(aotc_nvrtc_open(arena, &cuda->nvrtc, diag));
+    for (uint32_t i = 0; i < own->architecture_count; i++)
+        AOTC_TRY(aotc_nvrtc_check(cuda->nvrtc, own->architectures[i], diag));
+    AOTC_TRY(open_text(&cuda->program, diag));
+    fputs(aotc_cuda_prelude, cuda->program.stream);
+    return AOTC_OK;
+}

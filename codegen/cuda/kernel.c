@@ -1,0 +1,143 @@
+#include "codegen/cuda/kernel.h"
+
+#include <inttypes.h>
+#include <limits.h>
+
+#include "base/checked.h"
+#include "codegen/cuda/printer.h"
+
+enum {
+    /* Each of a scatter's threads looks at every row number, so more would only repeat that. */
+    SCATTER_THREADS = 1 << 13
+};
+
+static const char *type_of_value(const aotc_site *site, aotc_value_id value)
+{
+    return value == AOTC_NONE ? "void"
+                              : aotc_cuda_storage_type(aotc_tensor_of(site->graph, value).dtype);
+}
+
+static void print_parameters(const aotc_site *site, const aotc_cuda_kernel *kernel, FILE *out)
+{
+    fputc('(', out);
+    for (size_t i = 0; i < kernel->input_count; i++)
+        fprintf(out, "const %s *__restrict__ p%zu, ", type_of_value(site, kernel->inputs[i]), i);
+    /* An epilogue may find its products in the output. */
+    bool is_epilogue = site->node->kind == AOTC_NODE_CONV || site->node->kind == AOTC_NODE_MATMUL;
+    fprintf(out, "%s *%s)\n{\n", type_of_value(site, site->node->outputs[0]),
+            is_epilogue ? "output, const float *products" : "__restrict__ output");
+}
+
+/* Gives each of `rows` a group of threads, and prints the thread's `row`. */
+static void lay_out_grid(aotc_cuda_kernel *kernel, int64_t rows, int group, FILE *out)
+{
+    int64_t threads = aotc_min_i64(aotc_round_up(rows * group, AOTC_CUDA_WARP), AOTC_CUDA_BLOCK);
+    kernel->threads = group > AOTC_CUDA_WARP ? group : (int)threads;
+    int rows_in_block = kernel->threads / group;
+    kernel->blocks = aotc_ceil_div(rows, rows_in_block);
+    const char *type = aotc_cuda_counter_type(rows);
+    fprintf(out, "    const %s row = (%s)blockIdx.x * %d + threadIdx.x / %d;\n", type, type,
+            rows_in_block, group);
+    if (group > 1)
+        fprintf(out, "    const int member = threadIdx.x %% %d;\n", group);
+}
+
+static const unsigned *find_parameters(const aotc_site *site, const aotc_nest *nest,
+                                       const aotc_cuda_kernel *kernel)
+{
+    unsigned *parameters =
+        aotc_arena_zeroed(site->scratch, nest->flat.input_count, sizeof(unsigned));
+    if (!parameters)
+        aotc_graph_fail(site->graph, AOTC_ERR_MEMORY, "out of memory");
+    for (uint32_t i = 0; parameters && i < nest->flat.input_count; i++) {
+        while (kernel->inputs[parameters[i]] != nest->flat.inputs[i])
+            parameters[i]++;
+    }
+    return parameters;
+}
+
+/* One nest for the whole output: to a GPU, testing for a border costs less than a second grid. */
+static bool choose_nest(const aotc_site *site, aotc_nest *out_nest)
+{
+    aotc_nest nests[AOTC_MAX_NESTS];
+    int count = aotc_choose_nests(site, INT_MAX, nests);
+    if (count != 1)
+        return count > 0 && aotc_nest_of_shape(site, &nests[0].whole, out_nest);
+    *out_nest = nests[0];
+    return true;
+}
+
+static void print_nest(const aotc_site *site, aotc_cuda_kernel *kernel, FILE *out)
+{
+    aotc_nest nest;
+    if (!choose_nest(site, &nest))
+        return;
+    aotc_cuda_mapping mapping = aotc_cuda_choose_mapping(site, &nest);
+    aotc_cuda_printer p = {out, site, &nest, nest.flat.body.terms, mapping.group};
+    p.parameters = find_parameters(site, &nest, kernel);
+    if (!aotc_cuda_printer_start(&p))
+        return;
+    int64_t rows = mapping.rows.rounds;
+    lay_out_grid(kernel, rows, mapping.group, out);
+    /* No thread may leave before a shuffle, so those past the end repeat the last row till then. */
+    const char *type = aotc_cuda_counter_type(rows);
+    if (mapping.group == 1) {
+        aotc_cuda_line(&p, "if (row >= %" PRId64 ") return;", rows);
+        p.product_position = aotc_cuda_define(&p, type, "row");
+        aotc_cuda_bind(&p, &mapping.rows, p.product_position);
+    } else {
+        aotc_cuda_bind(
+            &p, &mapping.rows,
+            aotc_cuda_define(&p, type, "row < %" PRId64 " ? row : %" PRId64, rows, rows - 1));
+        aotc_cuda_hoist(&p, nest.value, 0);
+        aotc_cuda_line(&p, "if (row >= %" PRId64 "%s) return;", rows,
+                       mapping.within.count > 0 ? "" : " || member > 0");
+        p.group = 1;
+    }
+    if (mapping.within.count == 0) {
+        aotc_cuda_store(&p, kernel->output_is_aligned);
+        return;
+    }
+    aotc_cuda_scope outside =
+        aotc_cuda_begin_loop(&p, &mapping.within, mapping.group, 0, nest.value);
+    aotc_cuda_store(&p, kernel->output_is_aligned);
+    aotc_cuda_end_loop(&p, &outside);
+}
+
+/* A thread owns one column of every so many rows, and applies their updates in order. The result
+ * is then the same in every run, which atomic operations would not give. */
+static void print_scatter(const aotc_site *site, aotc_cuda_kernel *kernel, FILE *out)
+{
+    aotc_tensor base = aotc_tensor_of(site->graph, site->node->inputs[0]);
+    int64_t height = base.shape.dims[0], width = base.shape.dims[1];
+    int64_t updates = aotc_tensor_of(site->graph, site->node->inputs[1]).shape.dims[0];
+    int64_t owners = 1;
+    while (owners < height && owners * width < SCATTER_THREADS)
+        owners *= 2;
+    const char *store = "=";
+    if (site->node->routine.flags & AOTC_SCATTER_ADD)
+        store = base.dtype == AOTC_INT64 ? "+= (unsigned long long)" : "+=";
+    lay_out_grid(kernel, owners * width, 1, out);
+    fprintf(out,
+            "    const long long height = %" PRId64 ", width = %" PRId64 ", owners = %" PRId64 ";\n"
+            "    const long long owner = row / width, column = row %% width;\n"
+            "    if (owner >= owners) return;\n"
+            "    for (long long at = owner; at < height; at += owners)\n"
+            "        output[at * width + column] = p0[at * width + column];\n"
+            "    for (long long i = 0; i < %" PRId64 "; i++) {\n"
+            "        const long long at = p1[i];\n"
+            "        if (at >= 0 && at < height && at %% owners == owner)\n"
+            "            output[at * width + column] %s p2[i * width + column];\n"
+            "    }\n",
+            height, width, owners, updates, store);
+}
+
+void aotc_cuda_print_kernel(const aotc_site *site, aotc_cuda_kernel *kernel, FILE *out)
+{
+    print_parameters(site, kernel, out);
+    if (site->node->kind == AOTC_NODE_ROUTINE)
+        print_scatter(site, kernel, out);
+    else
+        print_nest(site, kernel, out);
+    fputs("}\n", out);
+}

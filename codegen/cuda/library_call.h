@@ -1,0 +1,14 @@
+/* A convolution as a call to cuDNN, or a matrix product as one to cuBLASLt. */
+#ifndef AOTC_CODEGEN_CUDA_LIBRARY_CALL_H
+#define AOTC_CODEGEN_CUDA_LIBRARY_CALL_H
+
+#include "codegen/back_end.h"
+#include "codegen/cuda/kernel.h"
+
+/* Makes the draft a library step, all but its kernel, and lists the inputs of that kernel. It is
+ * needed if the node has an epilogue or the step has scratch. A failure stays in the graph's
+ * status. */
+void aotc_cuda_make_library_call(aotc_image *image, const aotc_site *site, aotc_step_draft *draft,
+                                 aotc_cuda_kernel *epilogue);
+
+#endif

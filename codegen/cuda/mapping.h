@@ -1,0 +1,54 @@
+/* Which thread does what. The output's axes are those of its rows and those within a row. A group
+ * of threads takes each row: together they work out the reductions that are the same for all of
+ * it, and then they share out its elements. In an element-wise kernel each element is a row. */
+#ifndef AOTC_CODEGEN_CUDA_MAPPING_H
+#define AOTC_CODEGEN_CUDA_MAPPING_H
+
+#include "codegen/nest.h"
+
+enum {
+    AOTC_CUDA_LANES = 4, /* of a float4 */
+    AOTC_CUDA_WARP = 32,
+    AOTC_CUDA_BLOCK = 256
+};
+
+/* Variables that one counter goes through, outermost first. */
+typedef struct aotc_cuda_loop {
+    int count;
+    int vars[AOTC_MAX_VARS];
+    int64_t rounds;
+    bool vectorised; /* each round takes AOTC_CUDA_LANES values of the last variable */
+} aotc_cuda_loop;
+
+typedef struct aotc_cuda_mapping {
+    aotc_cuda_loop rows, within;
+    int group; /* threads: a power of two, and a whole block if over a warp */
+} aotc_cuda_mapping;
+
+aotc_cuda_mapping aotc_cuda_choose_mapping(const aotc_site *site, const aotc_nest *nest);
+
+/* The loop that a group shares for a reduction. It takes in the same reduction over further axes,
+ * and `*out_item` is the term that they reduce. */
+aotc_cuda_loop aotc_cuda_shared_loop(const aotc_site *site, const aotc_nest *nest,
+                                     const aotc_term *reduction, uint32_t *out_item);
+
+/* Whether the elements at `offset` are an aligned float4 when `var` goes in steps of four. */
+bool aotc_cuda_is_vector(const aotc_term *terms, uint32_t offset, aotc_dtype dtype, int var);
+
+static inline int aotc_reduction_variable(const aotc_term *terms, const aotc_term *reduction)
+{
+    return (int)terms[reduction->args[1]].integer;
+}
+
+/* Whether the reduction always goes through its variable's whole extent. */
+static inline bool aotc_reduction_is_whole(const aotc_term *terms, const aotc_term *reduction)
+{
+    return terms[reduction->args[2]].low > terms[reduction->args[1]].high;
+}
+
+static inline uint32_t aotc_flat_offset(const aotc_term *terms, const aotc_term *load)
+{
+    return terms[load->args[0]].args[0];
+}
+
+#endif

@@ -1,0 +1,71 @@
+/* Prints a nest's terms as CUDA statements. Each result gets a number N and the name tN, so the
+ * source holds nothing that came from a model but numbers. */
+#ifndef AOTC_CODEGEN_CUDA_PRINTER_H
+#define AOTC_CODEGEN_CUDA_PRINTER_H
+
+#include <stdio.h>
+
+#include "codegen/cuda/mapping.h"
+
+/* All that a block of statements knows. Names are numbers from 1 on, and 0 is none. */
+typedef struct aotc_cuda_scope {
+    unsigned (*names)[AOTC_CUDA_LANES]; /* by term and lane */
+    unsigned var_names[AOTC_MAX_VARS];
+    uint64_t bound;
+    int vector_var; /* or -1 */
+    int depth;      /* of loops */
+} aotc_cuda_scope;
+
+typedef struct aotc_cuda_printer {
+    FILE *out;
+    const aotc_site *site;
+    const aotc_nest *nest;
+    const aotc_term *terms;
+    int group;
+    const unsigned *parameters; /* by input of the nest: the N of its pointer, pN */
+    unsigned product_position;  /* where an epilogue's element is in the array `products` */
+    unsigned name_count;
+    aotc_cuda_scope scope;
+    unsigned *visits; /* by term, for hoisting */
+    unsigned visit;
+} aotc_cuda_printer;
+
+/* The functions that kernels call. */
+extern const char aotc_cuda_prelude[];
+
+const char *aotc_cuda_storage_type(aotc_dtype dtype);
+/* The narrowest type for a counter that stays below `end`, with room for one more step. */
+const char *aotc_cuda_counter_type(int64_t end);
+const char *aotc_cuda_term_type(const aotc_term *term);
+
+/* Set the fields up to `group` first. On false the graph has failed. */
+bool aotc_cuda_printer_start(aotc_cuda_printer *p);
+void aotc_cuda_line(const aotc_cuda_printer *p, const char *format, ...) AOTC_PRINTF(2, 3);
+/* Prints "const TYPE tN = ...;" and returns N. */
+unsigned aotc_cuda_define(aotc_cuda_printer *p, const char *type, const char *format, ...)
+    AOTC_PRINTF(3, 4);
+
+/* Gives the loop's variables their values for round `counter`. */
+void aotc_cuda_bind(aotc_cuda_printer *p, const aotc_cuda_loop *loop, unsigned counter);
+/* Opens a loop that `sharers` threads take turns in, which also ends at `limit` unless that is 0.
+ * First it prints the parts of `body` that do not change in it. Returns the scope outside. */
+aotc_cuda_scope aotc_cuda_begin_loop(aotc_cuda_printer *p, const aotc_cuda_loop *loop, int sharers,
+                                     unsigned limit, uint32_t body);
+void aotc_cuda_end_loop(aotc_cuda_printer *p, const aotc_cuda_scope *outside);
+
+static inline int aotc_cuda_lanes_of(const aotc_cuda_printer *p, const aotc_term *term)
+{
+    return aotc_term_uses(term, p->scope.vector_var) ? AOTC_CUDA_LANES : 1;
+}
+
+/* The name of one lane of a term, which is printed unless it is in scope already. */
+unsigned aotc_cuda_evaluate(aotc_cuda_printer *p, uint32_t id, int lane);
+/* Prints the parts of a term that depend only on bound variables, other than `changing`. */
+void aotc_cuda_hoist(aotc_cuda_printer *p, uint32_t id, uint64_t changing);
+/* Stores the nest's element, or its lanes, through the pointer `output`. */
+void aotc_cuda_store(aotc_cuda_printer *p, bool output_is_aligned);
+
+/* Names all lanes of a reduction. Outside any loop, the whole group works on it. */
+void aotc_cuda_reduce(aotc_cuda_printer *p, uint32_t id);
+
+#endif
