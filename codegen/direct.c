@@ -25,6 +25,13 @@ static int64_t group_floats(const aotc_geometry *g, const aotc_blocking *b)
     return aotc_round_up(g->filters, b->lanes) * depth_of(g);
 }
 
+/* How many taps along the width make one run of memory. */
+static int64_t joined_taps(const aotc_geometry *g)
+{
+    bool join = g->groups == 1 && g->dilation[AOTC_WIDTH] == 1 && !aotc_is_padded(g, AOTC_WIDTH);
+    return join ? g->taps[AOTC_WIDTH] : 1;
+}
+
 static bool plan_direct(const aotc_geometry *g, const aotc_target *target, aotc_blocking *b)
 {
     if (g->channel_stride != 1)
@@ -48,7 +55,8 @@ static bool plan_direct(const aotc_geometry *g, const aotc_target *target, aotc_
     b->blocks = weights_stay ? b->tiles : roomy_blocks;
     b->block_panels = weights_stay ? panels : 1;
 
-    double per_tile = 20 + (aotc_is_pointwise(g) ? 0 : 8.0 * (double)aotc_volume(g->taps));
+    int64_t runs = aotc_volume(g->taps) / joined_taps(g);
+    double per_tile = 6 + 8 * (double)runs;
     double arithmetic = (double)g->groups * tiling.cycles * (double)depth_of(g) +
                         (double)b->tiles * (double)panels * per_tile;
     b->cycles = aotc_cycles_with_weights(arithmetic, (double)b->weight_floats * sizeof(float),
@@ -116,13 +124,6 @@ static windows place_windows(const direct *d, LLVMValueRef first_row, int rows)
         w.offset[r] = aotc_emit_times(e, pixel, g->pixel_stride);
     }
     return w;
-}
-
-/* How many taps along the width make one run of memory. */
-static int64_t joined_taps(const aotc_geometry *g)
-{
-    bool join = g->groups == 1 && g->dilation[AOTC_WIDTH] == 1 && !aotc_is_padded(g, AOTC_WIDTH);
-    return join ? g->taps[AOTC_WIDTH] : 1;
 }
 
 static void accumulate_run(const direct *d, aotc_tile tile, const windows *w)

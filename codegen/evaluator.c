@@ -209,8 +209,11 @@ static LLVMValueRef emit_term(aotc_evaluator *v, uint32_t id)
     if (aotc_op_is_reduction(term->op))
         return aotc_evaluate_reduction(v, term);
     LLVMValueRef args[3] = {0};
-    for (int i = 0; i < 3 && term->args[i] != AOTC_NONE; i++)
-        args[i] = aotc_emit_splat(v->e, aotc_evaluate(v, term->args[i]), width);
+    for (int i = 0; i < 3 && term->args[i] != AOTC_NONE; i++) {
+        bool is_choice =
+            term->op == AOTC_OP_SELECT && i == 0; /* one flag can choose a whole vector */
+        args[i] = aotc_emit_splat(v->e, aotc_evaluate(v, term->args[i]), is_choice ? 0 : width);
+    }
     return aotc_emit_primitive(v->e, v->terms, term, args);
 }
 

@@ -13,7 +13,8 @@ LLVMValueRef aotc_emit_to_storage(const aotc_emitter *e, LLVMValueRef value, aot
 
 /* An arithmetic operation or a comparison on two values of one type. */
 LLVMValueRef aotc_emit_binary(const aotc_emitter *e, aotc_op op, LLVMValueRef a, LLVMValueRef b);
-/* Any term that is not a leaf, a load or a reduction. `args` all have the same width. */
+/* Any term that is not a leaf, a load or a reduction. `args` have one width, but for a select's
+ * flag, which may be a scalar. */
 LLVMValueRef aotc_emit_primitive(const aotc_emitter *e, const aotc_term *terms,
                                  const aotc_term *term, const LLVMValueRef *args);
 
