@@ -8,15 +8,22 @@ option(AOTC_WERROR "Treat warnings as errors" ${PROJECT_IS_TOP_LEVEL})
 
 include(cmake/flags.cmake)
 include(cmake/dependencies.cmake)
+include(cmake/cuda.cmake)
 
-# The runtime needs only libc. It opens oneDNN when a plan calls for it.
+# The runtime needs only libc. It opens oneDNN or NVIDIA's libraries when a plan calls for them.
 file(GLOB_RECURSE runtime_sources CONFIGURE_DEPENDS base/*.c runtime/*.c)
+if(NOT AOTC_WITH_CUDA)
+    list(FILTER runtime_sources EXCLUDE REGEX "/runtime/(cuda/[^/]*|streams/cuda\\.c)$")
+endif()
 add_library(aotc_runtime_objects OBJECT ${runtime_sources})
 target_include_directories(aotc_runtime_objects PUBLIC include PRIVATE .)
 target_link_libraries(aotc_runtime_objects PUBLIC m Threads::Threads ${CMAKE_DL_LIBS})
 if(AOTC_DNNL_LIBRARY)
     target_compile_definitions(aotc_runtime_objects PRIVATE
                                AOTC_DNNL_LIBRARY="${AOTC_DNNL_LIBRARY}")
+endif()
+if(AOTC_WITH_CUDA)
+    target_link_libraries(aotc_runtime_objects PRIVATE aotc::cuda)
 endif()
 
 add_library(aotc_runtime STATIC)

@@ -96,8 +96,7 @@ static aotc_status bench(const char *path, const aotc_arguments *arguments, aotc
         putchar('\n');
         status = aotc_bench_steps(loaded.plan, loaded.instance, times.runs_ms.count, stdout, diag);
     }
-    aotc_loaded_plan_close(&loaded);
-    return status;
+    return aotc_loaded_plan_close(&loaded, status, diag);
 }
 
 const aotc_command aotc_bench_command = {

@@ -145,6 +145,10 @@ static void print_tables(const aotc_plan *plan, time_row *rows, size_t count, FI
 aotc_status aotc_bench_steps(const aotc_plan *plan, aotc_instance *instance, size_t runs, FILE *out,
                              aotc_diag *diag)
 {
+    if (plan->cuda)
+        return aotc_fail(
+            diag, AOTC_ERR_UNSUPPORTED,
+            "--steps times only plans for the CPU; use NVIDIA's profiler for this one");
     size_t row_count = (size_t)plan->program->steps.count + 1;
     stopwatch watch = {.runs = runs < 1 ? 1 : runs < MOST_RUNS ? runs : MOST_RUNS};
     watch.samples = calloc(row_count * watch.runs, sizeof *watch.samples);

@@ -242,6 +242,7 @@ static const flag_row rows[] = {
      take_threads},
     {AOTC_FLAG_ENGINE, "--engine", "serial|streams", "one step at a time, or streams side by side",
      take_engine},
+    {AOTC_FLAG_NO_GRAPH, "--no-graph", NULL, "run a CUDA plan without a CUDA graph"},
     {AOTC_FLAG_SECONDS, "--seconds", "S", "how long to measure (default: 2)", take_seconds},
     {AOTC_FLAG_JSON, "--json", NULL, "print JSON"},
     {AOTC_FLAG_MARKDOWN, "--markdown", NULL, "print a Markdown page, with attributes"},

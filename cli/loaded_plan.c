@@ -113,14 +113,16 @@ aotc_status aotc_loaded_plan_open(const char *path, const aotc_arguments *argume
     *out_loaded = (aotc_loaded_plan){0};
     AOTC_TRY(aotc_plan_load(path, &out_loaded->plan, diag));
     AOTC_TRY(check_names(out_loaded->plan, path, arguments, diag));
-    AOTC_TRY(
-        aotc_instance_create(out_loaded->plan, &arguments->instance, &out_loaded->instance, diag));
+    aotc_instance_options options = arguments->instance;
+    options.flags = arguments->given & AOTC_FLAG_NO_GRAPH ? AOTC_INSTANCE_NO_GRAPH : 0;
+    AOTC_TRY(aotc_instance_create(out_loaded->plan, &options, &out_loaded->instance, diag));
     AOTC_TRY(set_inputs(out_loaded, arguments, missing, arena, diag));
     return set_outputs(out_loaded, arena, diag);
 }
 
-void aotc_loaded_plan_close(aotc_loaded_plan *loaded)
+aotc_status aotc_loaded_plan_close(aotc_loaded_plan *loaded, aotc_status status, aotc_diag *diag)
 {
-    aotc_instance_destroy(loaded->instance);
+    aotc_status closed = aotc_instance_close(loaded->instance, status == AOTC_OK ? diag : NULL);
     aotc_plan_release(loaded->plan);
+    return status == AOTC_OK ? closed : status;
 }

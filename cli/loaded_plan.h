@@ -20,6 +20,7 @@ aotc_status aotc_loaded_plan_open(const char *path, const aotc_arguments *argume
                                   aotc_missing_inputs missing, aotc_arena *arena,
                                   aotc_loaded_plan *out_loaded, aotc_diag *diag);
 /* Also after a failure to open. */
-void aotc_loaded_plan_close(aotc_loaded_plan *loaded);
+/* Passes on `status`, or if that is AOTC_OK any failure to release. */
+aotc_status aotc_loaded_plan_close(aotc_loaded_plan *loaded, aotc_status status, aotc_diag *diag);
 
 #endif

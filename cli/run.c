@@ -10,11 +10,15 @@ static aotc_status run(const char *path, const aotc_arguments *arguments, aotc_a
         aotc_loaded_plan_open(path, arguments, AOTC_MISSING_INPUTS_FAIL, arena, &loaded, diag);
     if (status == AOTC_OK)
         status = aotc_instance_run(loaded.instance, diag);
+    /* First, so that a failure to release leaves an existing output file as it was. */
+    if (status == AOTC_OK) {
+        status = aotc_instance_close(loaded.instance, diag);
+        loaded.instance = NULL;
+    }
     if (status == AOTC_OK)
         status = aotc_command_write_outputs(arguments, loaded.output_names, loaded.outputs,
                                             aotc_plan_output_count(loaded.plan), arena, diag);
-    aotc_loaded_plan_close(&loaded);
-    return status;
+    return aotc_loaded_plan_close(&loaded, status, diag);
 }
 
 const aotc_command aotc_run_command = {

@@ -1,6 +1,5 @@
 #include "runtime/calls.h"
 
-#include <fenv.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -197,17 +196,11 @@ aotc_status aotc_calls_create(const aotc_plan *plan, aotc_calls **out, aotc_diag
     aotc_calls *calls = calloc(1, sizeof *calls);
     if (!calls)
         return aotc_out_of_memory(diag);
-    /* oneDNN picks its blocks by floating-point estimates, which the caller's mode must not sway.
-     */
-    fenv_t mode;
-    fegetenv(&mode);
-    fesetenv(FE_DFL_ENV);
     aotc_status status = aotc_library_open(&calls->library, diag);
     if (status == AOTC_OK)
         status = list_sites(calls, plan, diag);
     if (status == AOTC_OK)
         status = prepare_sites(calls, diag);
-    fesetenv(&mode);
     if (status != AOTC_OK) {
         aotc_calls_destroy(calls);
         return status;

@@ -28,6 +28,10 @@ static aotc_status read_options(const aotc_instance_options *given, aotc_instanc
     }
     if (options->engine > AOTC_ENGINE_STREAMS)
         return aotc_fail(diag, AOTC_ERR_ARGUMENT, "there is no engine %" PRIu32, options->engine);
+    if (options->flags > AOTC_INSTANCE_NO_GRAPH)
+        return aotc_fail(diag, AOTC_ERR_UNSUPPORTED,
+                         "the flags %#" PRIx32 " hold one that this runtime (%s) does not know",
+                         options->flags, aotc_version());
     if (options->threads > AOTC_MAX_THREADS)
         return aotc_fail(diag, AOTC_ERR_ARGUMENT,
                          "%" PRIu32 " threads are too many; an instance has at most %d",
@@ -63,17 +67,23 @@ static aotc_status reserve_memory(aotc_instance *instance, aotc_diag *diag)
         next += scratch + scratchpad;
     }
     instance->arena = next;
-    size_t ports = aotc_plan_input_count(plan) + aotc_plan_output_count(plan);
-    instance->ports = calloc(ports + 1, sizeof(void *));
-    instance->addresses = calloc(plan->counts[AOTC_SECTION_OPERANDS] + 1, sizeof(void *));
-    return instance->ports && instance->addresses ? AOTC_OK : aotc_out_of_memory(diag);
+    return AOTC_OK;
+}
+
+/* Returns the caller's floating-point mode, for fesetenv(). */
+static fenv_t enter_default_mode(void)
+{
+    fenv_t callers;
+    fegetenv(&callers);
+    fesetenv(FE_DFL_ENV);
+    aotc_cpu_set_float_mode(false);
+    return callers;
 }
 
 static void set_up_worker(void *context)
 {
     const aotc_calls *calls = context;
-    fesetenv(FE_DFL_ENV);
-    aotc_cpu_set_float_mode(false);
+    enter_default_mode();
     if (calls)
         aotc_library_confine(aotc_calls_library(calls));
 }
@@ -90,6 +100,35 @@ static aotc_status start_engine(aotc_instance *instance, aotc_engine engine, aot
     return aotc_threaded_streams_create(plan, runner, instance->pool, &instance->engine, diag);
 }
 
+static aotc_status start_device(aotc_instance *instance, const aotc_instance_options *options,
+                                aotc_diag *diag)
+{
+#ifdef AOTC_WITH_CUDA
+    return aotc_cuda_device_create(instance, options, &instance->device, diag);
+#else
+    (void)instance, (void)options;
+    return aotc_fail(diag, AOTC_ERR_UNSUPPORTED,
+                     "the plan is for CUDA, and this runtime was built without it; build it where "
+                     "the CUDA toolkit and cuDNN are installed, or compile with --target cpu");
+#endif
+}
+
+static aotc_status equip_instance(aotc_instance *instance, const aotc_plan *plan,
+                                  const aotc_instance_options *options, aotc_diag *diag)
+{
+    AOTC_TRY(aotc_plan_hold_for_running(plan, diag));
+    instance->plan = &plan->shared->plan;
+    instance->ports = calloc(aotc_plan_port_count(plan) + 1, sizeof(void *));
+    instance->addresses = calloc(plan->counts[AOTC_SECTION_OPERANDS] + 1, sizeof(void *));
+    if (!instance->ports || !instance->addresses)
+        return aotc_out_of_memory(diag);
+    if (plan->cuda)
+        return start_device(instance, options, diag);
+    instance->threads = options->threads;
+    AOTC_TRY(reserve_memory(instance, diag));
+    return start_engine(instance, (aotc_engine)options->engine, diag);
+}
+
 aotc_status aotc_instance_create(const aotc_plan *plan, const aotc_instance_options *options,
                                  aotc_instance **out, aotc_diag *diag)
 {
@@ -102,14 +141,10 @@ aotc_status aotc_instance_create(const aotc_plan *plan, const aotc_instance_opti
     aotc_instance *instance = calloc(1, sizeof *instance);
     if (!instance)
         return aotc_out_of_memory(diag);
-    instance->threads = chosen.threads;
-    aotc_status status = aotc_plan_hold_for_running(plan, diag);
-    if (status == AOTC_OK) {
-        instance->plan = &plan->shared->plan;
-        status = reserve_memory(instance, diag);
-    }
-    if (status == AOTC_OK)
-        status = start_engine(instance, (aotc_engine)chosen.engine, diag);
+    /* Libraries choose by floating-point estimates, which the caller's mode must not sway. */
+    fenv_t mode = enter_default_mode();
+    aotc_status status = equip_instance(instance, plan, &chosen, diag);
+    fesetenv(&mode);
     if (status != AOTC_OK) {
         aotc_instance_destroy(instance);
         return status;
@@ -118,10 +153,12 @@ aotc_status aotc_instance_create(const aotc_plan *plan, const aotc_instance_opti
     return AOTC_OK;
 }
 
-void aotc_instance_destroy(aotc_instance *instance)
+aotc_status aotc_instance_close(aotc_instance *instance, aotc_diag *diag)
 {
     if (!instance)
-        return;
+        return AOTC_OK;
+    aotc_status status =
+        instance->device ? instance->device->close(instance->device, diag) : AOTC_OK;
     aotc_pool_destroy(instance->pool);
     if (instance->engine)
         instance->engine->destroy(instance->engine);
@@ -132,38 +169,12 @@ void aotc_instance_destroy(aotc_instance *instance)
     free(instance->ports);
     aotc_plan_release(instance->plan);
     free(instance);
-}
-
-static aotc_status run_engine(aotc_instance *instance, aotc_streams *engine, aotc_diag *diag)
-{
-    AOTC_TRY(aotc_instance_bind_ports(instance, diag));
-    const aotc_calls *calls = instance->plan->shared->calls;
-    aotc_openmp_setting openmp = {0};
-    if (calls)
-        openmp = aotc_library_confine(aotc_calls_library(calls));
-    fenv_t mode;
-    fegetenv(&mode);
-    fesetenv(FE_DFL_ENV);
-    aotc_cpu_set_float_mode(false);
-    instance->workspaces[0].flushing = false;
-
-    aotc_status status = engine->run(engine, diag);
-
-    fesetenv(&mode);
-    if (calls)
-        aotc_library_restore(aotc_calls_library(calls), openmp);
     return status;
 }
 
-aotc_status aotc_instance_run(aotc_instance *instance, aotc_diag *diag)
+void aotc_instance_destroy(aotc_instance *instance)
 {
-    if (!instance)
-        return aotc_fail(diag, AOTC_ERR_ARGUMENT, "the instance is NULL");
-    if (instance->engine)
-        return run_engine(instance, instance->engine, diag);
-    aotc_step_runner runner = {aotc_run_step, instance};
-    aotc_streams serial = aotc_serial_streams(instance->plan, runner);
-    return run_engine(instance, &serial, diag);
+    aotc_instance_close(instance, NULL);
 }
 
 typedef struct observed_run {
@@ -182,11 +193,50 @@ static aotc_status run_observed_step(void *context, uint32_t step, uint32_t thre
                          instance->addresses + instance->plan->steps[step].operands.first);
 }
 
+static aotc_status run_on_cpu(aotc_instance *instance, aotc_observer *observer, void *context,
+                              aotc_diag *diag)
+{
+    observed_run run = {instance, observer, context};
+    aotc_step_runner plain = {aotc_run_step, instance}, observed = {run_observed_step, &run};
+    aotc_streams serial = aotc_serial_streams(instance->plan, observer ? observed : plain);
+    aotc_streams *engine = instance->engine && !observer ? instance->engine : &serial;
+    instance->workspaces[0].flushing = false;
+    const aotc_calls *calls = instance->plan->shared->calls;
+    if (!calls)
+        return engine->run(engine, diag);
+    aotc_openmp_setting openmp = aotc_library_confine(aotc_calls_library(calls));
+    aotc_status status = engine->run(engine, diag);
+    aotc_library_restore(aotc_calls_library(calls), openmp);
+    return status;
+}
+
 aotc_status aotc_instance_run_observed(aotc_instance *instance, aotc_observer *observer,
                                        void *context, aotc_diag *diag)
 {
-    observed_run run = {instance, observer, context};
-    aotc_step_runner runner = {run_observed_step, &run};
-    aotc_streams serial = aotc_serial_streams(instance->plan, runner);
-    return run_engine(instance, &serial, diag);
+    if (!instance)
+        return aotc_fail(diag, AOTC_ERR_ARGUMENT, "the instance is NULL");
+    AOTC_TRY(aotc_instance_bind_ports(instance, diag));
+    fenv_t mode = enter_default_mode();
+    aotc_status status = instance->device
+                             ? instance->device->run(instance->device, observer, context, diag)
+                             : run_on_cpu(instance, observer, context, diag);
+    fesetenv(&mode);
+    return status;
+}
+
+aotc_status aotc_instance_run(aotc_instance *instance, aotc_diag *diag)
+{
+    return aotc_instance_run_observed(instance, NULL, NULL, diag);
+}
+
+aotc_status aotc_instance_enqueue(aotc_instance *instance, void *stream, aotc_diag *diag)
+{
+    if (!instance || !instance->device)
+        return aotc_fail(diag, AOTC_ERR_ARGUMENT,
+                         "only a CUDA plan's instance can be enqueued; call aotc_instance_run()");
+    AOTC_TRY(aotc_instance_bind_ports(instance, diag));
+    fenv_t mode = enter_default_mode();
+    aotc_status status = instance->device->enqueue(instance->device, stream, diag);
+    fesetenv(&mode);
+    return status;
 }

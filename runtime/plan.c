@@ -87,11 +87,18 @@ void aotc_plan_release(aotc_plan *plan)
 }
 
 /* A lock held in another process was inherited through fork(), and its thread is gone. */
-static void lock_across_forks(atomic_uint *lock)
+void aotc_plan_lock(const aotc_plan *plan)
 {
+    atomic_uint *lock = &plan->shared->lock;
     unsigned process = (unsigned)getpid();
     while (atomic_exchange(lock, process) == process)
         aotc_sleep_on(lock, process);
+}
+
+void aotc_plan_unlock(const aotc_plan *plan)
+{
+    atomic_store(&plan->shared->lock, 0);
+    aotc_wake_all(&plan->shared->lock);
 }
 
 static aotc_status prepare(struct aotc_plan_shared *shared, aotc_diag *diag)
@@ -105,7 +112,7 @@ static aotc_status prepare(struct aotc_plan_shared *shared, aotc_diag *diag)
     return AOTC_OK;
 }
 
-aotc_status aotc_plan_hold_for_running(const aotc_plan *plan, aotc_diag *diag)
+static aotc_status prepare_for_cpu(const aotc_plan *plan, aotc_diag *diag)
 {
     const aotc_plan_program *program = plan->program;
     aotc_status status = aotc_cpu_check(aotc_plan_string(plan, program->triple),
@@ -116,14 +123,18 @@ aotc_status aotc_plan_hold_for_running(const aotc_plan *plan, aotc_diag *diag)
         return aotc_annotate(diag, status, "the plan was built for %s",
                              aotc_plan_string(plan, program->cpu));
     }
-    struct aotc_plan_shared *shared = plan->shared;
-    lock_across_forks(&shared->preparer);
-    status = prepare(shared, diag);
-    atomic_store(&shared->preparer, 0);
-    aotc_wake_all(&shared->preparer);
-    if (status == AOTC_OK)
-        atomic_fetch_add(&shared->holders, 1);
+    aotc_plan_lock(plan);
+    status = prepare(plan->shared, diag);
+    aotc_plan_unlock(plan);
     return status;
+}
+
+aotc_status aotc_plan_hold_for_running(const aotc_plan *plan, aotc_diag *diag)
+{
+    if (!plan->cuda)
+        AOTC_TRY(prepare_for_cpu(plan, diag));
+    atomic_fetch_add(&plan->shared->holders, 1);
+    return AOTC_OK;
 }
 
 size_t aotc_plan_input_count(const aotc_plan *plan)

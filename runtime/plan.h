@@ -49,6 +49,11 @@ static inline const char *aotc_plan_string(const aotc_plan *plan, uint32_t strin
     return plan->strings + string;
 }
 
+static inline size_t aotc_plan_port_count(const aotc_plan *plan)
+{
+    return (size_t)plan->program->inputs.count + plan->program->outputs.count;
+}
+
 /* How many of the steps that follow are inside this one. */
 static inline uint32_t aotc_step_nested_count(const aotc_plan_step *step)
 {

@@ -24,7 +24,7 @@ static aotc_status set_port(aotc_instance *instance, const aotc_signature *signa
     size_t port = (size_t)(signature - instance->plan->ports);
     size_t alignment = aotc_dtype_size(aotc_signature_dtype(signature));
     if (signature->bytes == 0)
-        data = instance->arena; /* an empty array may have any address, or none */
+        data = instance; /* an empty array may have any address, or none */
     if (!data || (uintptr_t)data % alignment != 0)
         return aotc_fail(diag, AOTC_ERR_ARGUMENT, "%s '%s' needs a buffer that is aligned to %zu",
                          port_kind(instance->plan, port), signature->name, alignment);
@@ -83,7 +83,7 @@ static aotc_status check_ports(const aotc_instance *instance, aotc_diag *diag)
 {
     const aotc_plan *plan = instance->plan;
     size_t inputs = aotc_plan_input_count(plan);
-    for (size_t port = 0; port < inputs + aotc_plan_output_count(plan); port++) {
+    for (size_t port = 0; port < aotc_plan_port_count(plan); port++) {
         const char *kind = port_kind(plan, port), *name = plan->ports[port].name;
         if (!instance->ports[port])
             return aotc_fail(diag, AOTC_ERR_ARGUMENT,
@@ -99,13 +99,24 @@ static aotc_status check_ports(const aotc_instance *instance, aotc_diag *diag)
     return AOTC_OK;
 }
 
-static unsigned char *space_start(const aotc_instance *instance, const aotc_plan_operand *operand)
+static void *space_start(const aotc_plan *plan, const aotc_spaces *spaces,
+                         const aotc_plan_operand *operand)
 {
     switch (operand->space) {
-    case AOTC_SPACE_ARENA: return instance->arena;
-    case AOTC_SPACE_WEIGHTS: return (unsigned char *)instance->plan->weights;
-    case AOTC_SPACE_INPUT: return instance->ports[operand->port];
-    default: return instance->ports[instance->plan->program->inputs.count + operand->port];
+    case AOTC_SPACE_ARENA: return spaces->arena;
+    case AOTC_SPACE_WEIGHTS: return spaces->weights;
+    case AOTC_SPACE_HOST: return spaces->host;
+    case AOTC_SPACE_INPUT: return spaces->ports[operand->port];
+    default: return spaces->ports[plan->program->inputs.count + operand->port];
+    }
+}
+
+void aotc_instance_locate_operands(aotc_instance *instance, const aotc_spaces *spaces)
+{
+    const aotc_plan *plan = instance->plan;
+    for (size_t i = 0; i < plan->counts[AOTC_SECTION_OPERANDS]; i++) {
+        unsigned char *start = space_start(plan, spaces, &plan->operands[i]);
+        instance->addresses[i] = start ? start + plan->operands[i].offset : NULL;
     }
 }
 
@@ -114,10 +125,9 @@ aotc_status aotc_instance_bind_ports(aotc_instance *instance, aotc_diag *diag)
     if (instance->bound)
         return AOTC_OK;
     AOTC_TRY(check_ports(instance, diag));
-    const aotc_plan *plan = instance->plan;
-    for (size_t i = 0; i < plan->counts[AOTC_SECTION_OPERANDS]; i++)
-        instance->addresses[i] =
-            space_start(instance, &plan->operands[i]) + plan->operands[i].offset;
+    aotc_spaces spaces = {instance->arena, (void *)instance->plan->weights, NULL, instance->ports};
+    if (!instance->device) /* which works on copies that never move */
+        aotc_instance_locate_operands(instance, &spaces);
     instance->bound = true;
     return AOTC_OK;
 }

@@ -8,15 +8,19 @@
 
 struct aotc_plan_shared {
     aotc_plan plan;
-    atomic_uint holders;  /* the caller, and each instance */
-    atomic_uint preparer; /* a lock: zero, or the process in which a thread holds it */
+    atomic_uint holders; /* the caller, and each instance */
+    atomic_uint lock;    /* zero, or the process in which a thread holds it */
     aotc_pages file;
     aotc_pages code;
-    aotc_calls *calls; /* NULL without library steps */
+    aotc_calls *calls;               /* NULL without library steps */
+    struct aotc_resident *residents; /* a CUDA plan's: one for each device in use */
 };
 
 /* Takes a hold for an instance; aotc_plan_release() gives it up. The first to succeed maps the
  * code and prepares the library's calls, so that a plan can be inspected where it cannot run. */
 aotc_status aotc_plan_hold_for_running(const aotc_plan *plan, aotc_diag *diag);
+
+void aotc_plan_lock(const aotc_plan *plan);
+void aotc_plan_unlock(const aotc_plan *plan);
 
 #endif

@@ -103,17 +103,17 @@ static const aotc_plan_operand *operand_of(const running_step *running, uint32_t
     return &running->instance->plan->operands[running->step->operands.first + operand];
 }
 
-static aotc_status run_routine(const running_step *running, uint32_t thread, aotc_diag *diag)
+aotc_status aotc_run_routine_step(const aotc_plan *plan, const aotc_plan_step *step,
+                                  void *const *addresses, void *scratch, aotc_diag *diag)
 {
-    const aotc_plan *plan = running->instance->plan;
     aotc_routine_operand operands[AOTC_MAX_ROUTINE_OPERANDS] = {0};
-    for (uint32_t i = 0; i < running->step->operands.count; i++) {
-        const aotc_plan_tensor *tensor = &plan->tensors[operand_of(running, i)->tensor];
-        operands[i] = (aotc_routine_operand){tensor->dtype, (int)tensor->rank, tensor->dims,
-                                             running->addresses[i]};
+    for (uint32_t i = 0; i < step->operands.count; i++) {
+        const aotc_plan_tensor *tensor =
+            &plan->tensors[plan->operands[step->operands.first + i].tensor];
+        operands[i] =
+            (aotc_routine_operand){tensor->dtype, (int)tensor->rank, tensor->dims, addresses[i]};
     }
-    return aotc_routine_run(&plan->routines[running->step->detail], operands,
-                            enter(running, thread)->scratch, diag);
+    return aotc_routine_run(&plan->routines[step->detail], operands, scratch, diag);
 }
 
 /* Finds a byte by its number in an operand's joined runs, and cuts `*length` to the run's end. */
@@ -148,18 +148,25 @@ static int move_bytes(const void *context, uint32_t thread, int64_t first, int64
     return 0;
 }
 
+aotc_status aotc_find_piece(int64_t piece, uint64_t piece_bytes, uint64_t all_bytes,
+                            uint64_t *out_start, aotc_diag *diag)
+{
+    if (piece_bytes > 0 && (uint64_t)piece >= all_bytes / piece_bytes)
+        return aotc_fail(diag, AOTC_ERR_MODEL,
+                         "there is no piece %" PRId64 " in a destination of %" PRIu64, piece,
+                         all_bytes / piece_bytes);
+    *out_start = (uint64_t)piece * piece_bytes;
+    return AOTC_OK;
+}
+
 static aotc_status run_copy_or_clear(running_step *running, uint32_t thread, aotc_diag *diag)
 {
     uint64_t bytes = aotc_operand_bytes(operand_of(running, 0));
-    if (running->step->operands.count == 3 && bytes > 0) {
+    if (running->step->operands.count == 3) {
         int64_t piece;
         memcpy(&piece, running->addresses[2], sizeof piece);
-        uint64_t pieces = aotc_operand_bytes(operand_of(running, 1)) / bytes;
-        if ((uint64_t)piece >= pieces)
-            return aotc_fail(diag, AOTC_ERR_MODEL,
-                             "there is no piece %" PRId64 " in a destination of %" PRIu64, piece,
-                             pieces);
-        running->destination_start = (uint64_t)piece * bytes;
+        AOTC_TRY(aotc_find_piece(piece, bytes, aotc_operand_bytes(operand_of(running, 1)),
+                                 &running->destination_start, diag));
     }
     aotc_pool_spread(running->instance->pool, thread,
                      aotc_ceil_div((int64_t)bytes, COPY_TASK_BYTES), move_bytes, running);
@@ -167,7 +174,6 @@ static aotc_status run_copy_or_clear(running_step *running, uint32_t thread, aot
 }
 
 /* The loader bounds the depth of this recursion. */
-/* NOLINTBEGIN(misc-no-recursion) */
 static aotc_status run_inner_steps(const running_step *outer, uint32_t first, uint32_t end,
                                    uint32_t thread, aotc_diag *diag)
 {
@@ -201,16 +207,17 @@ static aotc_status run_branch(const running_step *running, uint32_t thread, aotc
     return run_inner_steps(running, middle, running->step->detail, thread, diag);
 }
 
-static aotc_status blame(const running_step *running, aotc_status status, aotc_diag *diag)
+void aotc_blame_step(const aotc_plan *plan, uint32_t step, aotc_diag *diag)
 {
-    const aotc_plan *plan = running->instance->plan;
-    const aotc_plan_step *step = running->step;
-    if (step->layers.count == 0)
-        return aotc_annotate(diag, status, "step %" PRIu32 " (%s)", running->index,
-                             aotc_plan_string(plan, step->label));
-    const aotc_plan_layer *layer = &plan->layers[plan->numbers[step->layers.first]];
-    return aotc_annotate(diag, status, "layer '%s' (%s)", aotc_plan_string(plan, layer->name),
-                         aotc_plan_string(plan, layer->operator_name));
+    aotc_plan_range layers = plan->steps[step].layers;
+    if (layers.count == 0) {
+        aotc_diag_prefix(diag, "step %" PRIu32 " (%s)", step,
+                         aotc_plan_string(plan, plan->steps[step].label));
+        return;
+    }
+    const aotc_plan_layer *layer = &plan->layers[plan->numbers[layers.first]];
+    aotc_diag_prefix(diag, "layer '%s' (%s)", aotc_plan_string(plan, layer->name),
+                     aotc_plan_string(plan, layer->operator_name));
 }
 
 aotc_status aotc_run_step(void *instance, uint32_t step, uint32_t thread, aotc_diag *diag)
@@ -234,9 +241,13 @@ aotc_status aotc_run_step(void *instance, uint32_t step, uint32_t thread, aotc_d
     case AOTC_STEP_LOOP: return run_loop(&running, thread, diag);
     case AOTC_STEP_BRANCH: return run_branch(&running, thread, diag);
     case AOTC_STEP_LIBRARY: status = run_library(&running, thread, diag); break;
-    case AOTC_STEP_ROUTINE: status = run_routine(&running, thread, diag); break;
+    case AOTC_STEP_ROUTINE:
+        status = aotc_run_routine_step(plan, running.step, running.addresses,
+                                       enter(&running, thread)->scratch, diag);
+        break;
     default: status = run_copy_or_clear(&running, thread, diag); break;
     }
-    return status == AOTC_OK ? AOTC_OK : blame(&running, status, diag);
+    if (status != AOTC_OK)
+        aotc_blame_step(plan, step, diag);
+    return status;
 }
-/* NOLINTEND(misc-no-recursion) */

@@ -61,11 +61,17 @@ typedef enum aotc_engine {
     AOTC_ENGINE_STREAMS = 2  /* the plan's streams side by side */
 } aotc_engine;
 
+enum {
+    AOTC_INSTANCE_NO_GRAPH = 1 /* issue a CUDA plan's steps one by one, not as a CUDA graph */
+};
+
 /* Zero it, set `size`, then set what you need: zero always means the default. */
 typedef struct aotc_instance_options {
     uint32_t size;    /* sizeof(aotc_instance_options) */
     uint32_t threads; /* to 256, the caller's included; by default, one for each processor */
     uint32_t engine;  /* an aotc_engine */
+    uint32_t device;  /* which GPU runs a CUDA plan */
+    uint32_t flags;   /* AOTC_INSTANCE_ flags */
 } aotc_instance_options;
 
 /* Reserves the memory and threads that running `plan` takes. `options` may be NULL.
@@ -79,8 +85,13 @@ AOTC_API AOTC_MUST_USE aotc_status aotc_instance_create(const aotc_plan *plan,
 /* Accepts NULL. */
 AOTC_API void aotc_instance_destroy(aotc_instance *instance);
 
+/* The same, for a caller who wants to know whether NVIDIA's libraries let go of everything.
+ * Failure:   AOTC_ERR_LIBRARY, naming the first call that failed. The instance is gone even so. */
+AOTC_API aotc_status aotc_instance_close(aotc_instance *instance, aotc_diag *diag);
+
 /* Says where runs find an input: dense, row-major, and aligned for its type.
- * Ownership: `data` is read during each run, and is never copied or changed.
+ * For a CUDA plan, inputs and outputs may each be in the host's memory or in the device's.
+ * Ownership: `data` is read anew during each run, and is never changed.
  * Failure:   AOTC_ERR_ARGUMENT if the type or the shape is not one that the plan was built for. */
 AOTC_API AOTC_MUST_USE aotc_status aotc_instance_set_input(aotc_instance *instance, size_t index,
                                                            aotc_dtype dtype, size_t rank,
@@ -95,11 +106,20 @@ AOTC_API AOTC_MUST_USE aotc_status aotc_instance_set_output(aotc_instance *insta
 
 /* Runs the plan once, and returns when the outputs are written. It allocates nothing itself, and
  * leaves the caller's floating-point mode as it was. The instance stays usable after a failure.
- * Threads:   after a fork(), the child may go on using the instance, which then has one thread.
+ * Threads:   after a fork(), the child may go on using the instance, which then has one thread;
+ *            for a CUDA plan it gets AOTC_ERR_UNSUPPORTED.
  * Failure:   AOTC_ERR_ARGUMENT if an input or output is not set or an output overlaps another
  *            buffer; AOTC_ERR_MODEL if a layer has no answer for its data (an index out of range,
- *            say); AOTC_ERR_LIBRARY and AOTC_ERR_MEMORY from oneDNN. */
+ *            say); AOTC_ERR_LIBRARY and AOTC_ERR_MEMORY from a library. */
 AOTC_API AOTC_MUST_USE aotc_status aotc_instance_run(aotc_instance *instance, aotc_diag *diag);
+
+/* Queues a run of a CUDA plan after the work that is on `stream`, a CUstream or cudaStream_t of the
+ * device's primary context, and before what is put there later. It may return before the outputs
+ * are written, and waits only where the plan has work for the host.
+ * Ownership: the buffers stay as they are until `stream` has got past the run.
+ * Failure:   as for aotc_instance_run(); AOTC_ERR_ARGUMENT for any other plan. */
+AOTC_API AOTC_MUST_USE aotc_status aotc_instance_enqueue(aotc_instance *instance, void *stream,
+                                                         aotc_diag *diag);
 
 #ifdef __cplusplus
 }

@@ -277,9 +277,11 @@ static void wrong_options_and_impossible_arenas_are_refused(void **state)
     aotc_plan *plan = draft_load(d);
     aotc_instance *it;
     aotc_diag diag;
+    const uint32_t size = sizeof(aotc_instance_options);
     REFUSED(aotc_instance_create(plan, &(aotc_instance_options){0}, &it, &diag), "size is 0");
-    REFUSED(aotc_instance_create(plan, &(aotc_instance_options){12, 257}, &it, &diag), "257");
-    REFUSED(aotc_instance_create(plan, &(aotc_instance_options){12, 1, 3}, &it, &diag), "engine 3");
+    REFUSED(aotc_instance_create(plan, &(aotc_instance_options){size, 257}, &it, &diag), "257");
+    REFUSED(aotc_instance_create(plan, &(aotc_instance_options){size, 1, 3}, &it, &diag),
+            "engine 3");
     struct {
         aotc_instance_options known;
         uint32_t later;

@@ -1,0 +1,263 @@
+/* An instance of a CUDA plan: its context, its captured graph, and its runs. The graph works on
+ * the device's own copies of the inputs and outputs, so the caller's buffers may move. */
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "runtime/cuda/state.h"
+
+enum {
+    MOST_CAPTURED_STEPS = 50000 /* a graph holds every round of a loop */
+};
+
+static aotc_cuda_calls enter_context(aotc_cuda_state *state, aotc_diag *diag)
+{
+    aotc_cuda_calls calls = {&state->api, diag};
+    if (state->process != getpid())
+        AOTC_CUDA_FAIL(&calls, AOTC_ERR_UNSUPPORTED,
+                       "CUDA does not survive fork(); create instances only after forking");
+    AOTC_CUDA(&calls, cuCtxPushCurrent, state->context);
+    return calls;
+}
+
+static void leave_context(aotc_cuda_calls *calls)
+{
+    CUcontext ours;
+    aotc_cuda_note_release(calls, "cuCtxPopCurrent", calls->api->cuCtxPopCurrent(&ours));
+}
+
+/* Leaves nothing running after a failure too, when the lanes may not have been joined. */
+static void wait_for_lanes(aotc_cuda_calls *calls, const aotc_cuda_state *state)
+{
+    AOTC_CUDA(calls, cuStreamSynchronize, state->lanes[0].stream);
+    for (uint32_t lane = 0; calls->status != AOTC_OK && lane < state->lane_count; lane++)
+        calls->api->cuStreamSynchronize(state->lanes[lane].stream);
+}
+
+static void issue_all_steps(aotc_cuda_calls *calls, aotc_cuda_state *state)
+{
+    aotc_step_runner runner = {aotc_cuda_issue_step, state};
+    aotc_streams serial = aotc_serial_streams(state->instance->plan, runner);
+    aotc_streams *engine = state->engine ? state->engine : &serial;
+    if (calls->status == AOTC_OK)
+        calls->status = engine->run(engine, calls->diag);
+}
+
+static bool can_be_captured(const aotc_plan *plan)
+{
+    struct {
+        uint32_t end;
+        double rounds;
+    } loops[AOTC_PLAN_MAX_NESTING + 1] = {{plan->program->steps.count, 1}};
+    double issued = 0;
+    for (uint32_t i = 0, depth = 0; i < plan->program->steps.count; i++) {
+        const aotc_plan_step *step = &plan->steps[i];
+        if (aotc_step_uses_host(plan, step))
+            return false;
+        while (i == loops[depth].end)
+            depth--;
+        double rounds = loops[depth].rounds;
+        if (step->kind == AOTC_STEP_LOOP)
+            rounds *= (double)step->count;
+        issued += rounds;
+        if (aotc_step_nested_count(step) > 0) {
+            loops[++depth].end = i + 1 + step->detail;
+            loops[depth].rounds = rounds;
+        }
+    }
+    return issued > 0 && issued <= MOST_CAPTURED_STEPS;
+}
+
+/* The libraries load and allocate on their first call, which a capture forbids. */
+static void warm_up(aotc_cuda_calls *calls, aotc_cuda_state *state)
+{
+    const aotc_plan *plan = state->instance->plan;
+    for (size_t i = 0; i < aotc_plan_input_count(plan); i++) {
+        if (plan->ports[i].bytes > 0)
+            AOTC_CUDA(calls, cuMemsetD8Async, aotc_device_address(state->ports[i]), 0,
+                      plan->ports[i].bytes, state->lanes[0].stream);
+    }
+    issue_all_steps(calls, state);
+    wait_for_lanes(calls, state);
+}
+
+/* A failure here only leaves the instance without a graph. */
+static void capture(aotc_cuda_state *state)
+{
+    aotc_cuda_calls calls = {&state->api};
+    CUstream origin = state->lanes[0].stream;
+    AOTC_CUDA(&calls, cuStreamBeginCapture, origin, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL);
+    if (calls.status != AOTC_OK)
+        return;
+    issue_all_steps(&calls, state);
+    CUgraph graph = NULL;
+    CUgraphExec executable = NULL;
+    aotc_cuda_note(&calls, "cuStreamEndCapture", state->api.cuStreamEndCapture(origin, &graph));
+    AOTC_CUDA(&calls, cuGraphInstantiate, &executable, graph, 0);
+    if (calls.status == AOTC_OK)
+        state->graph = executable;
+    AOTC_CUDA_RELEASE(&calls, cuGraphDestroy, graph);
+}
+
+static void copy_inputs(aotc_cuda_calls *calls, const aotc_cuda_state *state)
+{
+    const aotc_instance *instance = state->instance;
+    for (size_t i = 0; i < aotc_plan_input_count(instance->plan); i++)
+        aotc_cuda_copy(calls, state->ports[i], instance->ports[i], instance->plan->ports[i].bytes,
+                       state->lanes[0].stream);
+}
+
+static void copy_outputs(aotc_cuda_calls *calls, const aotc_cuda_state *state)
+{
+    const aotc_instance *instance = state->instance;
+    const aotc_plan *plan = instance->plan;
+    for (size_t i = aotc_plan_input_count(plan); i < aotc_plan_port_count(plan); i++)
+        aotc_cuda_copy(calls, instance->ports[i], state->ports[i], plan->ports[i].bytes,
+                       state->lanes[0].stream);
+}
+
+static void queue_run(aotc_cuda_calls *calls, aotc_cuda_state *state)
+{
+    copy_inputs(calls, state);
+    if (state->graph)
+        AOTC_CUDA(calls, cuGraphLaunch, state->graph, state->lanes[0].stream);
+    else
+        issue_all_steps(calls, state);
+    copy_outputs(calls, state);
+}
+
+static void show_step(aotc_cuda_calls *calls, aotc_cuda_state *state, uint32_t index,
+                      aotc_observer *observer, void *context)
+{
+    const aotc_plan *plan = state->instance->plan;
+    const aotc_plan_step *step = &plan->steps[index];
+    const aotc_plan_operand *operands = plan->operands + step->operands.first;
+    void *const *addresses = state->instance->addresses + step->operands.first;
+    CUstream stream = aotc_lane_of(state, step)->stream;
+    void **copies = aotc_cuda_calloc(calls, step->operands.count, sizeof(void *));
+    if (!copies)
+        return;
+    for (uint32_t i = 0; i < step->operands.count; i++) {
+        copies[i] = aotc_cuda_calloc(calls, aotc_operand_extent(&operands[i]), 1);
+        aotc_cuda_copy(calls, copies[i], addresses[i], aotc_operand_extent(&operands[i]), stream);
+    }
+    aotc_cuda_note(calls, "cuStreamSynchronize", calls->api->cuStreamSynchronize(stream));
+    if (calls->status == AOTC_OK)
+        calls->status = observer(context, index, copies);
+    for (uint32_t i = 0; i < step->operands.count; i++) {
+        if (operands[i].flags & AOTC_OPERAND_WRITTEN)
+            aotc_cuda_copy(calls, addresses[i], copies[i], aotc_operand_extent(&operands[i]),
+                           stream);
+    }
+    aotc_cuda_note(calls, "cuStreamSynchronize", calls->api->cuStreamSynchronize(stream));
+    for (uint32_t i = 0; i < step->operands.count; i++)
+        free(copies[i]);
+    free(copies);
+}
+
+static void queue_observed_run(aotc_cuda_calls *calls, aotc_cuda_state *state,
+                               aotc_observer *observer, void *context)
+{
+    const aotc_plan *plan = state->instance->plan;
+    copy_inputs(calls, state);
+    wait_for_lanes(calls, state);
+    for (uint32_t i = 0; calls->status == AOTC_OK && i < plan->program->steps.count;
+         i += 1 + aotc_step_nested_count(&plan->steps[i])) {
+        calls->status = aotc_cuda_issue_step(state, i, 0, calls->diag);
+        show_step(calls, state, i, observer, context);
+    }
+    copy_outputs(calls, state);
+}
+
+static aotc_status run_on_device(aotc_device *device, aotc_observer *observer, void *context,
+                                 aotc_diag *diag)
+{
+    aotc_cuda_state *state = (aotc_cuda_state *)device;
+    aotc_cuda_calls calls = enter_context(state, diag);
+    AOTC_TRY(calls.status);
+    if (observer)
+        queue_observed_run(&calls, state, observer, context);
+    else
+        queue_run(&calls, state);
+    wait_for_lanes(&calls, state);
+    leave_context(&calls);
+    return calls.status;
+}
+
+static aotc_status enqueue_on_device(aotc_device *device, void *stream, aotc_diag *diag)
+{
+    aotc_cuda_state *state = (aotc_cuda_state *)device;
+    aotc_cuda_calls calls = enter_context(state, diag);
+    AOTC_TRY(calls.status);
+    AOTC_CUDA(&calls, cuEventRecord, state->entry, stream);
+    AOTC_CUDA(&calls, cuStreamWaitEvent, state->lanes[0].stream, state->entry, 0);
+    queue_run(&calls, state);
+    AOTC_CUDA(&calls, cuEventRecord, state->exit, state->lanes[0].stream);
+    AOTC_CUDA(&calls, cuStreamWaitEvent, stream, state->exit, 0);
+    if (calls.status != AOTC_OK)
+        wait_for_lanes(&calls, state);
+    leave_context(&calls);
+    return calls.status;
+}
+
+/* A forked child, and a process whose driver has shut down, must leave the libraries alone. They
+ * keep a little of the host's memory instead. */
+static aotc_status close_device(aotc_device *device, aotc_diag *diag)
+{
+    aotc_cuda_state *state = (aotc_cuda_state *)device;
+    aotc_cuda_calls calls = {&state->api, diag};
+    CUresult entered = CUDA_ERROR_DEINITIALIZED;
+    if (state->context && state->process == getpid())
+        entered = state->api.cuCtxPushCurrent(state->context);
+    if (entered != CUDA_ERROR_DEINITIALIZED) {
+        aotc_cuda_note(&calls, "cuCtxPushCurrent", entered);
+        aotc_cuda_release(&calls, state);
+        if (entered == CUDA_SUCCESS)
+            leave_context(&calls);
+        aotc_cuda_note_release(&calls, "cuDevicePrimaryCtxRelease",
+                               state->api.cuDevicePrimaryCtxRelease(state->device));
+    }
+    free(state);
+    return calls.status;
+}
+
+static aotc_status equip_device(aotc_cuda_state *state, const aotc_instance_options *options,
+                                aotc_diag *diag)
+{
+    aotc_cuda_calls calls = {&state->api, diag};
+    aotc_cuda_open(&calls, AOTC_CUDA_DRIVER);
+    AOTC_CUDA(&calls, cuInit, 0);
+    AOTC_CUDA(&calls, cuDeviceGet, &state->device, (int)options->device);
+    AOTC_CUDA(&calls, cuDevicePrimaryCtxRetain, &state->context, state->device);
+    AOTC_CUDA(&calls, cuCtxPushCurrent, state->context);
+    AOTC_TRY(calls.status);
+    aotc_cuda_prepare(&calls, state);
+    if (calls.status == AOTC_OK && !(options->flags & AOTC_INSTANCE_NO_GRAPH) &&
+        can_be_captured(state->instance->plan)) {
+        warm_up(&calls, state);
+        if (calls.status == AOTC_OK)
+            capture(state);
+    }
+    leave_context(&calls);
+    return calls.status;
+}
+
+aotc_status aotc_cuda_device_create(aotc_instance *instance, const aotc_instance_options *options,
+                                    aotc_device **out, aotc_diag *diag)
+{
+    *out = NULL;
+    aotc_cuda_state *state = calloc(1, sizeof *state);
+    if (!state)
+        return aotc_out_of_memory(diag);
+    uint32_t streams = instance->plan->program->stream_count;
+    state->base = (aotc_device){run_on_device, enqueue_on_device, close_device};
+    state->instance = instance;
+    state->process = getpid();
+    state->lane_count = options->engine == AOTC_ENGINE_SERIAL || streams == 0 ? 1 : streams;
+    aotc_status status = equip_device(state, options, diag);
+    if (status != AOTC_OK) {
+        close_device(&state->base, NULL);
+        return status;
+    }
+    *out = &state->base;
+    return AOTC_OK;
+}

@@ -1,0 +1,137 @@
+/* Queues one step of each kind on its stream. */
+#include "runtime/cuda/state.h"
+
+typedef struct issued_step {
+    aotc_cuda_calls calls;
+    aotc_cuda_state *state;
+    const aotc_plan *plan;
+    const aotc_plan_step *step;
+    uint32_t index;
+    void **addresses;
+    CUstream stream;
+} issued_step;
+
+void aotc_cuda_copy(aotc_cuda_calls *calls, void *to, const void *from, uint64_t bytes,
+                    CUstream stream)
+{
+    /* With unified addresses the driver knows which side each is on. */
+    if (bytes > 0)
+        AOTC_CUDA(calls, cuMemcpyAsync, aotc_device_address(to), aotc_device_address(from), bytes,
+                  stream);
+}
+
+static uint64_t bytes_of(const issued_step *issued, uint32_t operand)
+{
+    return aotc_operand_bytes(&issued->plan->operands[issued->step->operands.first + operand]);
+}
+
+/* `result` points to an epilogue's last parameter, and other kernels ignore it. */
+static void launch_kernel(issued_step *issued, void **result)
+{
+    const aotc_plan_step *step = issued->step;
+    const aotc_plan_launch *launch = &issued->plan->launches[step->kernel];
+    void **parameters = issued->state->parameters;
+    for (uint32_t i = 0; i < step->operands.count; i++)
+        parameters[i] = &issued->addresses[i];
+    parameters[step->operands.count] = result;
+    if (launch->blocks > 0 && step->count > 0)
+        AOTC_CUDA(&issued->calls, cuLaunchKernel, issued->state->resident->functions[step->kernel],
+                  launch->blocks, 1, 1, launch->threads, 1, 1, 0, issued->stream, parameters, NULL);
+}
+
+static void issue_product(issued_step *issued)
+{
+    aotc_product *product = issued->state->products[issued->index];
+    product->issue(&issued->calls, product);
+    if (issued->step->kernel != AOTC_PLAN_NONE && !(product->flags & AOTC_STEP_BIAS))
+        launch_kernel(issued, &product->result);
+}
+
+static void issue_copy(issued_step *issued)
+{
+    uint64_t bytes = bytes_of(issued, 0), start = 0;
+    if (issued->step->operands.count == 3)
+        issued->calls.status = aotc_find_piece(issued->state->round, bytes, bytes_of(issued, 1),
+                                               &start, issued->calls.diag);
+    aotc_cuda_copy(&issued->calls, (char *)issued->addresses[1] + start, issued->addresses[0],
+                   bytes, issued->stream);
+}
+
+static void wait_for_stream(issued_step *issued)
+{
+    AOTC_CUDA(&issued->calls, cuStreamSynchronize, issued->stream);
+}
+
+static bool read_bool(issued_step *issued, uint32_t operand)
+{
+    wait_for_stream(issued);
+    return issued->calls.status == AOTC_OK && *(const unsigned char *)issued->addresses[operand];
+}
+
+static void issue_inner_steps(issued_step *outer, uint32_t first, uint32_t end)
+{
+    for (uint32_t i = first + 1; outer->calls.status == AOTC_OK && i <= end;
+         i += 1 + aotc_step_nested_count(outer->step + i))
+        outer->calls.status =
+            aotc_cuda_issue_step(outer->state, outer->index + i, 0, outer->calls.diag);
+}
+
+static void issue_loop(issued_step *issued)
+{
+    const aotc_plan_step *step = issued->step;
+    CUdeviceptr counter = aotc_device_address(issued->addresses[0]);
+    int64_t outer_round = issued->state->round;
+    for (uint64_t round = 0; issued->calls.status == AOTC_OK && round < step->count; round++) {
+        if (step->operands.count > 1 && !read_bool(issued, 1))
+            break;
+        /* Unlike a copy from the host, these keep their values in a captured graph. */
+        AOTC_CUDA(&issued->calls, cuMemsetD32Async, counter, (uint32_t)round, 1, issued->stream);
+        AOTC_CUDA(&issued->calls, cuMemsetD32Async, counter + sizeof(uint32_t),
+                  (uint32_t)(round >> 32), 1, issued->stream);
+        issued->state->round = (int64_t)round;
+        issue_inner_steps(issued, 0, step->detail);
+    }
+    issued->state->round = outer_round;
+}
+
+static void issue_branch(issued_step *issued)
+{
+    uint32_t middle = (uint32_t)issued->step->count;
+    if (read_bool(issued, 0))
+        issue_inner_steps(issued, 0, middle);
+    else
+        issue_inner_steps(issued, middle, issued->step->detail);
+}
+
+aotc_status aotc_cuda_issue_step(void *state, uint32_t step, uint32_t unused, aotc_diag *diag)
+{
+    (void)unused;
+    issued_step issued = {.state = state, .index = step};
+    aotc_cuda_calls *calls = &issued.calls;
+    *calls = (aotc_cuda_calls){&issued.state->api, diag};
+    issued.plan = issued.state->instance->plan;
+    issued.step = &issued.plan->steps[step];
+    issued.addresses = issued.state->instance->addresses + issued.step->operands.first;
+    issued.stream = aotc_lane_of(issued.state, issued.step)->stream;
+    switch (issued.step->kind) {
+    case AOTC_STEP_LOOP: issue_loop(&issued); return calls->status;
+    case AOTC_STEP_BRANCH: issue_branch(&issued); return calls->status;
+    case AOTC_STEP_KERNEL: launch_kernel(&issued, NULL); break;
+    case AOTC_STEP_LIBRARY: issue_product(&issued); break;
+    case AOTC_STEP_COPY: issue_copy(&issued); break;
+    case AOTC_STEP_CLEAR:
+        if (bytes_of(&issued, 0) > 0)
+            AOTC_CUDA(calls, cuMemsetD8Async, aotc_device_address(issued.addresses[0]), 0,
+                      bytes_of(&issued, 0), issued.stream);
+        break;
+    default:
+        wait_for_stream(&issued);
+        if (calls->status == AOTC_OK)
+            calls->status = aotc_run_routine_step(issued.plan, issued.step, issued.addresses,
+                                                  issued.state->routine_scratch.start, diag);
+        break;
+    }
+    if (calls->status != AOTC_OK)
+        aotc_blame_step(issued.plan, step, diag);
+    return calls->status;
+}

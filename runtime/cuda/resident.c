@@ -1,0 +1,108 @@
+/* Puts a plan's weights and kernels on a device for its first instance there, and takes them off
+ * with its last. Releasing the plan itself then never calls the driver. */
+#include <stdlib.h>
+
+#include "runtime/cuda/state.h"
+
+/* A cubin runs on its own major version from its minor on, and PTX on anything from its own on. */
+static const aotc_plan_module *choose_module(const aotc_plan *plan, uint32_t architecture)
+{
+    const aotc_plan_module *cubin = NULL, *ptx = NULL;
+    for (size_t i = 0; i < plan->counts[AOTC_SECTION_MODULES]; i++) {
+        const aotc_plan_module *module = &plan->modules[i];
+        if (module->architecture > architecture)
+            continue;
+        if (module->format == AOTC_MODULE_PTX)
+            ptx = module;
+        else if (module->architecture / 10 == architecture / 10)
+            cubin = module;
+    }
+    return cubin ? cubin : ptx;
+}
+
+static void load_kernels(aotc_cuda_calls *calls, const aotc_plan *plan, aotc_resident *resident)
+{
+    int major = 0, minor = 0;
+    AOTC_CUDA(calls, cuDeviceGetAttribute, &major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
+              resident->device);
+    AOTC_CUDA(calls, cuDeviceGetAttribute, &minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
+              resident->device);
+    const aotc_plan_module *module = choose_module(plan, (uint32_t)(major * 10 + minor));
+    if (!module) {
+        AOTC_CUDA_FAIL(calls, AOTC_ERR_UNSUPPORTED,
+                       "the plan was built for %s, and this GPU is sm_%d%d; compile with --arch "
+                       "sm_%d%d",
+                       aotc_plan_string(plan, plan->program->cpu), major, minor, major, minor);
+        return;
+    }
+    AOTC_CUDA(calls, cuModuleLoadData, &resident->module, plan->code + module->offset);
+    for (size_t i = 0; i < plan->counts[AOTC_SECTION_LAUNCHES]; i++)
+        AOTC_CUDA(calls, cuModuleGetFunction, &resident->functions[i], resident->module,
+                  aotc_plan_string(plan, plan->launches[i].name));
+}
+
+static void unload(aotc_cuda_calls *calls, aotc_resident *resident)
+{
+    AOTC_CUDA_RELEASE(calls, cuModuleUnload, resident->module);
+    AOTC_CUDA_RELEASE(calls, cuMemFree, resident->weights);
+    free(resident);
+}
+
+static aotc_resident *load(aotc_cuda_calls *calls, const aotc_cuda_state *state)
+{
+    const aotc_plan *plan = state->instance->plan;
+    size_t launches = plan->counts[AOTC_SECTION_LAUNCHES];
+    size_t bytes = plan->counts[AOTC_SECTION_WEIGHTS];
+    aotc_resident *resident =
+        aotc_cuda_calloc(calls, 1, sizeof *resident + launches * sizeof(CUfunction));
+    if (!resident)
+        return NULL;
+    resident->device = state->device;
+    if (launches > 0)
+        load_kernels(calls, plan, resident);
+    if (bytes > 0) {
+        CUstream stream = state->lanes[0].stream;
+        AOTC_CUDA(calls, cuMemAlloc, &resident->weights, bytes);
+        aotc_cuda_copy(calls, aotc_device_pointer(resident->weights), plan->weights, bytes, stream);
+        AOTC_CUDA(calls, cuStreamSynchronize, stream);
+    }
+    if (calls->status == AOTC_OK)
+        return resident;
+    unload(calls, resident);
+    return NULL;
+}
+
+static aotc_resident **place_in_list(const aotc_cuda_state *state)
+{
+    aotc_resident **place = &state->instance->plan->shared->residents;
+    while (*place && (*place)->device != state->device)
+        place = &(*place)->next;
+    return place;
+}
+
+void aotc_resident_join(aotc_cuda_calls *calls, aotc_cuda_state *state)
+{
+    if (calls->status != AOTC_OK)
+        return;
+    aotc_plan_lock(state->instance->plan);
+    aotc_resident **place = place_in_list(state);
+    if (!*place)
+        *place = load(calls, state);
+    state->resident = *place;
+    if (state->resident)
+        state->resident->users++;
+    aotc_plan_unlock(state->instance->plan);
+}
+
+void aotc_resident_leave(aotc_cuda_calls *calls, aotc_cuda_state *state)
+{
+    aotc_resident *resident = state->resident;
+    if (!resident)
+        return;
+    aotc_plan_lock(state->instance->plan);
+    if (--resident->users == 0) {
+        *place_in_list(state) = resident->next;
+        unload(calls, resident);
+    }
+    aotc_plan_unlock(state->instance->plan);
+}

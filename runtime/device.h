@@ -1,0 +1,22 @@
+/* An instance's state on an accelerator. Nothing here needs the vendor's headers. */
+#ifndef AOTC_RUNTIME_DEVICE_H
+#define AOTC_RUNTIME_DEVICE_H
+
+#include "runtime/observer.h"
+
+/* Each kind of device keeps this as its first member. The instance's ports have been checked. */
+typedef struct aotc_device aotc_device;
+struct aotc_device {
+    /* `observer` may be NULL. It is shown copies of the operands, in the host's memory. */
+    aotc_status (*run)(aotc_device *device, aotc_observer *observer, void *context,
+                       aotc_diag *diag);
+    aotc_status (*enqueue)(aotc_device *device, void *stream, aotc_diag *diag);
+    /* Releases everything, whatever fails on the way. */
+    aotc_status (*close)(aotc_device *device, aotc_diag *diag);
+};
+
+/* Only where AOTC_WITH_CUDA is defined. */
+aotc_status aotc_cuda_device_create(aotc_instance *instance, const aotc_instance_options *options,
+                                    aotc_device **out, aotc_diag *diag);
+
+#endif
