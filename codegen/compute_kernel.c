@@ -129,11 +129,18 @@ static void emit_level(const schedule *s, int var)
         emit_loop(s, var, first, end, 0);
 }
 
-/* Emits those of the kernel's tasks that belong to this nest, whose first is `base`. */
-static int64_t emit_nest(aotc_evaluator *v, int64_t base)
+/* Emits those of the kernel's tasks that belong to this nest, which follow those in `needs`. */
+static void emit_nest(aotc_evaluator *v, aotc_kernel_needs *needs)
 {
     const aotc_emitter *e = v->e;
     schedule s = choose_schedule(v);
+    int last = v->nest->box.rank - 1;
+    if (s.vector_var == last && last >= 0)
+        v->kept = aotc_find_kept_row(v->nest);
+    if (v->kept.reader != AOTC_NONE)
+        needs->scratch_floats = aotc_max_i64(needs->scratch_floats, v->nest->box.dims[last]);
+    int64_t base = needs->tasks;
+    needs->tasks += s.tasks;
     LLVMValueRef start = aotc_emit_at_least(e, aotc_emit_plus(e, e->first_task, -base), 0);
     LLVMValueRef end = aotc_emit_at_most(e, aotc_emit_plus(e, e->end_task, -base), s.tasks);
     aotc_for loop = aotc_begin_for(e, start, end, 1);
@@ -145,10 +152,9 @@ static int64_t emit_nest(aotc_evaluator *v, int64_t base)
     }
     emit_level(&s, 0);
     aotc_end_for(e, loop);
-    return s.tasks;
 }
 
-int64_t aotc_emit_compute(const aotc_emitter *e, const aotc_site *site)
+aotc_kernel_needs aotc_emit_compute(const aotc_emitter *e, const aotc_site *site)
 {
     aotc_nest nests[AOTC_MAX_NESTS];
     int count = aotc_choose_nests(site, e->target->lanes, nests);
@@ -162,9 +168,11 @@ int64_t aotc_emit_compute(const aotc_emitter *e, const aotc_site *site)
         whole.first_task = aotc_emit_index(e, 0);
         whole.end_task = aotc_emit_index(e, count);
     }
-    int64_t tasks = 0;
+    aotc_kernel_needs needs = {0};
     aotc_evaluator v;
     for (int i = 0; i < count && aotc_evaluator_start(&v, &whole, site, &nests[i]); i++)
-        tasks += emit_nest(&v, tasks);
-    return is_small ? 1 : tasks;
+        emit_nest(&v, &needs);
+    if (is_small)
+        needs.tasks = 1;
+    return needs;
 }

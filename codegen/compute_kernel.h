@@ -4,7 +4,11 @@
 
 #include "codegen/evaluator.h"
 
-/* Returns the number of tasks. A failure is left in the graph's status. */
-int64_t aotc_emit_compute(const aotc_emitter *e, const aotc_site *site);
+typedef struct aotc_kernel_needs {
+    int64_t tasks, scratch_floats;
+} aotc_kernel_needs;
+
+/* A failure is left in the graph's status. */
+aotc_kernel_needs aotc_emit_compute(const aotc_emitter *e, const aotc_site *site);
 
 #endif

@@ -16,7 +16,8 @@ bool aotc_evaluator_start(aotc_evaluator *v, const aotc_emitter *e, const aotc_s
                           const aotc_nest *nest)
 {
     const aotc_node *flat = &nest->flat, *node = site->node;
-    *v = (aotc_evaluator){e, nest, flat->body.terms, .vars.vector_var = AOTC_SCALAR};
+    *v = (aotc_evaluator){e, nest, flat->body.terms, .vars.vector_var = AOTC_SCALAR,
+                          .kept = AOTC_NO_KEPT_ROW};
     v->inputs = aotc_arena_zeroed(site->scratch, flat->input_count, sizeof *v->inputs);
     v->emitted = aotc_arena_zeroed(site->scratch, flat->body.term_count, sizeof *v->emitted);
     if (!v->inputs || !v->emitted) {
@@ -217,11 +218,24 @@ static LLVMValueRef emit_term(aotc_evaluator *v, uint32_t id)
     return aotc_emit_primitive(v->e, v->terms, term, args);
 }
 
+static LLVMValueRef kept_address(const aotc_evaluator *v, int var)
+{
+    return aotc_emit_advance(v->e, v->e->scratch, v->vars.values[var]);
+}
+
+static LLVMValueRef read_kept(const aotc_evaluator *v)
+{
+    return aotc_emit_load_floats(v->e, kept_address(v, v->nest->box.rank - 1), 0,
+                                 width_of_term(v, v->kept.reader));
+}
+
 LLVMValueRef aotc_evaluate(aotc_evaluator *v, uint32_t term)
 {
     struct remembered *known = &v->emitted[term].whole;
     if (!known->value) {
-        LLVMValueRef value = emit_term(v, term);
+        LLVMValueRef value = term == v->kept.reader ? read_kept(v) : emit_term(v, term);
+        if (term == v->kept.writer)
+            aotc_emit_store(v->e, value, kept_address(v, v->kept.var));
         *known = (struct remembered){value, ++v->clock};
     }
     return known->value;

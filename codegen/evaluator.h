@@ -4,6 +4,7 @@
 #define AOTC_CODEGEN_EVALUATOR_H
 
 #include "codegen/emitter.h"
+#include "codegen/kept_row.h"
 #include "codegen/lanes.h"
 
 typedef struct aotc_bindings {
@@ -23,6 +24,7 @@ typedef struct aotc_evaluator {
     struct aotc_emitted *emitted; /* by term */
     uint32_t clock;
     aotc_bindings vars;
+    aotc_kept_row kept;
     LLVMValueRef product; /* set it after binding the variables, and before storing */
 } aotc_evaluator;
 

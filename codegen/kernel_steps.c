@@ -55,7 +55,7 @@ static aotc_status make_compute(aotc_kernel_maker *maker, const aotc_site *site,
     bool is_new;
     AOTC_TRY(open_kernel(maker, site, &kernel, &is_new, diag));
     if (is_new) {
-        kernel->tasks = aotc_emit_compute(&maker->machine.emitter, site);
+        kernel->needs = aotc_emit_compute(&maker->machine.emitter, site);
         AOTC_TRY(close_kernel(maker, site, diag));
     }
     const aotc_body *body = &site->node->body;
@@ -63,7 +63,8 @@ static aotc_status make_compute(aotc_kernel_maker *maker, const aotc_site *site,
     step->kind = AOTC_STEP_KERNEL;
     step->label = aotc_image_string(maker->image, aotc_body_reduces(body) ? "reduction" : label);
     step->kernel = kernel->number;
-    step->count = (uint64_t)kernel->tasks;
+    step->count = (uint64_t)kernel->needs.tasks;
+    step->scratch_bytes = (uint64_t)kernel->needs.scratch_floats * sizeof(float);
     return AOTC_OK;
 }
 

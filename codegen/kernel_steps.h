@@ -2,15 +2,15 @@
 #ifndef AOTC_CODEGEN_KERNEL_STEPS_H
 #define AOTC_CODEGEN_KERNEL_STEPS_H
 
+#include "codegen/compute_kernel.h"
 #include "codegen/machine.h"
-#include "codegen/nest.h"
 #include "codegen/plan_image.h"
 #include "codegen/plan_writer.h"
 #include "runtime/library.h"
 
 typedef struct aotc_kernel_record {
     uint32_t number;
-    int64_t tasks; /* of a compute */
+    aotc_kernel_needs needs; /* of a compute */
 } aotc_kernel_record;
 
 /* Set the first two fields and zero the rest. */

@@ -52,7 +52,10 @@ static double term_cost(const aotc_term *term)
         return aotc_math_is_called(term->op, term->type) ? 60 : 12;
     if (term->op == AOTC_OP_DIV || term->op == AOTC_OP_MOD)
         return 4;
-    return aotc_term_is_addressing(term) || term->op == AOTC_OP_CONST ? 0 : 1;
+    if (aotc_term_is_addressing(term) || term->op == AOTC_OP_CONST)
+        return 0;
+    /* Tests of indices run beside the arithmetic, and LLVM hoists many of them. */
+    return aotc_type_is_float(term->type) || term->op == AOTC_OP_LOAD ? 1 : 0.4;
 }
 
 static double lanes_filled(int64_t extent, int lanes)
@@ -73,6 +76,21 @@ static uint64_t reduced_in_lanes(const aotc_body *body, int var)
     return vars;
 }
 
+/* For each element, when `var` fills the lanes. */
+static double cost_in_lanes(const aotc_body *body, const aotc_term *term, int var, int lanes)
+{
+    double cost = term_cost(term);
+    if (!goes_lane_by_lane(body->terms, term, var)) {
+        /* Indices take twice the room of floats, and have fewer instructions of their own. */
+        return cost * (aotc_type_is_float(term->type) ? 1 : 4) /
+               lanes_filled(body->extents[var], lanes);
+    }
+    int64_t slope;
+    bool gathers = term->op == AOTC_OP_LOAD &&
+                   !aotc_term_slope(body->terms, body->terms[term->args[0]].args[0], var, &slope);
+    return cost + (gathers ? 3 : 0.75);
+}
+
 static double cost_with(const aotc_nest *nest, int var, int lanes)
 {
     const aotc_body *body = &nest->flat.body;
@@ -82,12 +100,8 @@ static double cost_with(const aotc_nest *nest, int var, int lanes)
     for (uint32_t i = 0; i < body->term_count; i++) {
         const aotc_term *term = &body->terms[i];
         double cost = term_cost(term);
-        if (lanes > 1 && term->vars & in_lanes) {
-            int lane_var = __builtin_ctzll(term->vars & in_lanes);
-            cost = goes_lane_by_lane(body->terms, term, lane_var)
-                       ? cost + 0.5
-                       : cost / lanes_filled(body->extents[lane_var], lanes);
-        }
+        if (lanes > 1 && term->vars & in_lanes)
+            cost = cost_in_lanes(body, term, __builtin_ctzll(term->vars & in_lanes), lanes);
         if (aotc_op_is_reduction(term->op) && body->terms[term->args[1]].vars & in_lanes)
             cost += 2 * log2(lanes);
         total += cost * aotc_term_rounds(&rounds, term);
