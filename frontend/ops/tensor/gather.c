@@ -246,7 +246,8 @@ static aotc_status lower_ravel(aotc_lowering *l)
     for (int i = 0; i < grid.count; i++) {
         aotc_expr index = aotc_load(b, aotc_input(l, 0), &AOTC_INDEX(aotc_int(b, i), column));
         aotc_expr base = aotc_mul(position, aotc_int(b, grid.items[i]));
-        position = aotc_to_index(aotc_add(aotc_cast(base, aotc_expr_type(index)), index));
+        aotc_expr sum = aotc_add(aotc_cast(base, aotc_expr_type(index)), index);
+        position = aotc_to_index(aotc_narrow(sum, aotc_input_dtype(l, 0)));
     }
     return aotc_finish(l, aotc_input_dtype(l, 0), position);
 }
