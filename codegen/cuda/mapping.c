@@ -172,7 +172,7 @@ static double estimate(const aotc_nest *nest, const reduction_list *list, uint64
         } else {
             per_row +=
                 shared_rounds(r->shared, group, r->along_memory) * r->work / (double)r->shared;
-            per_row += SHUFFLE_COST * log2(group);
+            per_row += SHUFFLE_COST * log2(group) + (double)group / AOTC_CUDA_WARP;
         }
     }
     bool row_is_run = nest->box.rank > 0 && !(row_vars >> (nest->box.rank - 1) & 1);
