@@ -1,0 +1,53 @@
+#include "tests/codegen/cuda/cuda_plan.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+void cuda_plan_compile(cuda_plan *p, aotc_graph *graph, aotc_compile_options options)
+{
+    options.for_cuda = true;
+    if (options.cuda.architecture_count == 0)
+        options.cuda.architectures[options.cuda.architecture_count++] = 80;
+    aotc_diag diag;
+    aotc_status status = aotc_compile(graph, &options, &p->compiled, &diag);
+    if (status == AOTC_ERR_LIBRARY && strstr(diag.message, "cannot open NVRTC")) {
+        cuda_plan_release(p);
+        skip();
+    }
+    assert_succeeds(status, &diag);
+    assert_succeeds(aotc_plan_load_memory(p->compiled.bytes, p->compiled.size, &p->plan, &diag),
+                    &diag);
+    size_t modules = p->plan->counts[AOTC_SECTION_MODULES];
+    p->ptx = modules ? (const char *)p->plan->code + p->plan->modules[modules - 1].offset : "";
+    p->source = modules ? strstr(p->ptx, "//| extern") : "";
+}
+
+void cuda_plan_from_text(cuda_plan *p, const char *text)
+{
+    cuda_plan_compile(p, graph_from_text(&p->arena, text), (aotc_compile_options){0});
+}
+
+void cuda_plan_release(cuda_plan *p)
+{
+    aotc_plan_release(p->plan);
+    free(p->compiled.bytes);
+    aotc_arena_release(&p->arena);
+    *p = (cuda_plan){0};
+}
+
+const char *cuda_plan_labels(cuda_plan *p)
+{
+    const char *labels = "";
+    for (uint32_t i = 0; i < p->plan->program->steps.count; i++)
+        labels = aotc_arena_format(&p->arena, "%s%s%s", labels, i ? ", " : "",
+                                   aotc_plan_string(p->plan, p->plan->steps[i].label));
+    return labels;
+}
+
+int count_occurrences(const char *text, const char *words)
+{
+    int count = 0;
+    for (; (text = strstr(text, words)); text++)
+        count++;
+    return count;
+}

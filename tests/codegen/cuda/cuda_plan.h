@@ -1,0 +1,25 @@
+/* A graph, compiled for CUDA and loaded. */
+#ifndef AOTC_TESTS_CODEGEN_CUDA_CUDA_PLAN_H
+#define AOTC_TESTS_CODEGEN_CUDA_CUDA_PLAN_H
+
+#include "compiler/compile.h"
+#include "runtime/plan.h"
+#include "tests/ir/graph_text.h"
+
+typedef struct cuda_plan {
+    aotc_arena arena;
+    aotc_compiled compiled;
+    aotc_plan *plan;
+    const char *ptx, *source; /* empty for a plan without kernels */
+} cuda_plan;
+
+/* Zero `p` first. The options default to sm_80 alone. Skips the test where there is no NVRTC. */
+void cuda_plan_compile(cuda_plan *p, aotc_graph *graph, aotc_compile_options options);
+void cuda_plan_from_text(cuda_plan *p, const char *text);
+void cuda_plan_release(cuda_plan *p);
+
+/* Each step's label, with commas. */
+const char *cuda_plan_labels(cuda_plan *p);
+int count_occurrences(const char *text, const char *words);
+
+#endif
