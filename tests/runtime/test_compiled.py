@@ -1,6 +1,8 @@
 """The runtime on plans that the compiler wrote."""
 
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +15,7 @@ def result(aotc, tmp_path, *words):
         return outputs[outputs.files[0]]
 
 
-@pytest.mark.parametrize("flags", [[], ["-O0"]])
+@pytest.mark.parametrize("flags", [[], ["--prefer-library"]])
 @pytest.mark.parametrize("streams", [1, 3])
 def test_threads_and_engines_give_the_same_bits(aotc, towers, tmp_path, streams, flags):
     model = towers()
@@ -47,3 +49,10 @@ def test_a_damaged_plan_is_refused(aotc, towers, tmp_path):
         for damaged in [whole[:place], changed]:
             (tmp_path / "bad.plan").write_bytes(damaged)
             assert "bad.plan: the plan is" in aotc("inspect", "bad.plan", status=1).stderr
+
+
+@pytest.mark.parametrize("flags", ["", "--prefer-library"])
+def test_fresh_processes_agree(program, flags):
+    script = Path(__file__).with_name("fresh_processes.py")
+    command = [sys.executable, script, program, "--processes", "5", f"--flags={flags}"]
+    assert subprocess.check_output(command, text=True).count("5 processes agree") == 4

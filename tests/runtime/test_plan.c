@@ -25,7 +25,18 @@ enum {
     COPY_STEP
 };
 
-/* Has every section and every kind of step. */
+static aotc_plan_call two_by_two(void)
+{
+    return (aotc_plan_call){.kind = AOTC_CALL_MATMUL,
+                            .rank = 3,
+                            .source_dims = {1, 2, 2},
+                            .weight_dims = {1, 2, 2},
+                            .result_dims = {1, 2, 2},
+                            .source_strides = {4, 2, 1},
+                            .packing = aotc_packing_plain(3, (int64_t[]){1, 2, 2})};
+}
+
+/* Has every kind of step. */
 static draft *draft_everything(void)
 {
     draft *d = draft_create();
@@ -36,14 +47,7 @@ static draft *draft_everything(void)
     DRAFT_STEP(d, AOTC_STEP_KERNEL, 1, x, draft_written(buffer))->kernel =
         draft_kernel(d, do_nothing);
     DRAFT_STEP(d, AOTC_STEP_LIBRARY, 1, buffer, weights, y);
-    d->calls[d->counts[AOTC_SECTION_CALLS]++] =
-        (aotc_plan_call){AOTC_CALL_MATMUL,
-                         3,
-                         {1, 2, 2},
-                         {1, 2, 2},
-                         {1, 2, 2},
-                         {4, 2, 1},
-                         .packing = aotc_packing_plain(3, (int64_t[]){1, 2, 2})};
+    d->calls[d->counts[AOTC_SECTION_CALLS]++] = two_by_two();
     d->counts[AOTC_SECTION_SLICES] = 1;
     draft_wait(d, &d->steps[LIBRARY_STEP], &d->steps[KERNEL_STEP]);
     draft_guard(d, x, flag, buffer);
@@ -224,6 +228,58 @@ static void malformed_steps_are_refused(void **state)
     refuse(d, "nested too deeply");
 }
 
+/* Steps: a fused product, a copy to the host, a branch on that, and a kernel inside it. */
+static draft *draft_for_cuda(void)
+{
+    draft *d = draft_create();
+    d->program.triple = draft_string(d, AOTC_CUDA_TRIPLE);
+    d->program.host_bytes = 1;
+    d->counts[AOTC_SECTION_CODE] = 16;
+    d->modules[d->counts[AOTC_SECTION_MODULES]++] = (aotc_plan_module){AOTC_MODULE_PTX, 75, 0, 16};
+    d->launches[d->counts[AOTC_SECTION_LAUNCHES]++] = (aotc_plan_launch){0, 1, 32};
+    aotc_plan_operand x = draft_input(d, "x", AOTC_FLOAT32, 4);
+    aotc_plan_operand flag = draft_input(d, "flag", AOTC_BOOL, 1), on_host = flag;
+    aotc_plan_operand y = draft_output(d, "y", AOTC_FLOAT32, 4);
+    aotc_plan_operand weights = draft_weights(d, (float[8]){0}, 32);
+    on_host.space = AOTC_SPACE_HOST;
+    weights.run_bytes = 16;
+    aotc_plan_step *product = DRAFT_STEP(d, AOTC_STEP_LIBRARY, 1, x, weights, weights, x, y);
+    product->kernel = 0;
+    product->flags = AOTC_STEP_BIAS | AOTC_STEP_RESIDUAL | AOTC_STEP_RELU | AOTC_STEP_TF32;
+    d->calls[d->counts[AOTC_SECTION_CALLS]++] = two_by_two();
+    d->counts[AOTC_SECTION_SLICES] = 1;
+    DRAFT_STEP(d, AOTC_STEP_COPY, 1, flag, draft_written(on_host));
+    DRAFT_STEP(d, AOTC_STEP_BRANCH, 1, on_host)->detail = 1;
+    DRAFT_STEP(d, AOTC_STEP_KERNEL, 1, y)->kernel = 0;
+    return d;
+}
+
+#define REFUSE_CUDA(change, words) (d = draft_for_cuda(), (change), refuse(d, words))
+
+static void cuda_plans_load_without_a_driver_unless_malformed(void **state)
+{
+    (void)state;
+    draft *d = draft_for_cuda();
+    aotc_plan_release(draft_load(d));
+    draft_destroy(d);
+    REFUSE(d->operands[1].space = AOTC_SPACE_HOST, "its space or port");
+    REFUSE(d->steps[LIBRARY_STEP].flags = AOTC_STEP_BIAS, "flags are unknown");
+    REFUSE_CUDA(d->program.host_bytes = 0, "reaches past");
+    REFUSE_CUDA(d->modules[0].offset = 1, "outside the code");
+    REFUSE_CUDA(d->code[15] = ';', "PTX does not end");
+    REFUSE_CUDA(d->counts[AOTC_SECTION_MODULES] = 0, "no module");
+    REFUSE_CUDA(d->launches[0].threads = 1025, "grid");
+    REFUSE_CUDA(d->steps[3].kernel = 1, "kernel does not exist");
+    REFUSE_CUDA(OPERAND(0, 1).offset = 4, "not aligned");
+    REFUSE_CUDA(OPERAND(0, 2).run_bytes = 4, "lacks a bias");
+    REFUSE_CUDA(OPERAND(0, 3).run_bytes = 12, "residual");
+    REFUSE_CUDA(d->calls[0].result_dims[1] = 1, "no library takes");
+    REFUSE_CUDA(OPERAND(2, 0) = OPERAND(1, 0), "step 2: an operand is on the wrong side");
+    REFUSE_CUDA(OPERAND(3, 0) = OPERAND(2, 0), "step 3: an operand is on the wrong side");
+    REFUSE_CUDA(DRAFT_STEP(d, AOTC_STEP_COPY, 1, OPERAND(0, 0), OPERAND(0, 4), draft_buffer(d, 8)),
+                "outside any loop");
+}
+
 static void refuse_instance(draft *d, const char *words)
 {
     aotc_plan *plan = draft_load(d);
@@ -297,6 +353,7 @@ int main(void)
         cmocka_unit_test(a_newer_plan_names_both_versions),
         cmocka_unit_test(malformed_records_are_refused),
         cmocka_unit_test(malformed_steps_are_refused),
+        cmocka_unit_test(cuda_plans_load_without_a_driver_unless_malformed),
         cmocka_unit_test(foreign_instructions_are_refused_by_name),
         cmocka_unit_test(features_agree_with_the_c_compiler),
         cmocka_unit_test(files_are_mapped_or_refused_by_path),

@@ -257,6 +257,7 @@ static void wrong_buffers_are_refused_and_right_ones_may_move(void **state)
     REFUSED(aotc_instance_set_input(it, 0, AOTC_INT32, 1, &two, (char *)data + 1, &diag), "align");
     REFUSED(aotc_instance_set_output(it, 0, NULL, 8, &diag), "needs a buffer");
     REFUSED(aotc_instance_set_output(it, 0, data, 7, &diag), "needs 8 bytes");
+    REFUSED(aotc_instance_enqueue(it, NULL, &diag), "only a CUDA plan");
     draft_bind(plan, it, (void *[]){data, NULL, data + 1});
     REFUSED(aotc_instance_run(it, &diag), "output 'y' overlaps input 'x'");
     for (int place = 2; place <= 4; place += 2) {
