@@ -1,5 +1,5 @@
 /* The runtime's routines against the interpreter's, and both against answers worked out by hand.
- * Every operand and the scratch are allocated exactly, so a sanitizer sees any stray access. */
+ * Operands and scratch have their exact sizes, and cmocka's guard bytes catch a stray write. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -14,7 +14,8 @@
 #include "ir/tensor.h"
 
 enum {
-    DRAWS = 200
+    DRAWS = 200,
+    MAX_VALUES = 20
 };
 
 typedef struct call {
@@ -40,9 +41,14 @@ static void *allocate(size_t bytes)
 {
     if (bytes == 0)
         return NULL;
-    void *memory = malloc(bytes);
-    assert_non_null(memory);
+    void *memory = test_malloc(bytes);
     return memset(memory, 0x5a, bytes);
+}
+
+static void release(void *memory)
+{
+    if (memory)
+        test_free(memory);
 }
 
 static int64_t size_of(const call *c, size_t operand)
@@ -109,14 +115,14 @@ static aotc_status run_in_runtime(call *c)
                      AOTC_OK);
     void *scratch = allocate(bytes);
     aotc_status status = aotc_routine_run(&c->routine, c->operands, scratch, &c->diag);
-    free(scratch);
+    release(scratch);
     return status;
 }
 
 static void finish(const call *c)
 {
     for (size_t i = 0; i < c->count; i++)
-        free(c->operands[i].data);
+        release(c->operands[i].data);
 }
 
 /* Runs both, demands one outcome, and leaves the runtime's in the call. A tolerance of 0 asks for
@@ -138,7 +144,7 @@ static aotc_status compare(call *c, double tolerance)
             double want = get(&reference, i, at);
             assert_true(fabs(get(c, i, at) - want) <= tolerance * (1 + fabs(want)));
         }
-        free(reference.operands[i].data);
+        release(reference.operands[i].data);
     }
     return status;
 }
@@ -149,7 +155,7 @@ static void expect(const call *c, size_t operand, const double *values)
         assert_true(fabs(get(c, operand, at) - values[at]) < 1e-6);
 }
 
-#define VALUES(...) ((const double[]){__VA_ARGS__})
+#define VALUES(...) ((const double[MAX_VALUES]){__VA_ARGS__})
 
 static void argsort_is_stable_and_puts_nan_last(void **state)
 {

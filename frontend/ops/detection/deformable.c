@@ -65,43 +65,45 @@ static aotc_status read_deformable(aotc_lowering *l, deformable *d)
     return l->op->variant == MODULATED ? aotc_expect_operand(l, MASK, &per_tap) : AOTC_OK;
 }
 
-/* (channels, kernel height, kernel width, images, output height, output width) */
+/* (images, output height, output width, taps, offset groups, channels of each). With the channels
+ * innermost, a position and its weights are worked out once for many of them. */
 static aotc_value_id add_samples(const aotc_lowering *l, const deformable *d)
 {
     const aotc_window *window = &d->window;
+    const int64_t *out = d->output.dims;
+    int64_t channels = d->data.dims[1] / d->offset_groups;
     aotc_builder *b =
-        aotc_begin(l, &AOTC_SHAPE(d->data.dims[1], window->kernel[0], window->kernel[1],
-                                  d->output.dims[0], d->output.dims[2], d->output.dims[3]));
+        aotc_begin(l, &AOTC_SHAPE(out[0], out[2], out[3], d->taps, d->offset_groups, channels));
     aotc_index at = aotc_output_index(b);
-    aotc_expr group = aotc_div(at.axes[0], aotc_int(b, d->data.dims[1] / d->offset_groups));
-    aotc_expr tap = aotc_add(aotc_mul_k(group, (double)d->taps),
-                             aotc_tap_number(b, window, &AOTC_INDEX(at.axes[1], at.axes[2])));
+    aotc_shape kernel = aotc_kernel_shape(window);
+    aotc_index tap = aotc_unflatten(at.axes[3], &kernel);
+    aotc_expr mask_channel = aotc_add(aotc_mul_k(at.axes[4], (double)d->taps), at.axes[3]);
+    aotc_index place = AOTC_INDEX(at.axes[0], mask_channel, at.axes[1], at.axes[2]);
     bool modulated = l->op->variant == MODULATED;
     aotc_expr inside[2];
     aotc_neighbours neighbours[2];
     for (int axis = 0; axis < 2; axis++) {
         int64_t extent = d->data.dims[axis + 2];
-        aotc_expr channel = aotc_add_k(aotc_mul_k(tap, 2), axis);
-        aotc_expr offset = aotc_load(b, aotc_input(l, OFFSETS),
-                                     &AOTC_INDEX(at.axes[3], channel, at.axes[4], at.axes[5]));
-        aotc_expr pixel = aotc_add(aotc_mul_k(at.axes[axis + 4], (double)window->stride[axis]),
-                                   aotc_mul_k(at.axes[axis + 1], (double)window->dilate[axis]));
+        aotc_index offset_place = place;
+        offset_place.axes[1] = aotc_add_k(aotc_mul_k(mask_channel, 2), axis);
+        aotc_expr offset = aotc_load(b, aotc_input(l, OFFSETS), &offset_place);
+        aotc_expr pixel = aotc_add(aotc_mul_k(at.axes[axis + 1], (double)window->stride[axis]),
+                                   aotc_mul_k(tap.axes[axis], (double)window->dilate[axis]));
         pixel = aotc_sub_k(pixel, (double)window->pad[axis]);
         aotc_expr position = aotc_add(aotc_cast(pixel, aotc_expr_type(offset)), offset);
-        /* The modulated form fades out over the pixel beyond each edge; the plain one stops dead.
-         */
+        /* The modulated form fades out over the pixel beyond each edge; the plain one does not. */
         inside[axis] = aotc_and(modulated ? aotc_gt_k(position, -1) : aotc_ge_k(position, 0),
                                 aotc_lt_k(position, (double)extent));
         neighbours[axis] =
             modulated ? aotc_neighbours_of(position) : aotc_neighbours_within(position, extent);
     }
-    aotc_plane plane = aotc_data_plane(l, at.axes[3], at.axes[0]);
+    aotc_plane plane = aotc_data_plane(
+        l, at.axes[0], aotc_add(aotc_mul_k(at.axes[4], (double)channels), at.axes[5]));
     aotc_expr sample = aotc_interpolate(&plane, modulated ? aotc_plane_or_zero : aotc_plane_at,
                                         neighbours[0], neighbours[1]);
     sample = aotc_select(aotc_and(inside[0], inside[1]), sample, aotc_like(sample, 0));
     if (modulated)
-        sample = aotc_mul(sample, aotc_load(b, aotc_input(l, MASK),
-                                            &AOTC_INDEX(at.axes[3], tap, at.axes[4], at.axes[5])));
+        sample = aotc_mul(sample, aotc_load(b, aotc_input(l, MASK), &place));
     return aotc_add_compute(b, aotc_working_dtype(l), sample);
 }
 
@@ -109,20 +111,25 @@ static aotc_status lower_deformable(aotc_lowering *l)
 {
     deformable d;
     AOTC_TRY(read_deformable(l, &d));
+    aotc_graph *graph = l->graph;
     aotc_value_id samples = add_samples(l, &d);
-    AOTC_TRY(aotc_graph_status(l->graph, l->diag));
+    AOTC_TRY(aotc_graph_status(graph, l->diag));
     const int64_t *out = d.output.dims;
-    int64_t depth = d.data.dims[1] / d.groups * d.taps;
-    samples =
-        aotc_add_reshape(l->graph, samples, &AOTC_SHAPE(d.groups, depth, out[0] * out[2] * out[3]));
-    aotc_value_id weight = aotc_add_reshape(l->graph, aotc_widened_input(l, d.weight_input),
-                                            &AOTC_SHAPE(d.groups, out[1] / d.groups, depth));
-    aotc_value_id result = aotc_add_matmul(l->graph, weight, samples, (aotc_matmul){0});
-    result = aotc_add_reshape(l->graph, result, &AOTC_SHAPE(out[1], out[0], out[2], out[3]));
-    result = aotc_add_moved_axis(l->graph, result, 0, 1);
+    int64_t places = out[0] * out[2] * out[3];
+    int64_t channels = d.data.dims[1] / d.groups;
+    samples = aotc_add_reshape(graph, samples, &AOTC_SHAPE(places, d.taps, d.groups, channels));
+    samples = aotc_add_reshape(graph, aotc_add_moved_axis(graph, samples, 2, 0),
+                               &AOTC_SHAPE(d.groups, places, d.taps * channels));
+    aotc_value_id weight = aotc_add_moved_axis(graph, aotc_widened_input(l, d.weight_input), 1, 3);
+    weight = aotc_add_reshape(graph, weight,
+                              &AOTC_SHAPE(d.groups, out[1] / d.groups, d.taps * channels));
+    aotc_value_id result =
+        aotc_add_matmul(graph, samples, weight, (aotc_matmul){.transpose_b = true});
+    result = aotc_add_reshape(graph, aotc_add_moved_axis(graph, result, 0, 1),
+                              &AOTC_SHAPE(out[0], out[2], out[3], out[1]));
     if (l->input_count > d.weight_input + 1)
-        result = aotc_add_bias(l, result, aotc_input(l, d.weight_input + 1), 1);
-    return aotc_set_output_like_data(l, 0, result);
+        result = aotc_add_bias(l, result, aotc_input(l, d.weight_input + 1), 3);
+    return aotc_set_output_like_data(l, 0, aotc_add_moved_axis(graph, result, 3, 1));
 }
 
 #define DEFORMABLE_ATTRS                                                                           \
