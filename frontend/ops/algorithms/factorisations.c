@@ -220,7 +220,7 @@ static aotc_status lower_syevd(aotc_lowering *l)
 
 #define ONLY_A .inputs = "A", .ignores_unknown_attrs = true
 #define PRECISION_NOTE                                                                             \
-    "Factorises in double precision, so a nearly singular matrix, or one that holds NaN or "       \
+    "Works in double precision, so a nearly singular matrix, or one that holds NaN or "            \
     "infinity, can give other numbers than MXNet's LAPACK."
 
 static const aotc_attr_spec cholesky_attrs[] = {BOOL_ATTR("lower", "True"), {0}};
@@ -228,9 +228,10 @@ static const aotc_attr_spec cholesky_attrs[] = {BOOL_ATTR("lower", "True"), {0}}
 const aotc_operator aotc_factorisation_operators[] = {
     {AOTC_LINALG_NAME("potrf"), .inputs = "A", .attrs = cholesky_attrs, .lower = lower_potrf,
      .note = PRECISION_NOTE},
-    {AOTC_LINALG_NAME("potri"), .inputs = "A", .attrs = cholesky_attrs, .lower = lower_potri},
+    {AOTC_LINALG_NAME("potri"), .inputs = "A", .attrs = cholesky_attrs, .lower = lower_potri,
+     .note = PRECISION_NOTE},
     {AOTC_LINALG_NAME("trsm"), .inputs = "A B", .attrs = ATTRS(AOTC_TRIANGULAR_ATTRS),
-     .lower = lower_trsm},
+     .lower = lower_trsm, .note = PRECISION_NOTE},
     {AOTC_LINALG_NAME("sumlogdiag"), ONLY_A, .lower = lower_sumlogdiag},
     {AOTC_LINALG_NAME("gelqf"), ONLY_A, .lower = lower_gelqf, .note = PRECISION_NOTE},
     {.name = "_linalg_inverse",

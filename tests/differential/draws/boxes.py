@@ -4,6 +4,7 @@ import numpy as np
 from drawing import FLOATS, SPECIAL_VALUES, Call, draws
 
 FORMATS = ("corner", "center")
+COARSE_HALVES = "float16 coordinates are multiples of 1/4: only MXNet rounds each step"
 ORDERED_SCORES = "no NaN scores: they leave MXNet's sort with no defined order"
 
 
@@ -70,7 +71,7 @@ def detection(r, op):
     )
 
 
-@draws("_contrib_box_nms")
+@draws("_contrib_box_nms", exception=COARSE_HALVES)
 def suppression(r, op):
     dtype, in_format = r.dtype(FLOATS), r.pick(*FORMATS)
     shape, width = (*r.ints(r.int(0, 2), 1, 3), box_count(r)), r.int(5, 8)
@@ -98,7 +99,7 @@ def suppression(r, op):
     )
 
 
-@draws("_contrib_box_iou")
+@draws("_contrib_box_iou", exception=COARSE_HALVES)
 def overlap(r, op):
     dtype, box_format = r.dtype(FLOATS), r.pick(*FORMATS)
     sides = [spoilt(r, boxes(r, r.shape(1, 2), dtype, box_format)) for _ in range(2)]

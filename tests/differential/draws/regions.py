@@ -2,7 +2,7 @@
 
 import numpy as np
 from drawing import FLOATS, Call, Weight, draws
-from draws.boxes import coarse, spoilt, values
+from draws.boxes import COARSE_HALVES, coarse, spoilt, values
 
 FINITE_REGIONS = "finite regions of images in the batch: for others MXNet reads out of bounds"
 
@@ -59,7 +59,7 @@ def position_sensitive(r, op):
     return Call(op, *inputs, spatial_scale=spatial_scale, **attrs)
 
 
-@draws("_contrib_ROIAlign", exception=FINITE_REGIONS)
+@draws("_contrib_ROIAlign", exception=f"{FINITE_REGIONS}; {COARSE_HALVES}")
 def align(r, op):
     dtype = r.dtype(FLOATS)
     bins, sensitive, aligned = bin_counts(r, dtype, 2), r.maybe(r.flag()), r.maybe(r.flag())
@@ -79,7 +79,7 @@ def align(r, op):
 
 @draws(
     "_contrib_RROIAlign",
-    exception=f"{FINITE_REGIONS}; no float16, in which MXNet misplaces the samples",
+    exception=f"{FINITE_REGIONS}; no float16, in which MXNet rounds the positions of samples",
 )
 def rotated_align(r, op):
     dtype = r.dtype(("float32", "float64"))
@@ -129,7 +129,7 @@ def grid(r, op):
     return Call(op, matrices, transform_type="affine", target_shape=r.ints(2, 1, 12))
 
 
-@draws("BilinearSampler")
+@draws("BilinearSampler", exception=COARSE_HALVES)
 def sampler(r, op):
     dtype = r.dtype(FLOATS)
     data, shape = image(r, r.int(1, 4), dtype), r.shape(2, 2)
