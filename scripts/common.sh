@@ -76,13 +76,13 @@ venv_is_current() {
         "$deps/$1/bin/python" -c '' 2>/dev/null
 }
 
-# make_venv NAME [PYTHON]
+# make_venv NAME PYTHON [PIP_FLAG]...
 make_venv() {
-    local name=$1 python=${2:-python3} requirements=$root/scripts/requirements/$1.txt
+    local name=$1 python=$2 requirements=$root/scripts/requirements/$1.txt
     venv_is_current "$name" && return
     say "installing Python packages into $deps/$name"
     need_python
     "$python" -m venv --clear "$deps/$name"
-    "$deps/$name/bin/pip" install --quiet --disable-pip-version-check -r "$requirements"
+    "$deps/$name/bin/pip" install --quiet --disable-pip-version-check -r "$requirements" "${@:3}"
     cp "$requirements" "$deps/$name/installed.txt"
 }

@@ -8,6 +8,7 @@
 #   lint    those, clang-format, clang-tidy and ShellCheck
 #   mxnet   MXNet 1.9.1, the oracle for fixtures, in .deps/mxnet
 #   bench   ONNX Runtime and OpenVINO, in .deps/bench
+#   ncnn    ncnn and its converter, in .deps/ncnn
 #
 # AOTC_DEPS names another folder than .deps.
 
@@ -40,7 +41,7 @@ setup_build() {
 }
 
 setup_test() {
-    make_venv venv
+    make_venv venv python3
 }
 
 # Each release of clang-format lays code out a little differently, so the version is fixed.
@@ -67,12 +68,17 @@ setup_mxnet() {
 }
 
 setup_bench() {
-    make_venv bench
+    make_venv bench python3
+}
+
+# The converter's package asks for PyTorch, which converting from ONNX does not use.
+setup_ncnn() {
+    make_venv ncnn python3 --no-deps
 }
 
 for part in "${@:-build}"; do
     case $part in
-    build | test | lint | mxnet | bench) "setup_$part" ;;
-    *) die "usage: $0 [build|test|lint|mxnet|bench]..." ;;
+    build | test | lint | mxnet | bench | ncnn) "setup_$part" ;;
+    *) die "usage: $0 [build|test|lint|mxnet|bench|ncnn]..." ;;
     esac
 done
