@@ -11,6 +11,8 @@ enum {
     SCATTER_THREADS = 1 << 13
 };
 
+static const aotc_cuda_group alone = {1, 1};
+
 static const char *type_of_value(const aotc_site *site, aotc_value_id value)
 {
     return value == AOTC_NONE ? "void"
@@ -29,17 +31,20 @@ static void print_parameters(const aotc_site *site, const aotc_cuda_kernel *kern
 }
 
 /* Gives each of `rows` a group of threads, and prints the thread's `row`. */
-static void lay_out_grid(aotc_cuda_kernel *kernel, int64_t rows, int group, FILE *out)
+static void lay_out_grid(aotc_cuda_kernel *kernel, int64_t rows, aotc_cuda_group group, FILE *out)
 {
-    int64_t threads = aotc_min_i64(aotc_round_up(rows * group, AOTC_CUDA_WARP), AOTC_CUDA_BLOCK);
-    kernel->threads = group > AOTC_CUDA_WARP ? group : (int)threads;
-    int rows_in_block = kernel->threads / group;
+    int span = group.size * group.spacing;
+    int64_t wanted = aotc_min_i64(aotc_round_up(rows * span, AOTC_CUDA_WARP), AOTC_CUDA_BLOCK);
+    kernel->threads = span > AOTC_CUDA_WARP ? span : (int)wanted;
+    int rows_in_block = kernel->threads / group.size;
     kernel->blocks = aotc_ceil_div(rows, rows_in_block);
     const char *type = aotc_cuda_counter_type(rows);
-    fprintf(out, "    const %s row = (%s)blockIdx.x * %d + threadIdx.x / %d;\n", type, type,
-            rows_in_block, group);
-    if (group > 1)
-        fprintf(out, "    const int member = threadIdx.x %% %d;\n", group);
+    bool spaced = group.spacing > 1;
+    int divisor = spaced ? group.spacing : group.size;
+    fprintf(out, "    const %s row = (%s)blockIdx.x * %d + threadIdx.x %c %d;\n", type, type,
+            rows_in_block, spaced ? '%' : '/', divisor);
+    if (group.size > 1)
+        fprintf(out, "    const int member = threadIdx.x %c %d;\n", spaced ? '/' : '%', divisor);
 }
 
 static const unsigned *find_parameters(const aotc_site *site, const aotc_nest *nest,
@@ -81,7 +86,7 @@ static void print_nest(const aotc_site *site, aotc_cuda_kernel *kernel, FILE *ou
     lay_out_grid(kernel, rows, mapping.group, out);
     /* No thread may leave before a shuffle, so those past the end repeat the last row till then. */
     const char *type = aotc_cuda_counter_type(rows);
-    if (mapping.group == 1) {
+    if (mapping.group.size == 1) {
         aotc_cuda_line(&p, "if (row >= %" PRId64 ") return;", rows);
         p.product_position = aotc_cuda_define(&p, type, "row");
         aotc_cuda_bind(&p, &mapping.rows, p.product_position);
@@ -92,14 +97,14 @@ static void print_nest(const aotc_site *site, aotc_cuda_kernel *kernel, FILE *ou
         aotc_cuda_hoist(&p, nest.value, 0);
         aotc_cuda_line(&p, "if (row >= %" PRId64 "%s) return;", rows,
                        mapping.within.count > 0 ? "" : " || member > 0");
-        p.group = 1;
+        p.group = alone;
     }
     if (mapping.within.count == 0) {
         aotc_cuda_store(&p, kernel->output_is_aligned);
         return;
     }
     aotc_cuda_scope outside =
-        aotc_cuda_begin_loop(&p, &mapping.within, mapping.group, 0, nest.value);
+        aotc_cuda_begin_loop(&p, &mapping.within, mapping.group.size, 0, nest.value);
     aotc_cuda_store(&p, kernel->output_is_aligned);
     aotc_cuda_end_loop(&p, &outside);
 }
@@ -117,7 +122,7 @@ static void print_scatter(const aotc_site *site, aotc_cuda_kernel *kernel, FILE 
     const char *store = "=";
     if (site->node->routine.flags & AOTC_SCATTER_ADD)
         store = base.dtype == AOTC_INT64 ? "+= (unsigned long long)" : "+=";
-    lay_out_grid(kernel, owners * width, 1, out);
+    lay_out_grid(kernel, owners * width, alone, out);
     fprintf(out,
             "    const long long height = %" PRId64 ", width = %" PRId64 ", owners = %" PRId64 ";\n"
             "    const long long owner = row / width, column = row %% width;\n"

@@ -17,7 +17,9 @@ enum {
     MAX_VECTOR_TERMS = 128
 };
 
-static const int group_sizes[] = {1, 8, AOTC_CUDA_WARP, AOTC_CUDA_BLOCK, 2 * AOTC_CUDA_BLOCK};
+/* Eight floats are the least that a GPU fetches at once. */
+static const aotc_cuda_group groups[] = {{1, 1},   {8, 1},  {32, 1}, {256, 1},
+                                         {512, 1}, {32, 8}, {64, 8}};
 
 bool aotc_cuda_is_vector(const aotc_term *terms, uint32_t offset, aotc_dtype dtype, int var)
 {
@@ -145,7 +147,7 @@ static bool list_reductions(const aotc_site *site, const aotc_nest *nest, reduct
     return true;
 }
 
-static aotc_cuda_mapping map_rows(const aotc_nest *nest, uint64_t row_vars, int group)
+static aotc_cuda_mapping map_rows(const aotc_nest *nest, uint64_t row_vars, aotc_cuda_group group)
 {
     aotc_cuda_mapping mapping = {.rows.rounds = 1, .within.rounds = 1, .group = group};
     for (int var = 0; var < nest->box.rank; var++)
@@ -153,16 +155,18 @@ static aotc_cuda_mapping map_rows(const aotc_nest *nest, uint64_t row_vars, int 
     return mapping;
 }
 
-/* For one thread of a group that shares a loop. A run through memory suits a group, and a stride
- * suits threads that each have their own row. */
-static double shared_rounds(int64_t rounds, int group, bool along_memory)
+/* For one thread of a group that shares a loop. A run through memory suits neighbours that are in
+ * one group, and a stride suits neighbours that each have their own row. */
+static double shared_rounds(int64_t rounds, aotc_cuda_group group, bool along_memory)
 {
-    bool scattered = group > 1 ? !along_memory && rounds > 1 : along_memory && rounds >= SHORT_RUN;
-    return (double)aotc_ceil_div(rounds, group) * (scattered ? SCATTERED_COST : 1);
+    bool side_by_side = group.size > 1 && group.spacing == 1;
+    bool scattered =
+        side_by_side ? !along_memory && rounds > 1 : along_memory && rounds >= SHORT_RUN;
+    return (double)aotc_ceil_div(rounds, group.size) * (scattered ? SCATTERED_COST : 1);
 }
 
 static double estimate(const aotc_nest *nest, const reduction_list *list, uint64_t row_vars,
-                       int group)
+                       aotc_cuda_group group)
 {
     aotc_cuda_mapping mapping = map_rows(nest, row_vars, group);
     double per_row = 0, per_element = 1;
@@ -172,12 +176,13 @@ static double estimate(const aotc_nest *nest, const reduction_list *list, uint64
         } else {
             per_row +=
                 shared_rounds(r->shared, group, r->along_memory) * r->work / (double)r->shared;
-            per_row += SHUFFLE_COST * log2(group) + (double)group / AOTC_CUDA_WARP;
+            per_row += SHUFFLE_COST * log2(group.size) +
+                       (double)group.size * group.spacing / AOTC_CUDA_WARP;
         }
     }
     bool row_is_run = nest->box.rank > 0 && !(row_vars >> (nest->box.rank - 1) & 1);
     per_row += per_element * shared_rounds(mapping.within.rounds, group, row_is_run);
-    return per_row * fmax((double)mapping.rows.rounds * group / RESIDENT_THREADS, 1);
+    return per_row * fmax((double)mapping.rows.rounds * group.size / RESIDENT_THREADS, 1);
 }
 
 aotc_cuda_mapping aotc_cuda_choose_mapping(const aotc_site *site, const aotc_nest *nest)
@@ -186,21 +191,21 @@ aotc_cuda_mapping aotc_cuda_choose_mapping(const aotc_site *site, const aotc_nes
     if (!list_reductions(site, nest, &list))
         aotc_graph_fail(site->graph, AOTC_ERR_MEMORY, "out of memory");
     uint64_t all_vars = ((uint64_t)1 << nest->box.rank) - 1;
-    aotc_cuda_mapping best = map_rows(nest, all_vars, 1);
+    aotc_cuda_mapping best = map_rows(nest, all_vars, groups[0]);
     double least = INFINITY;
     for (size_t i = 0; list.count > 0 && i <= list.count; i++) {
         uint64_t row_vars = i == 0 ? all_vars : list.items[i - 1].vars;
-        for (size_t g = 0; g < AOTC_COUNT(group_sizes); g++) {
-            double cost = estimate(nest, &list, row_vars, group_sizes[g]);
+        for (size_t g = 0; g < AOTC_COUNT(groups); g++) {
+            double cost = estimate(nest, &list, row_vars, groups[g]);
             if (cost < least) {
                 least = cost;
-                best = map_rows(nest, row_vars, group_sizes[g]);
+                best = map_rows(nest, row_vars, groups[g]);
             }
         }
     }
     if (best.within.count > 0 && best.within.vars[best.within.count - 1] == nest->box.rank - 1)
         vectorise_if_useful(site, nest, &best.within);
-    else if (best.group == 1 && (list.count == 0 || best.rows.rounds >= RESIDENT_THREADS))
+    else if (best.group.size == 1 && (list.count == 0 || best.rows.rounds >= RESIDENT_THREADS))
         vectorise_if_useful(site, nest, &best.rows);
     return best;
 }

@@ -20,9 +20,17 @@ typedef struct aotc_cuda_loop {
     bool vectorised; /* each round takes AOTC_CUDA_LANES values of the last variable */
 } aotc_cuda_loop;
 
+/* Both are powers of two. If their product is over a warp, it is the size of a block. */
+typedef struct aotc_cuda_group {
+    int size; /* threads */
+    /* How far apart they are. Those between take the next rows, which suits rows that lie side by
+     * side in memory, as channels do. */
+    int spacing;
+} aotc_cuda_group;
+
 typedef struct aotc_cuda_mapping {
     aotc_cuda_loop rows, within;
-    int group; /* threads: a power of two, and a whole block if over a warp */
+    aotc_cuda_group group;
 } aotc_cuda_mapping;
 
 aotc_cuda_mapping aotc_cuda_choose_mapping(const aotc_site *site, const aotc_nest *nest);

@@ -21,7 +21,7 @@ typedef struct aotc_cuda_printer {
     const aotc_site *site;
     const aotc_nest *nest;
     const aotc_term *terms;
-    int group;
+    aotc_cuda_group group;
     const unsigned *parameters; /* by input of the nest: the N of its pointer, pN */
     unsigned product_position;  /* where an epilogue's element is in the array `products` */
     unsigned name_count;

@@ -61,22 +61,25 @@ static void take(const reducer *r, unsigned total, uint32_t id, int lane)
 static unsigned join_group(const reducer *r, unsigned total)
 {
     aotc_cuda_printer *p = r->p;
-    for (int mask = 1; mask < p->group && mask < AOTC_CUDA_WARP; mask *= 2)
+    int spacing = p->group.spacing, span = p->group.size * spacing;
+    for (int mask = spacing; mask < span && mask < AOTC_CUDA_WARP; mask *= 2)
         join(r, total,
              aotc_cuda_define(p, r->total_type, "__shfl_xor_sync(0xffffffff, t%u, %d)", total,
                               mask));
-    int warps = p->group / AOTC_CUDA_WARP;
+    int warps = span / AOTC_CUDA_WARP;
     if (warps <= 1)
         return total;
     /* Each reduction has an array of its own, so one barrier is enough. */
     unsigned shared = ++p->name_count;
-    aotc_cuda_line(p, "__shared__ %s t%u[%d];", r->total_type, shared, warps);
-    aotc_cuda_line(p, "if (member %% %d == 0)", AOTC_CUDA_WARP);
-    aotc_cuda_line(p, "    t%u[member / %d] = t%u;", shared, AOTC_CUDA_WARP, total);
+    unsigned column = aotc_cuda_define(p, "int", "threadIdx.x %% %d", spacing);
+    aotc_cuda_line(p, "__shared__ %s t%u[%d][%d];", r->total_type, shared, warps, spacing);
+    aotc_cuda_line(p, "if (threadIdx.x %% %d < %d)", AOTC_CUDA_WARP, spacing);
+    aotc_cuda_line(p, "    t%u[threadIdx.x / %d][t%u] = t%u;", shared, AOTC_CUDA_WARP, column,
+                   total);
     aotc_cuda_line(p, "__syncthreads();");
     total = start_total(r);
     for (int warp = 0; warp < warps; warp++)
-        join(r, total, aotc_cuda_define(p, r->total_type, "t%u[%d]", shared, warp));
+        join(r, total, aotc_cuda_define(p, r->total_type, "t%u[%d][t%u]", shared, warp, column));
     return total;
 }
 
@@ -84,7 +87,7 @@ void aotc_cuda_reduce(aotc_cuda_printer *p, uint32_t id)
 {
     const aotc_term *term = &p->terms[id];
     int var = aotc_reduction_variable(p->terms, term);
-    int sharers = p->scope.depth == 0 ? p->group : 1;
+    int sharers = p->scope.depth == 0 ? p->group.size : 1;
     uint32_t item = term->args[0];
     aotc_cuda_loop loop = sharers > 1 ? aotc_cuda_shared_loop(p->site, p->nest, term, &item)
                                       : (aotc_cuda_loop){1, {var}, p->nest->flat.body.extents[var]};
