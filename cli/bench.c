@@ -1,7 +1,7 @@
 /* aotc bench */
 #include <stdlib.h>
-#include <time.h>
 
+#include "base/clock.h"
 #include "cli/bench_steps.h"
 #include "cli/command.h"
 #include "cli/loaded_plan.h"
@@ -18,13 +18,6 @@ typedef struct timings {
     AOTC_LIST(double) runs_ms; /* ascending */
 } timings;
 
-static double now_ms(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
-}
-
 static int compare_doubles(const void *a, const void *b)
 {
     double first = *(const double *)a, second = *(const double *)b;
@@ -33,9 +26,9 @@ static int compare_doubles(const void *a, const void *b)
 
 static aotc_status time_run(aotc_instance *instance, double *out_ms, aotc_diag *diag)
 {
-    double start = now_ms();
+    double start = aotc_milliseconds();
     aotc_status status = aotc_instance_run(instance, diag);
-    *out_ms = now_ms() - start;
+    *out_ms = aotc_milliseconds() - start;
     return status;
 }
 
@@ -43,10 +36,11 @@ static aotc_status measure(aotc_instance *instance, double budget_ms, aotc_arena
                            timings *times, aotc_diag *diag)
 {
     AOTC_TRY(time_run(instance, &times->first_run_ms, diag));
-    for (double warm = now_ms() + budget_ms / 10 - times->first_run_ms; now_ms() < warm;)
+    for (double warm = aotc_milliseconds() + budget_ms / 10 - times->first_run_ms;
+         aotc_milliseconds() < warm;)
         AOTC_TRY(aotc_instance_run(instance, diag));
-    double end = now_ms() + budget_ms;
-    while (times->runs_ms.count < (now_ms() < end ? MOST_RUNS : FEWEST_RUNS)) {
+    double end = aotc_milliseconds() + budget_ms;
+    while (times->runs_ms.count < (aotc_milliseconds() < end ? MOST_RUNS : FEWEST_RUNS)) {
         double ms = 0;
         AOTC_TRY(time_run(instance, &ms, diag));
         if (!aotc_list_push(arena, &times->runs_ms, ms))
@@ -83,11 +77,11 @@ static aotc_status bench(const char *path, const aotc_arguments *arguments, aotc
                          aotc_diag *diag)
 {
     double budget_ms = 1e3 * (arguments->seconds > 0 ? arguments->seconds : DEFAULT_SECONDS);
-    double start = now_ms();
+    double start = aotc_milliseconds();
     aotc_loaded_plan loaded;
     aotc_status status =
         aotc_loaded_plan_open(path, arguments, AOTC_MISSING_INPUTS_MADE_UP, arena, &loaded, diag);
-    timings times = {.load_ms = now_ms() - start};
+    timings times = {.load_ms = aotc_milliseconds() - start};
     if (status == AOTC_OK)
         status = measure(loaded.instance, budget_ms, arena, &times, diag);
     if (status == AOTC_OK)

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
+#include "base/clock.h"
 #include "cli/inspect_plan_parts.h"
 #include "cli/report.h"
 #include "runtime/observer.h"
@@ -27,18 +27,11 @@ typedef struct time_row {
     double milliseconds, flops;
 } time_row;
 
-static double now_in_milliseconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
-}
-
 static aotc_status note_time(void *context, uint32_t step, void *const *operands)
 {
     (void)operands;
     stopwatch *watch = context;
-    double now = now_in_milliseconds();
+    double now = aotc_milliseconds();
     watch->samples[step * watch->runs + watch->run] = now - watch->last;
     watch->last = now;
     return AOTC_OK;
@@ -49,7 +42,7 @@ static aotc_status take_samples(aotc_instance *instance, stopwatch *watch, aotc_
     /* The first run only warms up: the second overwrites its samples. */
     for (size_t run = 0; run <= watch->runs; run++) {
         watch->run = run > 0 ? run - 1 : 0;
-        watch->last = now_in_milliseconds();
+        watch->last = aotc_milliseconds();
         AOTC_TRY(aotc_instance_run_observed(instance, note_time, watch, diag));
     }
     return AOTC_OK;

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "cli/command.h"
+#include "cli/compiling.h"
 #include "cli/output_file.h"
 
 static aotc_status write_plan(const aotc_compiled *plan, const char *path, aotc_arena *arena,
@@ -19,11 +20,8 @@ static aotc_status compile(const char *path, const aotc_arguments *arguments, ao
     aotc_model *model = NULL;
     AOTC_TRY(aotc_command_open_model(path, arguments, &model, diag));
     aotc_import_options options = aotc_command_import_options(arguments);
-    aotc_graph *graph = NULL;
     aotc_compiled plan = {0};
-    aotc_status status = aotc_model_import(model, &options, arena, &graph, diag);
-    if (status == AOTC_OK)
-        status = aotc_compile(graph, &arguments->compile, &plan, diag);
+    aotc_status status = aotc_command_compile(model, &options, arguments, arena, &plan, diag);
     if (status == AOTC_OK)
         status = write_plan(&plan, arguments->destination, arena, diag);
     free(plan.bytes);

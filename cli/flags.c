@@ -124,6 +124,12 @@ static aotc_status take_target(parser *p, const char *text)
     return AOTC_OK;
 }
 
+static aotc_status take_tuning(parser *p, const char *text)
+{
+    p->arguments->tuning = text;
+    return AOTC_OK;
+}
+
 static aotc_status take_cpu(parser *p, const char *text)
 {
     p->arguments->compile.cpu = text;
@@ -234,6 +240,9 @@ static const flag_row rows[] = {
     {AOTC_FLAG_NO_WINOGRAD, "--no-winograd", NULL, "sum every convolution directly"},
     {AOTC_FLAG_PREFER_LIBRARY, "--prefer-library", NULL,
      "leave every convolution and GEMM to oneDNN"},
+    {AOTC_FLAG_TUNE, "--tune", NULL, "measure which kernels are fastest here"},
+    {AOTC_FLAG_TUNING, "--tuning", "FILE", "the measurements to use, and for --tune to add to",
+     take_tuning},
     {AOTC_FLAG_VECTOR_LANES, "--vector-lanes", "4|8|16",
      "floats in a vector (default: the processor's)", take_vector_lanes},
     {AOTC_FLAG_DUMP_IR, "--dump-ir", "PASS", "print the IR after a pass, 'import' or 'all'",

@@ -32,9 +32,11 @@ typedef enum aotc_flag {
     AOTC_FLAG_ARCH = 1 << 22,
     AOTC_FLAG_TF32 = 1 << 23,
     AOTC_FLAG_NO_GRAPH = 1 << 24,
+    AOTC_FLAG_TUNE = 1 << 25,
+    AOTC_FLAG_TUNING = 1 << 26,
 
-    AOTC_CPU_FLAGS =
-        AOTC_FLAG_CPU | AOTC_FLAG_VECTOR_LANES | AOTC_FLAG_NO_WINOGRAD | AOTC_FLAG_PREFER_LIBRARY,
+    AOTC_CPU_FLAGS = AOTC_FLAG_CPU | AOTC_FLAG_VECTOR_LANES | AOTC_FLAG_NO_WINOGRAD |
+                     AOTC_FLAG_PREFER_LIBRARY | AOTC_FLAG_TUNE | AOTC_FLAG_TUNING,
     AOTC_CUDA_FLAGS = AOTC_FLAG_ARCH | AOTC_FLAG_TF32,
     AOTC_COMPILE_FLAGS = AOTC_FLAG_PARAMS | AOTC_FLAG_SHAPE | AOTC_FLAG_OUTPUT | AOTC_FLAG_TARGET |
                          AOTC_FLAG_STREAMS | AOTC_FLAG_UNOPTIMISED | AOTC_FLAG_DUMP_IR |
@@ -54,7 +56,7 @@ typedef struct aotc_arguments {
     unsigned given; /* aotc_flag bits: all there is to know of a flag without a value */
     AOTC_LIST(const char *) operands;
     const char *destination; /* of -o or --html */
-    const char *params;
+    const char *params, *tuning;
     AOTC_LIST(aotc_named_file) inputs;
     AOTC_LIST(aotc_input_spec) shapes;
     AOTC_LIST(const char *) outputs;

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "cli/command.h"
+#include "cli/compiling.h"
 #include "cli/report.h"
 
 /* An --input gives its shape to an input that no --shape names. */
@@ -98,13 +99,12 @@ static aotc_status verify_model(const aotc_model *model, const aotc_arguments *a
 {
     aotc_tensor *given = NULL;
     aotc_import_options options;
-    aotc_graph *reference = NULL, *optimised = NULL;
+    aotc_graph *reference = NULL;
     AOTC_TRY(aotc_command_read_inputs(arguments, arena, &given, diag));
     AOTC_TRY(choose_options(arguments, given, arena, &options, diag));
     AOTC_TRY(aotc_model_import(model, &options, arena, &reference, diag));
-    AOTC_TRY(aotc_model_import(model, &options, arena, &optimised, diag));
     aotc_compiled plan = {0};
-    aotc_status status = aotc_compile(optimised, &arguments->compile, &plan, diag);
+    aotc_status status = aotc_command_compile(model, &options, arguments, arena, &plan, diag);
     if (status == AOTC_OK)
         status = compare(reference, &plan, arguments, given, arena, diag);
     free(plan.bytes);

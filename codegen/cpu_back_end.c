@@ -37,7 +37,8 @@ static void close_back_end(aotc_back_end *self)
 }
 
 aotc_status aotc_open_cpu_back_end(const aotc_target *target, aotc_product_choice products,
-                                   aotc_arena *arena, aotc_back_end **out_back_end, aotc_diag *diag)
+                                   aotc_product_advisor advisor, aotc_arena *arena,
+                                   aotc_back_end **out_back_end, aotc_diag *diag)
 {
     cpu_back_end *cpu = aotc_arena_zeroed(arena, 1, sizeof *cpu);
     if (!cpu)
@@ -45,7 +46,7 @@ aotc_status aotc_open_cpu_back_end(const aotc_target *target, aotc_product_choic
     cpu->base =
         (aotc_back_end){{arena, AOTC_PLAN_ALIGNMENT}, false, make_step, finish, close_back_end};
     cpu->target = *target;
-    cpu->maker = (aotc_kernel_maker){&cpu->base.image, products};
+    cpu->maker = (aotc_kernel_maker){&cpu->base.image, products, advisor};
     *out_back_end = &cpu->base;
     return aotc_machine_open(&cpu->maker.machine, &cpu->target, arena, diag);
 }

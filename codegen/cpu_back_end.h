@@ -3,12 +3,12 @@
 #define AOTC_CODEGEN_CPU_BACK_END_H
 
 #include "codegen/back_end.h"
-#include "codegen/plan_writer.h"
+#include "codegen/product_policy.h"
 #include "codegen/target.h"
 
 /* Unless `*out_back_end` stays NULL, close it whatever this returns. */
 aotc_status aotc_open_cpu_back_end(const aotc_target *target, aotc_product_choice products,
-                                   aotc_arena *arena, aotc_back_end **out_back_end,
-                                   aotc_diag *diag);
+                                   aotc_product_advisor advisor, aotc_arena *arena,
+                                   aotc_back_end **out_back_end, aotc_diag *diag);
 
 #endif

@@ -10,8 +10,10 @@ enum {
     TASK_CYCLES = 4000
 };
 
-static bool plan_depthwise(const aotc_geometry *g, const aotc_target *target, aotc_blocking *b)
+static bool plan_depthwise(const aotc_geometry *g, const aotc_target *target, int variant,
+                           aotc_blocking *b)
 {
+    (void)variant;
     if (g->channels != 1 || g->filters != 1 || g->groups == 1 || g->in[AOTC_DEPTH] != 1 ||
         aotc_is_padded(g, AOTC_DEPTH) || g->taps[AOTC_WIDTH] > MAX_TAPS ||
         aotc_reach(g, AOTC_WIDTH) > MAX_REACH || g->pad[AOTC_WIDTH] > MAX_REACH)
@@ -167,5 +169,5 @@ static void emit_depthwise(aotc_epilogue *epilogue, const aotc_geometry *g, cons
     aotc_end_for(e, lines);
 }
 
-const aotc_method aotc_depthwise_method = {"depthwise", true, plan_depthwise, pack_depthwise,
-                                           emit_depthwise};
+const aotc_method aotc_depthwise_method = {"depthwise",    true,           1,
+                                           plan_depthwise, pack_depthwise, emit_depthwise};

@@ -32,8 +32,10 @@ static int64_t joined_taps(const aotc_geometry *g)
     return join ? g->taps[AOTC_WIDTH] : 1;
 }
 
-static bool plan_direct(const aotc_geometry *g, const aotc_target *target, aotc_blocking *b)
+static bool plan_direct(const aotc_geometry *g, const aotc_target *target, int variant,
+                        aotc_blocking *b)
 {
+    (void)variant;
     if (g->channel_stride != 1)
         return false;
     int64_t rows = aotc_result_rows(g);
@@ -261,4 +263,4 @@ static void emit_direct(aotc_epilogue *epilogue, const aotc_geometry *g, const a
     aotc_end_for(e, tasks);
 }
 
-const aotc_method aotc_direct_method = {"direct", true, plan_direct, pack_direct, emit_direct};
+const aotc_method aotc_direct_method = {"direct", true, 1, plan_direct, pack_direct, emit_direct};

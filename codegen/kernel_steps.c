@@ -138,19 +138,6 @@ static aotc_status make_generated(aotc_kernel_maker *maker, const aotc_site *sit
     return AOTC_OK;
 }
 
-static bool prefers_generated(const aotc_kernel_maker *maker, const aotc_site *site,
-                              weights_recipe *recipe)
-{
-    const aotc_target *target = maker->machine.target;
-    if (maker->products == AOTC_PRODUCTS_LIBRARY ||
-        !aotc_choose_method(&recipe->geometry, target, maker->products == AOTC_PRODUCTS_DIRECT,
-                            &recipe->blocking))
-        return false;
-    return maker->products == AOTC_PRODUCTS_GENERATED ||
-           recipe->blocking.cycles <
-               aotc_library_cycles(&recipe->geometry, target, site->node->body.term_count > 0);
-}
-
 static uint32_t product_label(aotc_image *image, const aotc_site *site, const aotc_geometry *g,
                               const char *method)
 {
@@ -173,11 +160,12 @@ aotc_status aotc_make_kernel_step(aotc_kernel_maker *maker, const aotc_site *sit
         step->flags |= AOTC_STEP_FLUSH_DENORMALS;
     aotc_geometry g = aotc_geometry_of(site->graph, site->node);
     weights_recipe recipe = {g};
-    if (prefers_generated(maker, site, &recipe)) {
-        step->label = product_label(maker->image, site, &g, recipe.blocking.method->name);
+    recipe.blocking =
+        aotc_choose_method(&g, site->node->body.term_count > 0, maker->machine.target,
+                           maker->products, maker->advisor, (uint32_t)maker->image->steps.count);
+    step->label = product_label(maker->image, site, &g, aotc_method_name(&recipe.blocking));
+    if (recipe.blocking.method)
         return make_generated(maker, site, &recipe, step, weights, diag);
-    }
-    step->label = product_label(maker->image, site, &g, "oneDNN");
     return make_library_call(maker, site, &g, step, weights, diag);
 }
 

@@ -5,7 +5,7 @@
 #include "codegen/compute_kernel.h"
 #include "codegen/machine.h"
 #include "codegen/plan_image.h"
-#include "codegen/plan_writer.h"
+#include "codegen/product_policy.h"
 #include "runtime/library.h"
 
 typedef struct aotc_kernel_record {
@@ -13,10 +13,11 @@ typedef struct aotc_kernel_record {
     aotc_kernel_needs needs; /* of a compute */
 } aotc_kernel_record;
 
-/* Set the first two fields and zero the rest. */
+/* Set the first three fields and zero the rest. */
 typedef struct aotc_kernel_maker {
     aotc_image *image;
     aotc_product_choice products;
+    aotc_product_advisor advisor;
     aotc_machine machine;
     aotc_library *library; /* opened when first needed */
     aotc_map known;        /* nodes that do the same share a kernel */

@@ -1,6 +1,16 @@
 #include "codegen/method.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
 #include "base/checked.h"
+
+enum {
+    MAX_CANDIDATES = 16
+};
+
+/* A candidate that is estimated to be this many times slower is not worth measuring. */
+#define HOPELESS 2.0
 
 /* Bytes that one core gets in a cycle. */
 #define MEMORY_RATE 7.0
@@ -23,22 +33,7 @@ double aotc_cycles_with_weights(double arithmetic, double bytes, int64_t passes,
     return overlapped(share, bytes / MEMORY_RATE) + (double)(passes - 1) * overlapped(share, again);
 }
 
-bool aotc_choose_method(const aotc_geometry *g, const aotc_target *target, bool must_sum_directly,
-                        aotc_blocking *out_blocking)
-{
-    static const aotc_method *const methods[] = {&aotc_direct_method, &aotc_depthwise_method,
-                                                 &aotc_winograd_method};
-    *out_blocking = (aotc_blocking){.cycles = INFINITY};
-    for (size_t i = 0; i < AOTC_COUNT(methods) && aotc_weights_are_packable(g); i++) {
-        aotc_blocking blocking = {methods[i], .lanes = target->lanes};
-        if ((methods[i]->sums_directly || !must_sum_directly) &&
-            methods[i]->plan(g, target, &blocking) && blocking.cycles < out_blocking->cycles)
-            *out_blocking = blocking;
-    }
-    return out_blocking->method;
-}
-
-double aotc_library_cycles(const aotc_geometry *g, const aotc_target *target, bool has_epilogue)
+static double library_cycles(const aotc_geometry *g, const aotc_target *target, bool has_epilogue)
 {
     /* Measured with oneDNN 3.13: a call's cycles, and the share of the peak that it reaches. */
     const double call = 4000;
@@ -52,4 +47,84 @@ double aotc_library_cycles(const aotc_geometry *g, const aotc_target *target, bo
     double results = (double)aotc_result_rows(g) * (double)aotc_result_columns(g) / target->lanes;
     return call + aotc_cycles_with_weights(arithmetic, weights, 1, target) +
            results * (has_epilogue ? 4 : 1);
+}
+
+typedef struct candidates {
+    size_t count;
+    aotc_blocking items[MAX_CANDIDATES]; /* the fastest first */
+} candidates;
+
+static void enter(candidates *list, aotc_blocking blocking)
+{
+    size_t at = list->count++;
+    for (; at > 0 && list->items[at - 1].cycles > blocking.cycles; at--)
+        list->items[at] = list->items[at - 1];
+    list->items[at] = blocking;
+}
+
+static void enter_generated(candidates *list, const aotc_geometry *g, const aotc_target *target,
+                            bool must_sum_directly)
+{
+    static const aotc_method *const methods[] = {&aotc_direct_method, &aotc_depthwise_method,
+                                                 &aotc_winograd_method};
+    for (size_t i = 0; i < AOTC_COUNT(methods); i++) {
+        for (int variant = 0; variant < methods[i]->variants; variant++) {
+            aotc_blocking blocking = {methods[i], .lanes = target->lanes};
+            if ((methods[i]->sums_directly || !must_sum_directly) &&
+                methods[i]->plan(g, target, variant, &blocking))
+                enter(list, blocking);
+        }
+    }
+}
+
+static void describe_product(const aotc_geometry *g, aotc_diag *text)
+{
+    aotc_diag_set(text,
+                  "batch %" PRId64 ", groups %" PRId64 ", channels %" PRId64 ", filters %" PRId64,
+                  g->batch, g->groups, g->channels, g->filters);
+    const struct {
+        const char *name;
+        const int64_t *axes;
+    } extents[] = {{"in", g->in},         {"out", g->out},           {"taps", g->taps},
+                   {"stride", g->stride}, {"dilation", g->dilation}, {"pad", g->pad}};
+    for (size_t i = 0; i < AOTC_COUNT(extents); i++) {
+        const int64_t *axes = extents[i].axes;
+        aotc_diag_append(text, ", %s %" PRId64 "x%" PRId64 "x%" PRId64, extents[i].name, axes[0],
+                         axes[1], axes[2]);
+    }
+}
+
+static size_t ask(aotc_product_advisor advisor, const candidates *list, const aotc_geometry *g,
+                  const aotc_target *target, uint32_t step)
+{
+    char names[MAX_CANDIDATES][64], machine[sizeof target->name + 32];
+    const char *listed[MAX_CANDIDATES];
+    size_t count = 0;
+    for (; count < list->count && list->items[count].cycles < HOPELESS * list->items[0].cycles;
+         count++) {
+        const aotc_blocking *b = &list->items[count];
+        listed[count] = aotc_method_name(b);
+        if (b->patch[0]) {
+            snprintf(names[count], sizeof *names, "%s %" PRId64 "x%" PRId64, listed[count],
+                     b->patch[0], b->patch[1]);
+            listed[count] = names[count];
+        }
+    }
+    snprintf(machine, sizeof machine, "%s, %d lanes", target->name, target->lanes);
+    aotc_diag product;
+    describe_product(g, &product);
+    aotc_product_question question = {machine, product.message, listed, count, step};
+    return count > 1 ? advisor.choose(advisor.context, &question) : 0;
+}
+
+aotc_blocking aotc_choose_method(const aotc_geometry *g, bool has_epilogue,
+                                 const aotc_target *target, aotc_product_choice allowed,
+                                 aotc_product_advisor advisor, uint32_t step)
+{
+    candidates list = {0};
+    if (allowed != AOTC_PRODUCTS_LIBRARY && aotc_weights_are_packable(g))
+        enter_generated(&list, g, target, allowed == AOTC_PRODUCTS_DIRECT);
+    if (allowed != AOTC_PRODUCTS_GENERATED || list.count == 0)
+        enter(&list, (aotc_blocking){.cycles = library_cycles(g, target, has_epilogue)});
+    return list.items[advisor.choose ? ask(advisor, &list, g, target, step) : 0];
 }

@@ -4,10 +4,11 @@
 #define AOTC_CODEGEN_METHOD_H
 
 #include "codegen/product.h"
+#include "codegen/product_policy.h"
 
 /* A method's decisions for one product. It has no padding, so that it can be compared as bytes. */
 typedef struct aotc_blocking {
-    const struct aotc_method *method;
+    const struct aotc_method *method; /* NULL stands for the library */
     double cycles;
     int64_t lanes;
     int64_t tiles, tile_vectors;  /* the rows are cut evenly into tiles, which fit in registers */
@@ -19,8 +20,10 @@ typedef struct aotc_blocking {
 typedef struct aotc_method {
     const char *name;
     bool sums_directly;
-    /* False if the method does not apply. */
-    bool (*plan)(const aotc_geometry *g, const aotc_target *target, aotc_blocking *out_blocking);
+    int variants;
+    /* False if that variant of the method does not apply. */
+    bool (*plan)(const aotc_geometry *g, const aotc_target *target, int variant,
+                 aotc_blocking *out_blocking);
     /* `to` holds zeros. */
     void (*pack)(const aotc_geometry *g, const aotc_blocking *blocking, float *to);
     void (*emit)(aotc_epilogue *epilogue, const aotc_geometry *g, const aotc_blocking *blocking);
@@ -28,15 +31,19 @@ typedef struct aotc_method {
 
 extern const aotc_method aotc_direct_method, aotc_depthwise_method, aotc_winograd_method;
 
+static inline const char *aotc_method_name(const aotc_blocking *blocking)
+{
+    return blocking->method ? blocking->method->name : "oneDNN";
+}
+
 /* The time to do arithmetic on weights of this size, which are read `passes` times. In a whole
  * network the first pass finds them in main memory. */
 double aotc_cycles_with_weights(double arithmetic, double bytes, int64_t passes,
                                 const aotc_target *target);
 
-/* The fastest generated kernel; false if there is none. */
-bool aotc_choose_method(const aotc_geometry *g, const aotc_target *target, bool must_sum_directly,
-                        aotc_blocking *out_blocking);
-/* What the library is expected to take, its epilogue included. */
-double aotc_library_cycles(const aotc_geometry *g, const aotc_target *target, bool has_epilogue);
+/* `step` is the number that the product's step will have. `advisor.choose` may be NULL. */
+aotc_blocking aotc_choose_method(const aotc_geometry *g, bool has_epilogue,
+                                 const aotc_target *target, aotc_product_choice allowed,
+                                 aotc_product_advisor advisor, uint32_t step);
 
 #endif

@@ -19,14 +19,6 @@ typedef struct aotc_compiled {
     AOTC_LIST(aotc_checkpoint) checkpoints; /* in the graph's arena */
 } aotc_compiled;
 
-/* Which kernels may take a convolution or a matrix product. */
-typedef enum aotc_product_choice {
-    AOTC_PRODUCTS_FASTEST,
-    AOTC_PRODUCTS_DIRECT, /* the fastest of those that sum as the definition does */
-    AOTC_PRODUCTS_LIBRARY,
-    AOTC_PRODUCTS_GENERATED /* the library only for what no generated kernel takes */
-} aotc_product_choice;
-
 typedef struct aotc_plan_source {
     aotc_graph *graph;
     const aotc_schedule *schedule;

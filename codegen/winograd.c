@@ -7,6 +7,7 @@
 #include "codegen/toom_cook.h"
 
 enum {
+    TRANSFORM_SIZES = 3, /* 4, 6 and 8 */
     MAX_ITEMS = AOTC_MAX_TRANSFORM * AOTC_MAX_TRANSFORM,
     /* Fewer channels than this are cheap anyway, and keep their exact sums. */
     MIN_CHANNELS = 16,
@@ -81,8 +82,8 @@ static void estimate(const aotc_geometry *g, const aotc_target *target, double s
                                          b->blocks, target);
 }
 
-static void try_patch(const aotc_geometry *g, const aotc_target *target, aotc_blocking b,
-                      aotc_blocking *best)
+static void choose_blocks(const aotc_geometry *g, const aotc_target *target, aotc_blocking b,
+                          aotc_blocking *best)
 {
     aotc_tiling tiling =
         aotc_choose_tiling(lay_out_patches(g, &b).patches, g->filters, true, target);
@@ -111,22 +112,19 @@ static int64_t outputs_for(const aotc_geometry *g, int axis, int size)
                : 0;
 }
 
-static bool plan_winograd(const aotc_geometry *g, const aotc_target *target, aotc_blocking *b)
+static bool plan_winograd(const aotc_geometry *g, const aotc_target *target, int variant,
+                          aotc_blocking *b)
 {
     if (g->groups > 1 || g->channels < MIN_CHANNELS || g->filters < MIN_CHANNELS ||
         aotc_volume(g->taps) == 1 || g->in[AOTC_DEPTH] > 1 || aotc_is_padded(g, AOTC_DEPTH))
         return false;
-    aotc_blocking trial = *b;
+    b->patch[0] = outputs_for(g, AOTC_HEIGHT, 4 + 2 * (variant / TRANSFORM_SIZES));
+    b->patch[1] = outputs_for(g, AOTC_WIDTH, 4 + 2 * (variant % TRANSFORM_SIZES));
+    if (b->patch[0] == 0 || b->patch[1] == 0)
+        return false;
     b->cycles = INFINITY;
-    for (int height = 4; height <= AOTC_MAX_TRANSFORM; height += 2) {
-        for (int width = 4; width <= AOTC_MAX_TRANSFORM; width += 2) {
-            trial.patch[0] = outputs_for(g, AOTC_HEIGHT, height);
-            trial.patch[1] = outputs_for(g, AOTC_WIDTH, width);
-            if (trial.patch[0] && trial.patch[1])
-                try_patch(g, target, trial, b);
-        }
-    }
-    return b->cycles < INFINITY;
+    choose_blocks(g, target, *b, b);
+    return true;
 }
 
 typedef struct filter_transform {
@@ -416,5 +414,6 @@ static void emit_winograd(aotc_epilogue *epilogue, const aotc_geometry *g, const
     aotc_end_for(e, tasks);
 }
 
-const aotc_method aotc_winograd_method = {"winograd", false, plan_winograd, pack_winograd,
-                                          emit_winograd};
+const aotc_method aotc_winograd_method = {
+    "winograd",    false,         TRANSFORM_SIZES *TRANSFORM_SIZES,
+    plan_winograd, pack_winograd, emit_winograd};

@@ -18,7 +18,7 @@ static aotc_status open_back_end(const aotc_compile_options *options, aotc_arena
     aotc_target target;
     AOTC_TRY(aotc_target_resolve(options->cpu, options->vector_lanes, &target, diag));
     aotc_product_choice products = options->unoptimised ? AOTC_PRODUCTS_LIBRARY : options->products;
-    return aotc_open_cpu_back_end(&target, products, arena, out_back_end, diag);
+    return aotc_open_cpu_back_end(&target, products, options->advisor, arena, out_back_end, diag);
 }
 
 static uint32_t most_streams(const aotc_compile_options *options)

@@ -6,6 +6,7 @@
 
 #include "codegen/cuda/back_end.h"
 #include "codegen/plan_writer.h"
+#include "codegen/product_policy.h"
 #include "passes/passes.h"
 
 /* Zero means the default throughout. */
@@ -15,6 +16,7 @@ typedef struct aotc_compile_options {
     uint32_t streams; /* at most; by default as many as are estimated to gain */
     bool unoptimised; /* -O0 */
     aotc_product_choice products;
+    aotc_product_advisor advisor;
     const char *dump_after; /* a pass's name, "import" or "all" */
     FILE *dump;
     bool for_cuda; /* `cpu`, `vector_lanes` and `products` then do not count */

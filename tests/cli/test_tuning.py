@@ -1,0 +1,68 @@
+"""--tune and its records."""
+
+import json
+
+import pytest
+
+# A file of format 1, which every later release must go on reading. Its oneDNN time is made up.
+FORMAT_1 = "tests/cli/digits-v1.tuning.json"
+
+
+def work_of(aotc, plan):
+    steps = json.loads(aotc("inspect", plan, "--json").stdout)["steps"]
+    return [step["label"] for step in steps if step["label"].startswith(("conv", "matmul"))]
+
+
+def test_measurements_are_kept_and_reused(aotc, digits, tmp_path):
+    first = aotc(digits / "model.json", "--tune", "-o", "a.plan")
+    assert "tuning round 1 of" in first.stderr
+    records = tmp_path / "a.plan.tuning.json"
+    kept = records.read_text()
+    [products] = json.loads(kept)["nanoseconds"].values()
+    assert products
+    assert all(len(times) >= 2 for times in products.values())
+
+    again = aotc(digits / "model.json", "--tune", "--tuning", records, "-o", "b.plan")
+    assert "tuning round" not in again.stderr
+    assert records.read_text() == kept
+    aotc(digits / "model.json", "--tuning", records, "-o", "c.plan")
+    assert len({(tmp_path / f"{name}.plan").read_bytes() for name in "abc"}) == 1
+    aotc("verify", digits / "model.json", "--tuning", records)
+
+
+def test_records_overrule_the_estimates_only_on_their_machine(aotc, digits, root):
+    for cpu, overruled in (("x86-64-v3", True), ("haswell", False)):
+        aotc(digits / "model.json", "--cpu", cpu, "-o", "plain.plan")
+        aotc(digits / "model.json", "--cpu", cpu, "--tuning", root / FORMAT_1, "-o", "tuned.plan")
+        assert not any("oneDNN" in work for work in work_of(aotc, "plain.plan"))
+        assert any("oneDNN" in work for work in work_of(aotc, "tuned.plan")) == overruled
+
+
+def test_records_of_other_machines_are_kept(aotc, digits, tmp_path):
+    theirs = {"abacus": {"sums": {"beads": 5}}}
+    (tmp_path / "t.json").write_text(json.dumps({"aotc_tuning": 1, "nanoseconds": theirs}))
+    aotc(digits / "model.json", "--tune", "--tuning", "t.json", "-o", "a.plan")
+    machines = json.loads((tmp_path / "t.json").read_text())["nanoseconds"]
+    assert len(machines) == 2
+    assert machines["abacus"] == theirs["abacus"]
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        ("my notes", "no tuning file"),
+        ('{"nodes": []}', "no tuning file"),
+        ('{"aotc_tuning": 1, "nanoseconds": {"a": {"b": {"c": "fast"}}}}', "damaged"),
+        ('{"aotc_tuning": 99}', "format 99"),
+    ],
+)
+def test_another_file_is_refused_and_left_alone(aotc, digits, tmp_path, text, complaint):
+    (tmp_path / "t.json").write_text(text)
+    done = aotc(digits / "model.json", "--tune", "--tuning", "t.json", "-o", "a.plan", status=1)
+    assert complaint in done.stderr
+    assert (tmp_path / "t.json").read_text() == text
+    assert not (tmp_path / "a.plan").exists()
+
+
+def test_missing_records_are_an_error_without_tune(aotc, digits):
+    assert "t.json" in aotc(digits / "model.json", "--tuning", "t.json", "-o", "a", status=1).stderr
