@@ -13,6 +13,8 @@ file(GLOB_RECURSE tests CONFIGURE_DEPENDS RELATIVE "${tests_dir}"
      "${tests_dir}/test_*.c" "${tests_dir}/test_*.cpp" "${tests_dir}/test_*.py")
 file(GLOB_RECURSE support_sources CONFIGURE_DEPENDS "${tests_dir}/*.c")
 list(FILTER support_sources EXCLUDE REGEX "/test_[^/]*$")
+file(GLOB_RECURSE simulation_sources "${tests_dir}/cuda/*.c")
+list(REMOVE_ITEM support_sources ${simulation_sources})
 
 add_library(aotc_test_settings INTERFACE)
 target_link_libraries(aotc_test_settings INTERFACE aotc_compiler PkgConfig::cmocka)
@@ -44,3 +46,13 @@ foreach(test IN LISTS tests)
     set_tests_properties(${test} PROPERTIES LABELS ${folder} TIMEOUT 900
                          ENVIRONMENT "AOTC=${PROJECT_BINARY_DIR}/aotc")
 endforeach()
+
+# Without these, the tests in tests/cuda report that they were skipped.
+find_program(AOTC_GXX g++ DOC "GCC, which builds CUDA kernels for the simulated GPU")
+find_library(AOTC_REAL_CUDNN libcudnn.so.9 HINTS "${AOTC_CUDA_LIBRARY_DIR}")
+list(FILTER tests INCLUDE REGEX "^cuda/")
+if(AOTC_WITH_CUDA AND AOTC_GXX AND AOTC_REAL_CUDNN)
+    add_subdirectory(tests/cuda)
+elseif(tests)
+    set_tests_properties(${tests} PROPERTIES SKIP_REGULAR_EXPRESSION "[0-9]+ skipped in")
+endif()

@@ -1,0 +1,44 @@
+# Stand-ins for NVIDIA's libraries, in build/tests/cuda. The target simulated_gpu builds them all.
+
+# They keep watch themselves, and whoever loads them may or may not have a sanitizer.
+foreach(property COMPILE_OPTIONS LINK_OPTIONS)
+    get_directory_property(options ${property})
+    list(FILTER options EXCLUDE REGEX "sanitize")
+    set_directory_properties(PROPERTIES ${property} "${options}")
+endforeach()
+add_compile_options(-O3 -Wno-deprecated-declarations)
+set(CMAKE_C_VISIBILITY_PRESET default)
+
+# Kernels are built for the host when they are loaded, and kept until their surroundings change.
+set(surroundings device/prelude.hpp device/modules.c)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${surroundings})
+set(edition "")
+foreach(file IN LISTS surroundings)
+    file(READ ${file} text)
+    string(MD5 edition "${edition}${text}")
+endforeach()
+
+file(GLOB device_sources CONFIGURE_DEPENDS device/*.c)
+add_library(mock_device SHARED ${device_sources})
+target_link_libraries(mock_device PUBLIC aotc::cuda PRIVATE m Threads::Threads ${CMAKE_DL_LIBS})
+target_compile_options(mock_device PRIVATE -fno-semantic-interposition)
+target_link_options(mock_device PRIVATE LINKER:-Bsymbolic)
+target_compile_definitions(
+    mock_device PRIVATE MOCK_CXX="${AOTC_GXX}" MOCK_DEVICE_LIBRARY="$<TARGET_FILE:mock_device>"
+    MOCK_PRELUDE="${CMAKE_CURRENT_SOURCE_DIR}/device/prelude.hpp"
+    MOCK_CACHE="${CMAKE_CURRENT_BINARY_DIR}/kernels-${edition}")
+
+add_custom_target(simulated_gpu)
+
+# Without sonames, so that real cuDNN does not take them for its own kind.
+function(add_stand_in name version)
+    add_library(mock_${name} MODULE ${ARGN})
+    set_target_properties(mock_${name} PROPERTIES OUTPUT_NAME ${name} SUFFIX .so.${version})
+    target_link_libraries(mock_${name} PRIVATE mock_device m ${CMAKE_DL_LIBS})
+    add_dependencies(simulated_gpu mock_${name})
+endfunction()
+
+add_stand_in(cuda 1 libraries/driver.c)
+add_stand_in(cublasLt 13 libraries/cublaslt.c)
+add_stand_in(cudnn 9 libraries/cudnn.c libraries/descriptors.c libraries/convolution.c)
+target_compile_definitions(mock_cudnn PRIVATE MOCK_REAL_CUDNN="${AOTC_REAL_CUDNN}")
