@@ -56,3 +56,13 @@ if(AOTC_WITH_CUDA AND AOTC_GXX AND AOTC_REAL_CUDNN)
 elseif(tests)
     set_tests_properties(${tests} PROPERTIES SKIP_REGULAR_EXPRESSION "[0-9]+ skipped in")
 endif()
+
+# The back end's own tests need NVRTC, and those that run kernels the simulated GPU too.
+if(TARGET simulated_gpu)
+    add_dependencies(test_codegen_cuda_kernels simulated_gpu)
+    target_compile_definitions(test_codegen_cuda_kernels PRIVATE
+                               AOTC_SIMULATED_GPU="${PROJECT_BINARY_DIR}/tests/cuda")
+endif()
+set_tests_properties(
+    codegen/cuda/test_plans.c codegen/cuda/test_kernels.c codegen/cuda/test_command.py PROPERTIES
+    SKIP_REGULAR_EXPRESSION "SKIPPED;\n[0-9]+ passed, [0-9]+ skipped")

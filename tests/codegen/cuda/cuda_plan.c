@@ -7,7 +7,7 @@ void cuda_plan_compile(cuda_plan *p, aotc_graph *graph, aotc_compile_options opt
 {
     options.for_cuda = true;
     if (options.cuda.architecture_count == 0)
-        options.cuda.architectures[options.cuda.architecture_count++] = 80;
+        options.cuda.architectures[options.cuda.architecture_count++] = 90;
     aotc_diag diag;
     aotc_status status = aotc_compile(graph, &options, &p->compiled, &diag);
     if (status == AOTC_ERR_LIBRARY && strstr(diag.message, "cannot open NVRTC")) {

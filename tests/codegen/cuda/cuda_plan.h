@@ -13,7 +13,8 @@ typedef struct cuda_plan {
     const char *ptx, *source; /* empty for a plan without kernels */
 } cuda_plan;
 
-/* Zero `p` first. The options default to sm_80 alone. Skips the test where there is no NVRTC. */
+/* Zero `p` first. The options default to the simulated GPU's architecture. Skips the test where
+ * there is no NVRTC. */
 void cuda_plan_compile(cuda_plan *p, aotc_graph *graph, aotc_compile_options options);
 void cuda_plan_from_text(cuda_plan *p, const char *text);
 void cuda_plan_release(cuda_plan *p);
