@@ -49,6 +49,9 @@ target_link_libraries(aotc PRIVATE aotc_compiler)
 add_executable(classify_digit examples/classify_digit.c)
 target_link_libraries(classify_digit PRIVATE aotc_runtime)
 
+add_executable(fma_peak EXCLUDE_FROM_ALL bench/fma_peak.c)
+target_compile_options(fma_peak PRIVATE -O2 -march=native -ffp-contract=fast)
+
 if(AOTC_TESTS)
     include(cmake/tests.cmake)
 endif()

@@ -62,6 +62,7 @@ format: all
 	$(BUILD)/aotc ops --markdown > docs/operators.md
 
 bench: all
+	cmake --build $(BUILD) --target fma_peak
 	scripts/setup.sh bench
 	'$(deps)/bench/bin/python' -m bench --build $(BUILD) $(BENCH)
 

@@ -1,43 +1,26 @@
 """Times aotc beside other runtimes, on the same networks with the same weights."""
 
 import argparse
-import hashlib
-import json
 import os
 import re
 import signal
-import statistics
 import subprocess
 import sys
-import time
 from contextlib import ExitStack, closing
-from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import numpy as np
 
+from bench import prepare
 from bench.architectures import ARCHITECTURES
-from bench.network import Network
+from bench.report import figure, on_threads, print_report
+from bench.results import Measurement, Results, Runs
 from bench.runtimes import RUNTIMES
-from bench.worker import ROOT, Worker
+from bench.worker import ROOT, Failure, Worker
 
 PEERS = [name for name in RUNTIMES if name != "aotc"]
 # Of an output's largest magnitude.
 TOLERANCE = 1e-4
-
-
-@dataclass
-class Measurement:
-    model: str
-    threads: int
-    runtime: str
-    version: str
-    cold_ms: float
-    peak_mb: float = 0
-    rounds_ms: list[float] = field(default_factory=list)
-
-    def median_ms(self) -> float:
-        return statistics.median(self.rounds_ms)
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -63,8 +46,9 @@ def parse_arguments() -> argparse.Namespace:
     )
     add("--threads", nargs="+", type=int, default=[1, 2], metavar="N", help="counts to try")
     add("--rounds", type=int, default=7, metavar="N", help="turns that each runtime gets")
-    add("--seconds", type=float, default=0.5, metavar="S", help="the length of a turn")
+    add("--seconds", type=float, default=0.3, metavar="S", help="the length of a turn")
     add("--flags", default="", help="for the compiler, as in --flags='--streams 1'")
+    add("--prepare", action="store_true", help="install, generate and compile, but time nothing")
     add("--json", type=Path, metavar="FILE", help="where to write every figure as well")
     add("--build", type=Path, default=ROOT / "build", metavar="DIR", help="aotc's build folder")
     args = parser.parse_args()
@@ -76,101 +60,62 @@ def parse_arguments() -> argparse.Namespace:
     return args
 
 
-def python_for(runtime: str) -> Path:
-    """MXNet needs an older NumPy than the others, and so has an environment of its own."""
-    if runtime != "mxnet":
-        return Path(sys.executable)
-    subprocess.run([ROOT / "scripts/setup.sh", "mxnet"], check=True)
-    return Path(os.environ.get("AOTC_DEPS", ROOT / ".deps")).resolve() / "mxnet/bin/python"
+def environment_for(runtime: str) -> Path:
+    """Two peers cannot share this environment, and get their own beside it."""
+    ours = Path(sys.prefix)
+    if runtime not in ("mxnet", "ncnn"):
+        return ours
+    settings = os.environ | {"AOTC_DEPS": str(ours.parent)}
+    subprocess.run([ROOT / "scripts/setup.sh", runtime], env=settings, check=True)
+    return ours.with_name(runtime)
 
 
-def generate(model: str, build: Path) -> Path:
-    """The model's files are kept until the code that makes them changes."""
-    folder = build / "bench" / model
-    code = b"".join(
-        (ROOT / "bench" / name).read_bytes() for name in ("network.py", "architectures.py")
-    )
-    digest, stamp = hashlib.sha256(code).hexdigest(), folder / "made-by.sha256"
-    if not stamp.exists() or stamp.read_text() != digest:
-        folder.mkdir(parents=True, exist_ok=True)
-        stamp.unlink(missing_ok=True)
-        network = Network()
-        network.save(ARCHITECTURES[model](network), folder)
-        stamp.write_text(digest)
-    return folder
-
-
-def compile_plan(folder: Path, args: argparse.Namespace) -> float:
-    """Returns the seconds that it took."""
-    command = [args.build / "aotc", "model.json", "--params", "model.params", "-o", "model.plan"]
-    start = time.perf_counter()
-    if subprocess.run([*command, *args.flags.split()], cwd=folder, check=False).returncode:
-        sys.exit(f"bench: {folder.name} does not compile")
-    return time.perf_counter() - start
-
-
-def check_agreement(model: str, ours: Worker, peer: Worker) -> None:
+def check_agreement(ours: Worker, peer: Worker) -> None:
     for i, (got, want) in enumerate(zip(ours.results(), peer.results(), strict=True)):
-        error = np.abs(got - want).max() / np.abs(want).max() if got.shape == want.shape else np.inf
+        if got.shape != want.shape:
+            raise Failure(f"its output {i} has shape {want.shape}, and aotc's {got.shape}")
+        error = np.abs(got - want).max() / np.abs(want).max()
         if not error <= TOLERANCE:
-            sys.exit(
-                f"bench: on {model}, output {i} of {ours.runtime} {got.shape} differs from "
-                f"{peer.runtime}'s {want.shape} by {error:.2g} of its largest magnitude"
-            )
+            raise Failure(f"its output {i} is off aotc's by {error:.2g} of the largest magnitude")
+
+
+def take_turns(entrants: list[tuple[Worker, Measurement]], args: argparse.Namespace) -> None:
+    for turn in range(args.rounds):
+        first = turn % len(entrants)
+        for worker, measurement in entrants[first:] + entrants[:first]:
+            answer = worker.measure(args.seconds)
+            measurement.rounds_ms.append(answer["ms"])
+            measurement.peak_mb = answer["peak_mb"]
 
 
 def race(
-    folder: Path, threads: int, pythons: dict[str, Path], args: argparse.Namespace
-) -> list[Measurement]:
+    folder: Path,
+    threads: int,
+    environments: dict[str, Path],
+    args: argparse.Namespace,
+    results: Results,
+) -> None:
+    model = folder.name
     with ExitStack() as stack:
-        entrants = []
-        for runtime, python in pythons.items():
-            worker = stack.enter_context(
-                closing(Worker(python, runtime, folder, threads, args.build))
-            )
-            entrants.append((worker, Measurement(folder.name, threads, runtime, **worker.answer())))
-        for peer, _ in entrants[1:]:
-            check_agreement(folder.name, entrants[0][0], peer)
-        for turn in range(args.rounds):
-            first = turn % len(entrants)
-            for worker, measurement in entrants[first:] + entrants[:first]:
-                answer = worker.measure(args.seconds)
-                measurement.rounds_ms.append(answer["ms"])
-                measurement.peak_mb = answer["peak_mb"]
-        return [measurement for _, measurement in entrants]
-
-
-def print_row(*cells: object) -> None:
-    widths = ("<16", ">7", "<20", ">9", ">6", ">5", ">8", ">7")
-    print(
-        "|", *(f"{cell:{width}} |" for cell, width in zip(cells, widths, strict=True)), flush=True
-    )
-
-
-def print_race(measurements: list[Measurement]) -> None:
-    for m in measurements:
-        print_row(
-            m.model,
-            m.threads,
-            f"{m.runtime} {m.version}",
-            f"{m.median_ms():.3f}",
-            f"{(max(m.rounds_ms) - min(m.rounds_ms)) / m.median_ms():.0%}",
-            f"{m.median_ms() / measurements[0].median_ms():.2f}",
-            f"{m.cold_ms:.0f}",
-            f"{m.peak_mb:.0f}",
-        )
-
-
-def print_summary(races: list[list[Measurement]]) -> None:
-    print("\nThe fastest peer's time over aotc's:")
-    ratios: dict[int, dict[str, float]] = {}
-    for ours, *peers in races:
-        fastest = min(peer.median_ms() for peer in peers)
-        ratios.setdefault(ours.threads, {})[ours.model] = fastest / ours.median_ms()
-    for threads, by_model in ratios.items():
-        listed = ", ".join(f"{model} {ratio:.2f}" for model, ratio in by_model.items())
-        mean = statistics.geometric_mean(by_model.values())
-        print(f"- {threads} thread{'s' * (threads > 1)}: {listed}; geometric mean {mean:.2f}")
+        entrants: list[tuple[Worker, Measurement]] = []
+        for runtime, environment in environments.items():
+            if runtime == "ncnn" and model in results.skipped:
+                continue
+            worker = Worker(environment / "bin/python", runtime, folder, threads, args.build)
+            stack.enter_context(closing(worker))
+            try:
+                measurement = Measurement(model, threads, runtime, **worker.answer())
+                if entrants:
+                    check_agreement(entrants[0][0], worker)
+                entrants.append((worker, measurement))
+            except Failure as failure:
+                if runtime != "ncnn":
+                    sys.exit(f"bench: {runtime} on {model}: {failure}")
+                results.skipped[model] = str(failure)
+        take_turns(entrants, args)
+    results.measurements += [measurement for _, measurement in entrants]
+    times = (f"{m.runtime} {figure(m.median_ms())} ±{m.spread() / 2:.0%}" for _, m in entrants)
+    print(f"{model} {on_threads(threads)}, ms:", ", ".join(times), file=sys.stderr)
 
 
 def processor() -> str:
@@ -178,31 +123,41 @@ def processor() -> str:
     return f"{name[1] if name else os.uname().machine}, {len(os.sched_getaffinity(0))} processors"
 
 
+def peak_gflops(build: Path, threads: int) -> float:
+    def once() -> float:
+        copies = [
+            subprocess.Popen([build / "fma_peak"], stdout=subprocess.PIPE) for _ in range(threads)
+        ]
+        return sum(float(copy.communicate()[0]) for copy in copies)
+
+    return max(once() for _ in range(3))
+
+
 def main() -> None:
     args = parse_arguments()
     # A stopped worker cannot end by itself, so this process must get to close them.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    pythons = {runtime: python_for(runtime) for runtime in ["aotc", *args.peers]}
-    print(f"{processor()}; float32; {args.rounds} rounds of {args.seconds} s\n")
-    print_row("model", "threads", "runtime", "median ms", "spread", "ratio", "cold ms", "peak MB")
-    print_row("---", "--:", "---", "--:", "--:", "--:", "--:", "--:")
-    races, compile_seconds = [], {}
+    environments = {runtime: environment_for(runtime) for runtime in ["aotc", *args.peers]}
+    results = Results(processor(), {})
+    folders = []
     for model in args.models:
-        folder = generate(model, args.build)
-        compile_seconds[model] = compile_plan(folder, args)
+        folder = prepare.generate(model, args.build)
+        folders.append(folder)
+        results.gflop[model] = prepare.count_gflop(folder)
+        results.compile_seconds[model] = prepare.compile_plan(
+            folder, args.build / "aotc", args.flags
+        )
+        if "ncnn" in args.peers and (why := prepare.convert_for_ncnn(folder, environments["ncnn"])):
+            results.skipped[model] = why
+    if args.prepare:
+        return
+    results.peak_gflops = {str(n): peak_gflops(args.build, n) for n in args.threads}
+    for folder in folders:
         for threads in args.threads:
-            races.append(race(folder, threads, pythons, args))
-            print_race(races[-1])
-    if args.peers:
-        print_summary(races)
-    print("\nSeconds to compile:", ", ".join(f"{m} {s:.2f}" for m, s in compile_seconds.items()))
+            race(folder, threads, environments, args, results)
     if args.json:
-        figures = {
-            "processor": processor(),
-            "compile_seconds": compile_seconds,
-            "measurements": [asdict(m) for measurements in races for m in measurements],
-        }
-        args.json.write_text(json.dumps(figures, indent=2) + "\n")
+        results.save(args.json)
+    print_report(Runs([results]))
 
 
 if __name__ == "__main__":

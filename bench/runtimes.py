@@ -6,6 +6,7 @@ opens the model and returns a function that runs it once.
 
 import ctypes
 import os
+import re
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -26,6 +27,12 @@ class Job:
     inputs: dict[str, Array]
     threads: int
     build: Path
+
+
+class InstanceOptions(ctypes.Structure):
+    _fields_ = [
+        (name, ctypes.c_uint32) for name in ("size", "threads", "engine", "device", "flags")
+    ]
 
 
 class AotcRuntime:
@@ -53,8 +60,8 @@ class AotcRuntime:
         c, size, pointer, float32 = self.c, ctypes.c_size_t, ctypes.c_void_p, 0
         plan, instance = pointer(), pointer()
         self.call(c.aotc_plan_load, bytes(job.folder / "model.plan"), ctypes.byref(plan))
-        options = (ctypes.c_uint32 * 3)(12, job.threads, 0)
-        self.call(c.aotc_instance_create, plan, options, ctypes.byref(instance))
+        options = InstanceOptions(size=ctypes.sizeof(InstanceOptions), threads=job.threads)
+        self.call(c.aotc_instance_create, plan, ctypes.byref(options), ctypes.byref(instance))
         for i in range(len(job.inputs)):
             name = c.aotc_signature_name(pointer(c.aotc_plan_input(plan, size(i))))
             x = job.inputs[name.decode()]
@@ -146,4 +153,38 @@ def mxnet(job: Job) -> tuple[str, Loader]:
     return mx.__version__, load
 
 
-RUNTIMES = {adapter.__name__: adapter for adapter in (aotc, onnxruntime, openvino, mxnet)}
+def ncnn(job: Job) -> tuple[str, Loader]:
+    import ncnn as nc
+
+    # The converter says only in its sample script which axis of each tensor is the batch.
+    script = (job.folder / "model_ncnn.py").read_text()
+    axes = {k: int(n) for k, n in re.findall(r"(\w+)\.numpy\([^=\n]*batch_index=(\d+)", script)}
+    pools = nc.UnlockedPoolAllocator(), nc.PoolAllocator()
+
+    def load() -> Run:
+        net = nc.Net()
+        net.opt.num_threads = job.threads
+        net.opt.use_fp16_packed = net.opt.use_fp16_storage = net.opt.use_fp16_arithmetic = False
+        net.opt.use_bf16_packed = net.opt.use_bf16_storage = False
+        net.opt.blob_allocator, net.opt.workspace_allocator = pools
+        files = (str(job.folder / f"model.ncnn.{part}") for part in ("param", "bin"))
+        if net.load_param(next(files)) or net.load_model(next(files)):
+            sys.exit("ncnn cannot load what its converter wrote")
+        inputs = {
+            name: nc.Mat(values, batch_index=axes[name]).clone()
+            for name, values in zip(net.input_names(), job.inputs.values(), strict=True)
+        }
+        outputs = sorted(net.output_names())
+
+        def run() -> list[Array]:
+            extractor = net.create_extractor()
+            for name, values in inputs.items():
+                extractor.input(name, values)
+            return [extractor.extract(name)[1].numpy(batch_index=axes[name]) for name in outputs]
+
+        return run
+
+    return nc.__version__, load
+
+
+RUNTIMES = {adapter.__name__: adapter for adapter in (aotc, onnxruntime, openvino, mxnet, ncnn)}

@@ -20,14 +20,16 @@ import numpy as np
 from bench.runtimes import RUNTIMES, Array, Job, Run, aligned
 
 ROOT = Path(__file__).resolve().parent.parent
-FEWEST_RUNS = 3
+
+
+class Failure(Exception):
+    """Says why a runtime cannot be timed on a model."""
 
 
 class Worker:
     """It is stopped between turns, so that its idle threads cannot spin while another is timed."""
 
     def __init__(self, python: Path, runtime: str, folder: Path, threads: int, build: Path) -> None:
-        self.runtime = runtime
         self.results_path = folder / f"{runtime}.npz"
         self.process = subprocess.Popen(
             [python, "-m", "bench.worker", runtime, folder, str(threads), build],
@@ -43,7 +45,7 @@ class Worker:
         assert self.process.stdout
         line = self.process.stdout.readline()
         if not line:
-            sys.exit(f"bench: {self.runtime} failed on {self.results_path.parent.name}")
+            raise Failure(f"its process ends with status {self.process.wait()}")
         self.process.send_signal(signal.SIGSTOP)
         return dict(json.loads(line))
 
@@ -62,14 +64,14 @@ class Worker:
 
 
 def median_ms(run: Run, seconds: float) -> float:
-    run()  # the previous worker has emptied the caches
+    """The first run refills the caches, and counts only if it takes the whole turn."""
     times: list[float] = []
     end = time.perf_counter() + seconds
-    while len(times) < FEWEST_RUNS or time.perf_counter() < end:
+    while not times or time.perf_counter() < end:
         start = time.perf_counter()
         run()
         times.append(time.perf_counter() - start)
-    return 1e3 * statistics.median(times)
+    return 1e3 * statistics.median(times[1:] or times)
 
 
 def peak_megabytes() -> float:

@@ -5,7 +5,7 @@
 #include "base/number.h"
 
 enum {
-    MAX_THREADS = 1024,
+    MAX_THREADS = 256,
     MAX_STREAMS = 64,
     MAX_SECONDS = 86400
 };
