@@ -3,6 +3,7 @@
 #include <fenv.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/checked.h"
 #include "runtime/cpu.h"
@@ -13,7 +14,7 @@ static aotc_status read_options(const aotc_instance_options *given, aotc_instanc
 {
     *options = (aotc_instance_options){0};
     if (given) {
-        if (given->size < sizeof *given)
+        if (given->size <= sizeof given->size || given->size % sizeof given->size != 0)
             return aotc_fail(diag, AOTC_ERR_ARGUMENT,
                              "the options' size is %" PRIu32 "; set it to their sizeof",
                              given->size);
@@ -24,7 +25,8 @@ static aotc_status read_options(const aotc_instance_options *given, aotc_instanc
                                  "an option is set that this runtime (%s) does not know",
                                  aotc_version());
         }
-        *options = *given;
+        /* An earlier release's are shorter. */
+        memcpy(options, given, given->size < sizeof *given ? given->size : sizeof *given);
     }
     if (options->engine > AOTC_ENGINE_STREAMS)
         return aotc_fail(diag, AOTC_ERR_ARGUMENT, "there is no engine %" PRIu32, options->engine);
