@@ -28,6 +28,16 @@ def test_results_are_mxnets(program, family, mode):
     assert [f"{cases[0].name}: {message}" for cases, message in faults] == []
 
 
+@pytest.mark.parametrize("family", FAMILIES, ids=lambda path: path.stem)
+def test_results_are_mxnets_on_the_simulated_gpu(program, family, monkeypatch):
+    libraries = program.parent / "tests/cuda"
+    if not (libraries / "libcuda.so.1").exists():
+        pytest.skip("the simulated GPU needs the CUDA toolkit and cuDNN")
+    monkeypatch.setenv("AOTC_CUDA_LIBRARY_PATH", str(libraries))
+    faults = Runner(program, flags=("--target", "cuda", "--arch", "sm_90")).check(load(family))
+    assert [f"{cases[0].name}: {message}" for cases, message in faults] == []
+
+
 def test_every_operator_has_a_case(aotc):
     rows = json.loads(aotc("ops", "--json").stdout)["operators"]
     recorded = {case.operator() for family in FAMILIES for case in load(family)}
