@@ -7,7 +7,8 @@
 
 typedef struct aotc_step_draft {
     aotc_plan_step step;
-    /* They start as the node's. A back end may replace them, in the site's scratch. */
+    /* They start as the node's, and a back end may replace them, in the site's scratch. A product's
+     * weights start zeroed, and are the node's if they stay so. */
     AOTC_LIST(aotc_plan_operand) inputs;
     aotc_plan_operand output;
 } aotc_step_draft;

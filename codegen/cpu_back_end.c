@@ -12,11 +12,9 @@ static aotc_status make_step(aotc_back_end *self, const aotc_site *site, aotc_st
                              aotc_diag *diag)
 {
     cpu_back_end *cpu = (cpu_back_end *)self;
-    aotc_plan_operand packed = {0};
-    AOTC_TRY(aotc_make_kernel_step(&cpu->maker, site, &draft->step, &packed, diag));
-    if (packed.run_count)
-        draft->inputs.items[1] = packed;
-    return AOTC_OK;
+    aotc_plan_operand *weights =
+        site->node->kind == AOTC_NODE_COMPUTE ? NULL : &draft->inputs.items[1];
+    return aotc_make_kernel_step(&cpu->maker, site, &draft->step, weights, diag);
 }
 
 static aotc_status finish(aotc_back_end *self, aotc_diag *diag)

@@ -4,6 +4,7 @@
 
 #include "base/checked.h"
 #include "passes/cost.h"
+#include "passes/rewrite.h"
 #include "runtime/routines.h"
 
 typedef struct writer {
@@ -188,20 +189,32 @@ static void add_checkpoint(writer *w, const frame *f, aotc_value_id value, size_
         w->image->failed |= !aotc_list_push(f->graph->arena, &w->compiled->checkpoints, checkpoint);
 }
 
+static aotc_plan_operand kernel_input(writer *w, const frame *f, aotc_value_id value,
+                                      const aotc_plan_operand *output)
+{
+    aotc_plan_operand input = operand_of(w, f, value);
+    if (f->placement->homes[value].overwritten && input.space == output->space &&
+        input.offset == output->offset)
+        input.flags = AOTC_OPERAND_IN_PLACE;
+    return input;
+}
+
 static aotc_status add_kernel_step(writer *w, const frame *f, const aotc_site *site)
 {
     const aotc_node *node = site->node;
     aotc_step_draft draft = {.output = written(operand_of(w, f, node->outputs[0]))};
     for (uint32_t i = 0; i < node->input_count; i++) {
-        aotc_plan_operand input = operand_of(w, f, node->inputs[i]);
-        if (f->placement->homes[node->inputs[i]].overwritten && input.space == draft.output.space &&
-            input.offset == draft.output.offset)
-            input.flags = AOTC_OPERAND_IN_PLACE;
+        /* Naming a constant stores it, and a product's weights may be replaced by a packed copy. */
+        bool deferred = i == 1 && aotc_is_product(node);
+        aotc_plan_operand input =
+            deferred ? (aotc_plan_operand){0} : kernel_input(w, f, node->inputs[i], &draft.output);
         if (!aotc_list_push(site->scratch, &draft.inputs, input))
             return aotc_out_of_memory(w->diag);
     }
     draft.step = begin_step(w, f, node);
     AOTC_TRY(w->back_end->make_step(w->back_end, site, &draft, w->diag));
+    if (aotc_is_product(node) && draft.inputs.items[1].run_count == 0)
+        draft.inputs.items[1] = kernel_input(w, f, node->inputs[1], &draft.output);
     for (size_t i = 0; i < draft.inputs.count; i++)
         add_operand(w, draft.inputs.items[i]);
     add_operand(w, draft.output);
