@@ -20,7 +20,7 @@ enum {
 /* Loading and arithmetic go on together, but not perfectly. */
 static double overlapped(double a, double b)
 {
-    return fmax(a, b) + 0.2 * fmin(a, b);
+    return fmax(a, b) + 0.25 * fmin(a, b);
 }
 
 double aotc_cycles_with_weights(double arithmetic, double bytes, int64_t passes,

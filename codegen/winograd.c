@@ -1,6 +1,9 @@
 /* Winograd's convolution, which needs a fraction of the multiplications. A task transforms a block
  * of patches, multiplies each of their items by its own matrix of weights, transforms back and
  * applies the epilogue, all within its thread's scratch. */
+#include <stddef.h>
+#include <string.h>
+
 #include "base/checked.h"
 #include "codegen/method.h"
 #include "codegen/tile.h"
@@ -12,6 +15,7 @@ enum {
     /* Fewer channels than this are cheap anyway, and keep their exact sums. */
     MIN_CHANNELS = 16,
     MAX_BLOCK_COLUMNS = 64,
+    BUNDLE = 4, /* divides every panel's width */
     /* Scratch starts with the number of the block that it holds, and a pointer for each item. */
     HEADER_FLOATS = AOTC_LINE_FLOATS + 2 * MAX_ITEMS
 };
@@ -142,22 +146,46 @@ static filter_transform tabulate(int size, int taps)
     return t;
 }
 
-static void transform_filter(const aotc_geometry *g, const filter_transform t[2], int64_t filter,
-                             int64_t channel, float *to, int64_t item_stride)
+/* One channel of several filters, which the compiler can work on side by side. */
+typedef double filter_bundle[BUNDLE];
+
+/* Transforms `count` lines of taps. Within a line neighbours are `step` apart, and lines `pitch`.
+ */
+static void transform_lines(const filter_transform *t, filter_bundle *cells, int count, int step,
+                            int pitch)
 {
-    for (int y = 0; y < t[0].size; y++) {
-        double line[AOTC_MAX_TRANSFORM] = {0};
-        for (int tap_y = 0; tap_y < t[0].taps; tap_y++) {
-            for (int tap_x = 0; tap_x < t[1].taps; tap_x++)
-                line[tap_x] += t[0].factors[y][tap_y] *
-                               aotc_weight(g, filter, channel, tap_y * t[1].taps + tap_x);
+    for (filter_bundle *line = cells; line < cells + (ptrdiff_t)count * pitch; line += pitch) {
+        filter_bundle sums[AOTC_MAX_TRANSFORM] = {{0}};
+        for (int item = 0; item < t->size; item++) {
+            for (ptrdiff_t tap = 0; tap < t->taps; tap++) {
+                for (int i = 0; i < BUNDLE; i++)
+                    sums[item][i] += t->factors[item][tap] * line[tap * step][i];
+            }
         }
-        for (int x = 0; x < t[1].size; x++) {
-            double sum = 0;
-            for (int tap = 0; tap < t[1].taps; tap++)
-                sum += t[1].factors[x][tap] * line[tap];
-            to[(y * t[1].size + x) * item_stride] = aotc_flush_denormal((float)sum);
+        for (ptrdiff_t item = 0; item < t->size; item++)
+            memcpy(line[item * step], sums[item], sizeof *sums);
+    }
+}
+
+static void pack_bundle(const aotc_geometry *g, const filter_transform t[2], int64_t first_filter,
+                        int64_t channel, float *to, int64_t item_stride)
+{
+    filter_bundle cells[MAX_ITEMS];
+    int width = t[1].size;
+    for (int y = 0; y < t[0].taps; y++) {
+        for (int x = 0; x < t[1].taps; x++) {
+            for (int i = 0; i < BUNDLE; i++) {
+                bool exists = first_filter + i < g->filters;
+                cells[y * width + x][i] =
+                    exists ? aotc_weight(g, first_filter + i, channel, y * t[1].taps + x) : 0;
+            }
         }
+    }
+    transform_lines(&t[0], cells, t[1].taps, width, 1);
+    transform_lines(&t[1], cells, t[0].size, 1, width);
+    for (int item = 0; item < t[0].size * width; item++) {
+        for (int i = 0; i < BUNDLE; i++)
+            to[item * item_stride + i] = aotc_flush_denormal((float)cells[item][i]);
     }
 }
 
@@ -172,9 +200,9 @@ static void pack_winograd(const aotc_geometry *g, const aotc_blocking *b, float 
         float *panel = to + first / l.block_columns * l.items * item_stride +
                        first % l.block_columns * g->channels;
         for (int64_t channel = 0; channel < g->channels; channel++) {
-            for (int64_t i = 0; i < aotc_min_i64(l.panel_columns, g->filters - first); i++)
-                transform_filter(g, t, first + i, channel, panel + channel * l.panel_columns + i,
-                                 item_stride);
+            for (int64_t i = 0; i < l.panel_columns; i += BUNDLE)
+                pack_bundle(g, t, first + i, channel, panel + channel * l.panel_columns + i,
+                            item_stride);
         }
     }
 }

@@ -84,7 +84,8 @@ static aotc_status map_descriptor(int file, aotc_pages *out_pages, aotc_diag *di
     size_t size = (size_t)facts.st_size;
     if (size == 0)
         return AOTC_OK;
-    void *mapped = mmap(NULL, size, PROT_READ, MAP_PRIVATE, file, 0);
+    /* The checksum reads every page anyway, and one call maps them faster than faults do. */
+    void *mapped = mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, file, 0);
     if (mapped == MAP_FAILED)
         return fail_with_errno(diag, errno == ENOMEM ? AOTC_ERR_MEMORY : AOTC_ERR_IO,
                                "cannot map it");

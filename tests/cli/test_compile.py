@@ -69,3 +69,10 @@ def test_dump_ir_prints_one_graph_or_all(aotc, arithmetic):
     assert "difference" in one
     assert every.startswith(one)
     assert len(every) > len(one)
+
+
+@pytest.mark.parametrize("flag", ["--no-winograd", "--prefer-library"])
+def test_packed_weights_replace_the_stored_ones(aotc, digits, flag):
+    aotc(digits / "model.json", flag, "--cpu", "x86-64-v3", "-o", "a.plan")
+    weight_bytes = json.loads(aotc("inspect", "a.plan", "--json").stdout)["weight_bytes"]
+    assert weight_bytes < 1.3 * (digits / "model.params").stat().st_size
