@@ -7,6 +7,11 @@
 #include "ir/linear.h"
 #include "runtime/packing.h"
 
+enum {
+    /* Where two convolutions are added, one's epilogue has the biases of both. */
+    MAX_BIASES = 2
+};
+
 /* cuDNN has no convolution over one axis, so that gets a height of 1. */
 static aotc_plan_call describe_conv(const aotc_site *site)
 {
@@ -103,10 +108,20 @@ static aotc_plan_operand add_filters(aotc_image *image, const aotc_site *site,
     return add_weights(image, pack_filters, &recipe, sizeof recipe, call->packing.elements);
 }
 
-static aotc_status write_zeros(const void *recipe, void *to, aotc_diag *diag)
+/* The sum of as many constant biases as are not NULL. */
+typedef struct bias_recipe {
+    const float *parts[MAX_BIASES];
+    int64_t columns;
+} bias_recipe;
+
+static aotc_status add_biases(const void *recipe, void *to, aotc_diag *diag)
 {
     (void)diag;
-    memset(to, 0, (size_t) * (const int64_t *)recipe * sizeof(float));
+    const bias_recipe *r = recipe;
+    for (int part = 0; part < MAX_BIASES && r->parts[part]; part++) {
+        for (int64_t i = 0; i < r->columns; i++)
+            ((float *)to)[i] += r->parts[part][i];
+    }
     return AOTC_OK;
 }
 
@@ -116,7 +131,9 @@ typedef struct fusion {
     const aotc_graph *graph;
     aotc_nest nest;
     bool has_product, has_relu;
-    aotc_value_id bias, residual; /* or AOTC_NONE */
+    int bias_count;
+    aotc_value_id biases[MAX_BIASES];
+    aotc_value_id residual; /* or AOTC_NONE */
 } fusion;
 
 /* Whether the load reads float32 element row * `row_stride` + column. */
@@ -132,6 +149,13 @@ static bool loads_matrix(const fusion *f, const aotc_term *load, int64_t row_str
            terms[offset].low == 0 && terms[offset].high == (dims[0] - 1) * row_stride + dims[1] - 1;
 }
 
+static bool has_room_for_bias(const fusion *f, aotc_value_id value)
+{
+    return f->bias_count == 0 ||
+           (f->bias_count < MAX_BIASES && aotc_tensor_of(f->graph, value).data &&
+            aotc_tensor_of(f->graph, f->biases[0]).data);
+}
+
 static bool match_sum(fusion *f, uint32_t id)
 {
     const aotc_term *term = &f->nest.flat.body.terms[id];
@@ -141,10 +165,11 @@ static bool match_sum(fusion *f, uint32_t id)
         return f->has_product = true;
     if (term->op != AOTC_OP_LOAD)
         return false;
-    if (f->bias == AOTC_NONE && loads_matrix(f, term, 0))
-        f->bias = f->nest.flat.inputs[term->integer];
+    aotc_value_id value = f->nest.flat.inputs[term->integer];
+    if (has_room_for_bias(f, value) && loads_matrix(f, term, 0))
+        f->biases[f->bias_count++] = value;
     else if (f->residual == AOTC_NONE && loads_matrix(f, term, f->nest.box.dims[1]))
-        f->residual = f->nest.flat.inputs[term->integer];
+        f->residual = value;
     else
         return false;
     return true;
@@ -155,7 +180,7 @@ static bool match_epilogue(const aotc_site *site, const aotc_plan_call *call, fu
     bool is_conv = call->kind == AOTC_CALL_CONV;
     aotc_shape result = aotc_tensor_of(site->graph, site->node->outputs[0]).shape;
     int last = result.rank - 1;
-    *f = (fusion){site->graph, .bias = AOTC_NONE, .residual = AOTC_NONE};
+    *f = (fusion){site->graph, .residual = AOTC_NONE};
     if (site->node->body.term_count == 0 || (!is_conv && call->result_dims[0] > 1) ||
         !aotc_nest_of_shape(site, &AOTC_SHAPE(aotc_shape_span(&result, 0, last), result.dims[last]),
                             &f->nest))
@@ -164,37 +189,44 @@ static bool match_epilogue(const aotc_site *site, const aotc_plan_call *call, fu
     /* cuDNN's ReLU can be told to pass a NaN on, and cuBLASLt's cannot. */
     f->has_relu = is_conv && top->op == AOTC_OP_MAX && terms[top->args[0]].op == AOTC_OP_CONST &&
                   terms[top->args[0]].real == 0;
-    return match_sum(f, f->has_relu ? top->args[1] : f->nest.value) && f->has_product;
+    return match_sum(f, f->has_relu ? top->args[1] : f->nest.value) && f->has_product &&
+           (f->bias_count != 1 || f->biases[0] != f->residual);
 }
 
-static aotc_plan_operand operand_for(const aotc_site *site, const aotc_step_draft *draft,
-                                     aotc_value_id value)
+/* Swaps the operand of `value` with that at `position`. AOTC_NONE stands for the new `operand`. */
+static bool place_operand(const aotc_site *site, aotc_step_draft *draft, aotc_value_id *values,
+                          size_t position, aotc_value_id value, aotc_plan_operand operand)
 {
-    /* From the end, since the filters' operand is a packed copy. */
-    uint32_t i = site->node->input_count - 1;
-    while (site->node->inputs[i] != value)
-        i--;
-    return draft->inputs.items[i];
+    size_t at = position;
+    while (at < draft->inputs.count && values[at] != value)
+        at++;
+    if (at == draft->inputs.count && !aotc_list_push(site->scratch, &draft->inputs, operand))
+        return false;
+    operand = draft->inputs.items[at];
+    draft->inputs.items[at] = draft->inputs.items[position];
+    draft->inputs.items[position] = operand;
+    values[at] = values[position];
+    values[position] = value;
+    return true;
 }
 
 /* Puts the bias and the residual where the plan format wants them. cuDNN's precompiled engines all
- * take a bias, so an epilogue without one gets zeros. */
+ * take exactly one bias, so none or two become a constant that only the library reads. */
 static bool fuse(aotc_image *image, const aotc_site *site, const fusion *f, aotc_step_draft *draft,
                  aotc_value_id *values)
 {
-    int64_t columns = f->nest.box.dims[1];
-    aotc_plan_operand bias =
-        f->bias != AOTC_NONE ? operand_for(site, draft, f->bias)
-                             : add_weights(image, write_zeros, &columns, sizeof columns, columns);
     bool has_residual = f->residual != AOTC_NONE;
-    aotc_plan_operand residual = has_residual ? operand_for(site, draft, f->residual) : bias;
     draft->step.flags |= AOTC_STEP_BIAS | (has_residual ? AOTC_STEP_RESIDUAL : 0) |
                          (f->has_relu ? AOTC_STEP_RELU : 0);
-    values[2] = f->bias;
-    values[3] = f->residual;
-    draft->inputs.count = 2;
-    return aotc_list_push(site->scratch, &draft->inputs, bias) &&
-           (!has_residual || aotc_list_push(site->scratch, &draft->inputs, residual));
+    bias_recipe recipe = {.columns = f->nest.box.dims[1]};
+    for (int i = 0; i < f->bias_count; i++)
+        recipe.parts[i] = aotc_tensor_of(f->graph, f->biases[i]).data;
+    aotc_plan_operand made = {0};
+    if (f->bias_count != 1)
+        made = add_weights(image, add_biases, &recipe, sizeof recipe, recipe.columns);
+    return place_operand(site, draft, values, 2, f->bias_count == 1 ? f->biases[0] : AOTC_NONE,
+                         made) &&
+           (!has_residual || place_operand(site, draft, values, 3, f->residual, made));
 }
 
 static uint32_t add_label(aotc_image *image, const aotc_site *site, const aotc_step_draft *draft)
@@ -216,7 +248,7 @@ void aotc_cuda_make_library_call(aotc_image *image, const aotc_site *site, aotc_
                                  aotc_cuda_kernel *epilogue)
 {
     const aotc_node *node = site->node;
-    aotc_value_id *values = aotc_arena_zeroed(site->scratch, node->input_count + 2, sizeof *values);
+    aotc_value_id *values = aotc_arena_zeroed(site->scratch, node->input_count + 1, sizeof *values);
     if (!values) {
         aotc_graph_fail(site->graph, AOTC_ERR_MEMORY, "out of memory");
         return;

@@ -175,6 +175,17 @@ static void products_agree_with_every_kind_of_epilogue(void **state)
         "%y: float32[2, 8, 4, 4] = concat(%t, %f) axis=1\n"
         "output y = %y",
 
+        "%x: float32[1, 2, 3, 3] = input x\n"
+        "%w: float32[2, 2, 1, 1] = constant [1, -2, 3, 4]\n"
+        "%v: float32[2, 2, 1, 1] = constant [0.5, 2, -1, 1]\n"
+        "%b: float32[2] = constant [0.25, -1]\n"
+        "%k: float32[2] = constant [1.5, 2]\n"
+        "%c: float32[1, 2, 3, 3] = conv(%x, %w)\n"
+        "%d: float32[1, 2, 3, 3] = conv(%x, %v)\n"
+        "%y: float32[1, 2, 3, 3] = compute {\n"
+        "    max(0.0, (%c[0, i1, i2, i3] + %b[i1]) + (%d[0, i1, i2, i3] + %k[i1])) }\n"
+        "output y = %y",
+
         "%line: float32[1, 2, 9] = input line\n"
         "%w: float32[2, 2, 2] = constant [1, -2, 3, 4, 5, -6, 7, 8]\n"
         "%a: float32[1, 2, 5] = conv(%line, %w) stride=[2] pad_before=[1]\n"
@@ -200,7 +211,7 @@ static void products_agree_with_every_kind_of_epilogue(void **state)
     for (size_t i = 0; i < AOTC_COUNT(graphs); i++) {
         cuda_plan p = {0};
         run_text(&p, graphs[i], false);
-        assert_true(p.plan->counts[AOTC_SECTION_CALLS] >= 2);
+        assert_true(p.plan->counts[AOTC_SECTION_SLICES] >= 2);
         cuda_plan_release(&p);
     }
 }

@@ -150,6 +150,8 @@ static void cudnn_gets_only_the_epilogues_that_it_fuses(void **state)
         {"max(0.0, %c[0, i1, i2, i3])", BIAS | RELU},
         {"%r[0, i1, i2, i3] + %c[0, i1, i2, i3]", BIAS | RESIDUAL},
         {"max(0.0, %c[0, i1, i2, i3] + %b[i1] + %r[0, i1, i2, i3])", BIAS | RESIDUAL | RELU},
+        {"%c[0, i1, i2, i3] + %k[i1] + (%r[0, i1, i2, i3] + %k[i1])", BIAS | RESIDUAL},
+        {"%c[0, i1, i2, i3] + %k[i1] + %b[i1]", 0},
         {"max(%c[0, i1, i2, i3] + %b[i1], 0.0)", 0}, /* turns a NaN into 0 */
         {"max(1.0, %c[0, i1, i2, i3] + %b[i1])", 0},
         {"max(0.0, %c[0, i1, i2, i3]) + %r[0, i1, i2, i3]", 0},
@@ -164,6 +166,7 @@ static void cudnn_gets_only_the_epilogues_that_it_fuses(void **state)
                             aotc_arena_format(&p.arena,
                                               "%%x: float32[1, 2, 2, 2] = input x\n"
                                               "%%b: float32[2] = input b\n"
+                                              "%%k: float32[2] = constant [5, 6]\n"
                                               "%%w: float32[2, 2, 1, 1] = constant [1, 2, 3, 4]\n"
                                               "%%r: float32[1, 2, 2, 2] = conv(%%x, %%w)\n"
                                               "%%c: float32[1, 2, 2, 2] = conv(%%r, %%w)\n"
@@ -230,6 +233,7 @@ static void blocks_and_weights_are_aligned_and_never_overwritten(void **state)
                        "%c: float32[3] = compute { floor(%b[i0]) }\n"
                        "output c = %c";
     cuda_plan_from_text(&p, text);
+    assert_int_equal(p.plan->counts[AOTC_SECTION_WEIGHTS], 2 * AOTC_CUDA_ALIGNMENT);
     assert_int_equal(p.plan->program->arena_bytes, 2 * AOTC_CUDA_ALIGNMENT);
     for (size_t i = 0; i < p.plan->counts[AOTC_SECTION_OPERANDS]; i++) {
         assert_int_equal(p.plan->operands[i].offset % AOTC_CUDA_ALIGNMENT, 0);
