@@ -1,6 +1,14 @@
-# Stand-ins for NVIDIA's libraries, in build/tests/cuda. The target simulated_gpu builds them all.
+# Stand-ins for NVIDIA's libraries, and programs that run plans on them, in build/tests/cuda.
 
-# They keep watch themselves, and whoever loads them may or may not have a sanitizer.
+add_custom_target(simulated_gpu)
+foreach(program check_plan fail_each_call)
+    add_executable(${program} host/${program}.c host/trial.c)
+    target_include_directories(${program} PRIVATE "${PROJECT_SOURCE_DIR}")
+    target_link_libraries(${program} PRIVATE aotc_runtime aotc::cuda)
+    add_dependencies(simulated_gpu ${program})
+endforeach()
+
+# The libraries keep watch themselves, and whoever loads them may or may not have a sanitizer.
 foreach(property COMPILE_OPTIONS LINK_OPTIONS)
     get_directory_property(options ${property})
     list(FILTER options EXCLUDE REGEX "sanitize")
@@ -27,8 +35,6 @@ target_compile_definitions(
     mock_device PRIVATE MOCK_CXX="${AOTC_GXX}" MOCK_DEVICE_LIBRARY="$<TARGET_FILE:mock_device>"
     MOCK_PRELUDE="${CMAKE_CURRENT_SOURCE_DIR}/device/prelude.hpp"
     MOCK_CACHE="${CMAKE_CURRENT_BINARY_DIR}/kernels-${edition}")
-
-add_custom_target(simulated_gpu)
 
 # Without sonames, so that real cuDNN does not take them for its own kind.
 function(add_stand_in name version)

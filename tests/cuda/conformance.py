@@ -2,7 +2,7 @@
 
     python tests/cuda/conformance.py build/aotc PATH/check [SUITE...]
 
-Cases of 2 GFLOP and more are left out, and counted.
+Cases of 2 GFLOP and more are left out of the models suite, and named.
 """
 
 import argparse
@@ -21,10 +21,19 @@ MOST_FLOPS = 2e9
 TOO_LARGE = "too large to simulate"
 
 
+def count_flops(steps):
+    """A loop's figure includes the steps within it."""
+    total = index = 0
+    while index < len(steps):
+        total += steps[index]["flops"]
+        index += 1 + steps[index]["inner_steps"]
+    return total
+
+
 def run_unless_large(aotc, plan, *rest):
     """Stands in for `aotc run`."""
     facts = subprocess.run([aotc, "inspect", plan, "--json"], capture_output=True, check=True)
-    if json.loads(facts.stdout)["flops"] >= MOST_FLOPS:
+    if count_flops(json.loads(facts.stdout)["steps"]) >= MOST_FLOPS:
         sys.exit(TOO_LARGE)
     os.execv(aotc, [aotc, "run", plan, *rest])
 
@@ -48,21 +57,21 @@ def check_suite(args, suite, cases, streams):
         command = [sys.executable, args.check, args.aotc, path, "--only", args.only, flags]
         command += [f"--run-flags={args.run_flags}", *(["--runner", runner] * (suite == "models"))]
         environment = simulated(args.aotc, sm=args.sm, seed=args.seed + streams)
-        passed, failed, large = None, 0, 0
+        passed, failed, large = None, 0, []
         with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as check:
             for line in check.stdout:
                 if total := re.fullmatch(r"(\d+) passed, \d+ failed\n", line):
                     passed = int(total[1])
                 elif TOO_LARGE in line:
-                    del cases[re.match(r"FAIL \w+/(.*?): ", line)[1]]
-                    large += 1
+                    large.append(cases.pop(re.match(r"FAIL \w+/(.*?): ", line)[1])["name"])
                 else:
                     print(line, end="", flush=True)
                     failed += 1
     if passed is None:
         sys.exit(f"{args.check} did not finish")
-    counts = f"{passed} passed, {failed} failed, {large} too large"
-    print(f"{suite}, --streams {streams}: {counts}", flush=True)
+    if large:
+        print(f"left out, {len(large)} {TOO_LARGE}: {' '.join(large)}")
+    print(f"{suite}, --streams {streams}: {passed} passed, {failed} failed", flush=True)
     return passed, failed
 
 

@@ -10,7 +10,8 @@
 
 static struct {
     pthread_mutex_t lock;
-    long calls, misuses;
+    long calls, picked, misuses;
+    bool needs_no_context;
     uint64_t draws;
     FILE *trace;
     mock_object *objects;
@@ -80,8 +81,19 @@ void mock_trace(const char *line)
 
 bool mock_call_fails(const char *function)
 {
+    long picked = mock_setting("AOTC_MOCK_FAIL", 0);
+    if (picked != state.picked) {
+        mock_trace("- counts anew");
+        state.calls = 0;
+        state.picked = picked;
+    }
     mock_trace(function);
-    return ++state.calls == mock_setting("AOTC_MOCK_FAIL", 0);
+    if (++state.calls != picked)
+        return false;
+    mock_invalidate_captures();
+    /* Whoever cannot make the context current can still try to release what it holds. */
+    state.needs_no_context = strstr(function, "CtxPush");
+    return true;
 }
 
 /* SplitMix64. */
@@ -159,6 +171,7 @@ CUresult mock_release_context(void)
 {
     if (!state.retained)
         return mock_misuse(CUDA_ERROR_INVALID_CONTEXT, "the context is released too often");
+    state.needs_no_context = false;
     if (--state.retained == 0)
         require_all_released("the context ends");
     return CUDA_SUCCESS;
@@ -173,6 +186,7 @@ CUresult mock_stack_context(int change)
 {
     if (change > 0 ? !state.retained : !pushed_here)
         return mock_misuse(CUDA_ERROR_INVALID_CONTEXT, "there is no context to push or pop");
+    state.needs_no_context = false;
     pushed_here += change;
     state.pushed += change;
     return CUDA_SUCCESS;
@@ -180,7 +194,7 @@ CUresult mock_stack_context(int change)
 
 bool mock_context_is_current(void)
 {
-    return state.retained && pushed_here;
+    return state.retained && (pushed_here || state.needs_no_context);
 }
 
 __attribute__((destructor)) static void judge(void)

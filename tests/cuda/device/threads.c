@@ -6,6 +6,7 @@
 #include <string.h>
 #include <ucontext.h>
 
+#include "../host/half.h"
 #include "device.h"
 #include "hooks.h"
 
@@ -257,11 +258,7 @@ void mock_run_grid(const mock_kernel *kernel, unsigned blocks, unsigned threads,
 
 float half_to_float(unsigned short bits)
 {
-    int exponent = bits >> 10 & 31, fraction = bits & 1023;
-    float size = exponent == 31 ? (fraction ? NAN : INFINITY)
-                 : exponent     ? ldexpf((float)(1024 + fraction), exponent - 25)
-                                : ldexpf((float)fraction, -24);
-    return bits & 0x8000 ? -size : size;
+    return half_value(bits);
 }
 
 unsigned short float_to_half(float value)

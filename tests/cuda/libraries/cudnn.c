@@ -129,6 +129,17 @@ static cudnnBackendDescriptor_t *real_descriptors(mock_descriptor *const *given,
     return real;
 }
 
+/* For testing the tests: AOTC_MOCK_SWAP_STRIDES picks a tensor, by the order of their making. */
+static void swap_strides_if_picked(int64_t *strides, int64_t count)
+{
+    static long tensors;
+    if (++tensors != mock_setting("AOTC_MOCK_SWAP_STRIDES", 0))
+        return;
+    int64_t last = strides[count - 1];
+    strides[count - 1] = strides[count - 2];
+    strides[count - 2] = last;
+}
+
 cudnnStatus_t cudnnBackendSetAttribute(cudnnBackendDescriptor_t descriptor,
                                        cudnnBackendAttributeName_t attributeName,
                                        cudnnBackendAttributeType_t attributeType,
@@ -138,23 +149,22 @@ cudnnStatus_t cudnnBackendSetAttribute(cudnnBackendDescriptor_t descriptor,
     mock_descriptor *self = mock_living(descriptor, DESCRIPTOR);
     if (attributeType == CUDNN_TYPE_HANDLE) {
         mock_living(*(void *const *)arrayOfElements, HANDLE);
-        elementCount = 0;
-    } else {
-        bool names_others = attributeType == CUDNN_TYPE_BACKEND_DESCRIPTOR;
-        void *others = names_others ? real_descriptors(arrayOfElements, elementCount) : NULL;
-        cudnnStatus_t status =
-            REAL(cudnnBackendSetAttribute)(self->real, attributeName, attributeType, elementCount,
-                                           others ? others : arrayOfElements);
-        free(others);
-        if (status != CUDNN_STATUS_SUCCESS)
-            return mock_misuse(status, "cuDNN refuses attribute %d: %d", attributeName, status);
-        if (names_others && elementCount)
-            self->convolution = (*(mock_descriptor *const *)arrayOfElements)->convolution;
+        return CUDNN_STATUS_SUCCESS;
     }
     void *values = mock_duplicate(arrayOfElements, (size_t)elementCount * size_of(attributeType));
+    if (attributeName == CUDNN_ATTR_TENSOR_STRIDES)
+        swap_strides_if_picked(values, elementCount);
+    bool names_others = attributeType == CUDNN_TYPE_BACKEND_DESCRIPTOR && elementCount > 0;
+    void *others = names_others ? real_descriptors(values, elementCount) : NULL;
+    cudnnStatus_t status = REAL(cudnnBackendSetAttribute)(self->real, attributeName, attributeType,
+                                                          elementCount, others ? others : values);
+    free(others);
+    if (names_others)
+        self->convolution = (*(mock_descriptor **)values)->convolution;
     mock_attribute kept = {attributeName, attributeType, elementCount, values, self->attributes};
     self->attributes = mock_duplicate(&kept, sizeof kept);
-    return CUDNN_STATUS_SUCCESS;
+    return status ? mock_misuse(status, "cuDNN refuses attribute %d: %d", attributeName, status)
+                  : 0;
 }
 
 cudnnStatus_t cudnnBackendGetAttribute(cudnnBackendDescriptor_t descriptor,

@@ -44,10 +44,7 @@ static CUresult check(const char *function, prerequisite needed)
 
 static CUresult injected(const char *function)
 {
-    if (!mock_call_fails(function))
-        return CUDA_SUCCESS;
-    mock_invalidate_captures();
-    return CUDA_ERROR_UNKNOWN;
+    return mock_call_fails(function) ? CUDA_ERROR_UNKNOWN : CUDA_SUCCESS;
 }
 
 #define TRY(call)                                                                                  \

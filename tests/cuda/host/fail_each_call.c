@@ -1,0 +1,46 @@
+/* fail_each_call PLAN DATA COUNT
+ *
+ * Creates, runs and closes an instance COUNT + 1 times. In round N the simulated GPU fails its Nth
+ * call. Prints a line for each round: the first status that was not AOTC_OK, and its message. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "trial.h"
+
+static aotc_status live(const trial *t, aotc_diag *diag)
+{
+    aotc_instance *instance;
+    aotc_diag later;
+    aotc_status status = aotc_instance_create(t->plan, NULL, &instance, diag);
+    if (status != AOTC_OK) {
+        if (instance)
+            trial_fail("an instance is returned with a failure");
+        return status;
+    }
+    trial_require(trial_bind(t, instance, NULL, diag), diag);
+    status = aotc_instance_run(instance, diag);
+    if (status != AOTC_OK)
+        trial_require(aotc_instance_run(instance, &later), &later);
+    trial_compare(t, "after a failed call");
+    if (status == AOTC_OK)
+        return aotc_instance_close(instance, diag);
+    trial_require(aotc_instance_close(instance, &later), &later);
+    return status;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc != 4)
+        trial_fail("usage: fail_each_call PLAN DATA COUNT");
+    trial t = trial_open(argv[1], argv[2]);
+    for (long round = 0; round <= strtol(argv[3], NULL, 10); round++) {
+        char number[32];
+        snprintf(number, sizeof number, "%ld", round);
+        setenv("AOTC_MOCK_FAIL", number, 1);
+        aotc_diag diag;
+        aotc_status status = live(&t, &diag);
+        printf("%d %s\n", status, status == AOTC_OK ? "" : diag.message);
+    }
+    trial_close(&t);
+    return 0;
+}

@@ -1,0 +1,162 @@
+"""Networks with seeded weights, and the files from which check_plan and fail_each_call run them."""
+
+import json
+import math
+import struct
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+sys.path += [str(Path(__file__).parent.with_name(name)) for name in ("differential", "frontend")]
+
+from mxnet_files import Graph
+from operator_cases import Case, Runner, pack
+
+RECORDED = sorted((Path(__file__).parent.with_name("differential") / "recorded").glob("*.jsonl"))
+
+
+@dataclass
+class Trial:
+    plan: Path
+    data: Path
+    facts: dict  # what `aotc inspect` says
+
+
+class Network:
+    def __init__(self):
+        self.graph, self.inputs, self.weights = Graph(), {}, {}
+        self.random = np.random.default_rng(0)
+
+    def variable(self, store, shape, spread=1):
+        name = f"v{len(self.graph.nodes)}"
+        store[name] = self.random.normal(0, spread, shape).astype(np.float32)
+        return self.graph.var(name)
+
+    def input(self, *shape):
+        return self.variable(self.inputs, shape)
+
+    def op(self, op, *inputs, **attrs):
+        return self.graph.op(op, f"n{len(self.graph.nodes)}", *inputs, **attrs)
+
+    def parameters(self, *shape):
+        spread = math.sqrt(2 / math.prod(shape[1:]))
+        return [self.variable(self.weights, *how) for how in [(shape, spread), (shape[:1], 0.1)]]
+
+    def conv(self, x, channels, filters, size, relu=True):
+        window = {"kernel": (size, size), "pad": (size // 2, size // 2)}
+        weights = self.parameters(filters, channels, size, size)
+        x = self.op("Convolution", x, *weights, num_filter=filters, **window)
+        return self.op("relu", x) if relu else x
+
+    def dense(self, x, width, units):
+        weights = self.parameters(units, width)
+        return self.op("FullyConnected", x, *weights, num_hidden=units, flatten=False)
+
+    def classify(self, x, channels):
+        x = self.op("Pooling", x, pool_type="avg", global_pool=True, kernel=(1, 1))
+        return self.dense(self.op("Flatten", x), channels, 10)
+
+    def case(self, *heads):
+        """Its expected results are not known yet."""
+        return Case("network", self.graph.nodes, list(heads), self.inputs, self.weights, [])
+
+
+def inception(side=12, width=8, blocks=1):
+    net = Network()
+    x = net.conv(net.input(1, 3, side, side), 3, 4 * width, 3)
+    for _ in range(blocks):
+        pooled = net.op("Pooling", x, pool_type="max", kernel=(3, 3), pad=(1, 1))
+        towers = [net.conv(source, 4 * width, width, 1) for source in (x, x, x, pooled)]
+        towers[1:3] = [net.conv(towers[1], width, width, 3), net.conv(towers[2], width, width, 5)]
+        x = net.op("Concat", *towers, num_args=4)
+    return net.case(net.classify(x, 4 * width))
+
+
+def residual(side=9, width=8, blocks=1):
+    net = Network()
+    x = net.conv(net.input(2, 3, side, side + 1), 3, width, 3)
+    for _ in range(blocks):
+        branch = net.conv(net.conv(x, width, width, 3), width, width, 3, relu=False)
+        x = net.op("relu", net.op("elemwise_add", branch, x))
+    return net.case(net.classify(x, width))
+
+
+def attention(tokens=12, width=16, blocks=1):
+    net = Network()
+    x = net.input(2, tokens, width)
+    for _ in range(blocks):
+        query, key, value = (net.dense(x, width, width) for _ in range(3))
+        scores = net.op("batch_dot", query, key, transpose_b=True)
+        shares = net.op("softmax", scores, temperature=width**0.5)
+        x = net.op("elemwise_add", x, net.dense(net.op("batch_dot", shares, value), width, width))
+        x = net.op("LayerNorm", x, *(net.variable(net.weights, [width], 0.5) for _ in range(2)))
+    return net.case(x)
+
+
+def ranking():
+    """Sorts on the host, on two streams."""
+    net = Network()
+    x = net.input(6, 50)
+    ranks = [net.op("sort", net.dense(x, 50, 40), is_ascend=up) for up in (True, False)]
+    return net.case(net.op("elemwise_sub", *ranks))
+
+
+def fan():
+    """Only kernels, side by side from the input to the outputs, with rows of several warps."""
+    net = Network()
+    x = net.input(2, 2048)
+    return net.case(net.op("softmax", x), net.op("sum", x, axis=1), net.op("tanh", x))
+
+
+def small():
+    """Calls all three libraries, on two streams, in few calls."""
+    net = Network()
+    x = net.input(1, 4, 6, 6)
+    return net.case(net.conv(x, 4, 8, 3), net.dense(x, 6, 5))
+
+
+def bare_convolution():
+    net = Network()
+    inputs = net.input(1, 4, 6, 6), net.variable(net.weights, (8, 4, 3, 3))
+    return net.case(net.op("Convolution", *inputs, kernel=(3, 3), num_filter=8, no_bias=True))
+
+
+def recorded(family):
+    """MXNet's results for a family of operators, in groups that each fit one graph."""
+    cases = [Case.from_json(line) for line in family.read_text().splitlines()]
+    groups = [[case for case in cases if case.numpy_shapes == mode] for mode in (False, True)]
+    return [group for group in groups if group]
+
+
+def lay_out_and_run(runner, cases, folder, count=None):
+    folder.mkdir(parents=True, exist_ok=True)
+    for command in runner.lay_out(cases, folder)[:count]:
+        subprocess.run(command, cwd=folder, check=True)
+
+
+def solve(aotc, case, folder, interpret=True):
+    """Takes the expected results from the interpreter, or else from a plan for the CPU."""
+    lay_out_and_run(Runner(aotc, interpret), [case], folder)
+    with np.load(folder / "out.npz") as results:
+        case.expected = [results[key] for key in results.files]
+    return case
+
+
+def write_trial(aotc, cases, folder, *flags):
+    lay_out_and_run(Runner(aotc, flags=("--target", "cuda", *flags)), cases, folder, 1)
+    plan, data = folder / "model.plan", folder / "model.data"
+    facts = json.loads(subprocess.check_output([aotc, "inspect", plan, "--json"]))
+    _, inputs, _ = pack(cases)
+    ports = [(inputs[port["name"]], 0) for port in facts["inputs"]]
+    ports += [(want, case.tolerance()) for case in cases for want in case.expected]
+    data.write_bytes(b"".join(port_bytes(*port) for port in ports))
+    return Trial(plan, data, facts)
+
+
+def port_bytes(array, tolerance):
+    largest = np.abs(array[np.isfinite(array)].astype(float)).max(initial=0)
+    tiny = float(np.finfo(array.dtype).tiny) if array.dtype.kind == "f" else 0
+    return struct.pack("<d", tolerance * largest + tiny) + array.tobytes()

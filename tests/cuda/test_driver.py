@@ -1,0 +1,111 @@
+"""The simulated driver's own rules, each broken on purpose in a process of its own."""
+
+import signal
+import subprocess
+import sys
+
+import pytest
+from simulation import FAULT, libraries
+
+START = """
+import ctypes, os, sys
+from ctypes import byref, c_size_t, c_void_p
+cu = ctypes.CDLL(sys.argv[1])
+def made(function, *arguments):
+    handle = c_void_p()
+    assert function(byref(handle), *arguments) == 0
+    return handle
+cu.cuInit(0)
+context = made(cu.cuDevicePrimaryCtxRetain, 0)
+cu.cuCtxPushCurrent_v2(context)
+one, two = made(cu.cuStreamCreate, 1), made(cu.cuStreamCreate, 1)
+event, memory = made(cu.cuEventCreate, 0), made(cu.cuMemAlloc_v2, c_size_t(8))
+host, graph = ctypes.create_string_buffer(8), c_void_p()
+def fill(stream, count=8): return cu.cuMemsetD8Async(memory, 1, c_size_t(count), stream)
+def fetch(stream): return cu.cuMemcpyAsync(host, memory, c_size_t(8), stream)
+def order(first, second):
+    cu.cuEventRecord(event, first)
+    return cu.cuStreamWaitEvent(second, event, 0)
+def begin(stream): return cu.cuStreamBeginCapture_v2(stream, 1)
+def end(stream): return cu.cuStreamEndCapture(stream, byref(graph))
+def release():
+    cu.cuMemFree_v2(memory), cu.cuEventDestroy_v2(event)
+    cu.cuStreamDestroy_v2(one), cu.cuStreamDestroy_v2(two)
+    cu.cuCtxPopCurrent_v2(None), cu.cuDevicePrimaryCtxRelease_v2(0)
+sync = cu.cuStreamSynchronize
+"""
+
+
+@pytest.fixture
+def perform(program):
+    def run(script):
+        driver = libraries(program) / "libcuda.so.1"
+        command = [sys.executable, "-ISu", "-c", START + script, driver]
+        return subprocess.run(command, env={}, capture_output=True, text=True)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "assert not hasattr(cu, 'cuMemAlloc') and not hasattr(cu, 'cuGraphInstantiate')",
+        "fetch(one); sync(one); assert host.raw == b'\\xff' * 8",
+        "fill(one); fetch(one); assert not any(host.raw); sync(one); assert all(host.raw)",
+        "fill(one); order(one, two); fetch(two); sync(two); assert host.raw == b'\\1' * 8",
+        "fill(one); sync(one); fill(two); sync(two)",
+        "begin(one); order(one, two); fill(two); order(two, one); assert end(one) == 0;"
+        "fetch(one); sync(one); assert host.raw == b'\\xff' * 8; cu.cuGraphDestroy(graph)",
+    ],
+)
+def test_legal_use(perform, script):
+    done = perform(script + "; release()")
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+@pytest.mark.parametrize(
+    ("script", "code"),
+    [
+        ("cu.cuMemAlloc_v2(byref(graph), c_size_t(0))", 1),
+        ("fill(one, 9)", 1),
+        ("cu.cuCtxPopCurrent_v2(None); fill(one)", 201),
+        ("end(one)", 401),
+        ("begin(None)", 900),
+        ("begin(one); sync(one)", 900),
+        ("begin(one); cu.cuMemAlloc_v2(byref(graph), c_size_t(8))", 900),
+        ("begin(one); sync(one); fill(one)", 901),
+        ("begin(one); sync(one); end(one)", 901),
+        ("begin(one); begin(two); order(one, two)", 902),
+        ("begin(one); order(one, two); end(two)", 903),
+        ("begin(one); order(one, two); fill(two); end(one)", 904),
+        ("begin(one); order(two, one)", 905),
+    ],
+)
+def test_misuse_gets_the_real_code_and_fails_the_process(perform, script, code):
+    *before, last = script.split("; ")
+    done = perform("; ".join([*before, f"print({last})"]))
+    assert (done.stdout, done.returncode) == (f"{code}\n", FAULT)
+
+
+@pytest.mark.parametrize(
+    ("script", "message"),
+    [
+        ("fill(one); fetch(two); sync(one); sync(two)", "race"),
+        ("order(one, two); fill(one); fill(two); sync(two); sync(one)", "race"),
+        ("fill(one); release()", "device buffer is released while a fill may be using it"),
+        ("cu.cuStreamWaitEvent(one, event, 0)", "never recorded"),
+        ("begin(one); fetch(one)", "pageable"),
+        ("cu.cuStreamDestroy_v2(one); fill(one)", "stream is used after its release"),
+        ("cu.cuDevicePrimaryCtxRelease_v2(0)", "still held when the context ends"),
+        ("pass", "still held when the process ends"),
+        ("made(cu.cuDevicePrimaryCtxRetain, 0); release()", "context is still retained"),
+        ("end(one); release()", "1 calls were misused"),
+    ],
+)
+def test_faults(perform, script, message):
+    done = perform(script)
+    assert done.returncode == FAULT and message in done.stderr
+
+
+def test_the_host_cannot_read_the_device(perform):
+    assert perform("ctypes.string_at(memory, 1)").returncode == -signal.SIGSEGV

@@ -1,0 +1,121 @@
+"""The unmodified runtime, on the simulated GPU."""
+
+import os
+import re
+import shutil
+import subprocess
+
+import networks
+import pytest
+from simulation import libraries, simulated
+
+ERR_LIBRARY = 8
+LAUNCHES = ("cuLaunchKernel", "cudnnBackendExecute", "cublasLtMatmul")
+
+
+def queues_used(trace):
+    return {line.split()[-1] for line in trace if re.match(r"- (?!a copy|a fill).* runs on", line)}
+
+
+@pytest.mark.parametrize("streams", [1, 2, 4])
+@pytest.mark.parametrize("name", ["inception", "residual", "attention", "ranking"])
+def test_results_in_every_way_of_running(trial, simulate, name, streams):
+    made = trial(name, streams)
+    done = simulate("check_plan", made.plan, made.data, seed=streams)
+    assert ("cuGraphLaunch" in done.trace) == (name != "ranking")
+
+
+@pytest.mark.parametrize("streams", [1, 2, 4])
+def test_streams_are_used_and_replayed(trial, simulate, streams):
+    made = trial("inception", streams)
+    assert made.facts["streams"] == streams
+    plain = simulate("check_plan", made.plan, made.data, "many", "plain").trace
+    assert len(queues_used(plain)) == streams and "cuGraphLaunch" not in plain
+    graph = simulate("check_plan", made.plan, made.data, "many", "graph").trace
+    replays = graph[graph.index("cuGraphLaunch") :]
+    assert len(queues_used(replays)) == streams and not set(LAUNCHES) & set(replays)
+    assert any("a fused convolution" in line for line in replays)
+
+
+@pytest.mark.parametrize("family", networks.RECORDED, ids=lambda path: path.stem)
+def test_results_are_mxnets(program, simulate, tmp_path, family):
+    for cases in networks.recorded(family):
+        made = networks.write_trial(program, cases, tmp_path, "--arch", "sm_90", "--streams", "4")
+        simulate("check_plan", made.plan, made.data, "many", "graph", seed=1)
+
+
+@pytest.mark.parametrize(
+    ("sm", "loaded"),
+    [
+        (75, "a cubin for sm_75"),
+        (80, "a cubin for sm_80"),
+        (86, "a cubin for sm_80"),
+        (89, "a cubin for sm_89"),
+        (100, "PTX for sm_75"),
+        (120, "PTX for sm_75"),
+    ],
+)
+def test_each_architecture_gets_its_code_and_true_float32(trial, simulate, sm, loaded):
+    made = trial("residual", 1, "--arch sm_75,sm_80,sm_89")
+    done = simulate("check_plan", made.plan, made.data, "one", "plain", sm=sm)
+    assert f"- loads {loaded}" in done.trace
+
+
+def test_a_gpu_that_is_too_old_is_explained(trial, simulate):
+    made = trial("fan")
+    assert "sm_80" in simulate("check_plan", made.plan, made.data, status=1, sm=80).stderr
+
+
+@pytest.mark.parametrize("name", ["small", "ranking"])
+def test_each_call_fails_in_turn(trial, simulate, name):
+    """The simulation itself sees to it that everything is released, and in a legal order."""
+    made = trial(name)
+    calls = [c for c in simulate("fail_each_call", made.plan, made.data, 0).trace if c[0] != "-"]
+    done = simulate("fail_each_call", made.plan, made.data, len(calls))
+    clean, *outcomes = done.stdout.splitlines()
+    assert clean == "0 "
+    hidden = set()
+    for index, (call, outcome) in enumerate(zip(calls, outcomes, strict=True)):
+        function = re.sub("_v2$", "", call)
+        library = {"cud": "cuDNN", "cub": "cuBLASLt"}.get(call[:3], "driver")
+        if outcome == "0 ":
+            hidden.add(index)
+        else:
+            assert re.match(f"{ERR_LIBRARY} .*{library}: {function}", outcome), (index, call)
+    # Only a capture, and the planning of a product, have another way to go.
+    capture = range(0)
+    if "cuGraphDestroy" in calls:
+        capture = range(calls.index("cuStreamBeginCapture_v2"), calls.index("cuGraphDestroy") + 1)
+    planning = range(calls.index("cuLaunchKernel"))
+    for index in hidden - set(capture):
+        assert index in planning and re.match("cudnnBackend|cublasLtMat", calls[index]), index
+
+
+@pytest.mark.parametrize(
+    ("library", "title"),
+    [("libcuda.so.1", "CUDA driver"), ("libcudnn.so.9", "cuDNN"), ("libcublasLt.so.13", "cuBLAS")],
+)
+@pytest.mark.parametrize("fault", ["cannot open", "lacks"])
+def test_a_broken_library_is_named(program, trial, tmp_path, library, title, fault):
+    if fault == "lacks":
+        shutil.copy(libraries(program) / "libmock_device.so", tmp_path / library)
+    else:
+        (tmp_path / library).write_text("not a library")
+    environment = simulated(program)
+    environment["AOTC_CUDA_LIBRARY_PATH"] = f"{tmp_path}:{libraries(program)}"
+    command = [program, "bench", trial("small").plan]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert done.returncode == 1, done.stderr
+    assert title in done.stderr and fault in done.stderr
+
+
+def test_a_missing_driver_is_explained(aotc, trial):
+    if os.path.exists("/dev/nvidiactl"):
+        pytest.skip("this machine has a driver")
+    message = aotc("bench", trial("fan").plan, status=1, env={}).stderr
+    assert "cannot open the CUDA driver" in message and "--target cpu" in message
+
+
+def test_verify_follows_each_step(aotc, program, digits):
+    flags = ["--target", "cuda", "--arch", "sm_90", "--streams", 2]
+    aotc("verify", digits / "model.json", *flags, env=simulated(program))
