@@ -2,6 +2,7 @@
 
 import argparse
 import math
+import statistics
 from html import escape
 from pathlib import Path
 
@@ -17,7 +18,7 @@ STYLES = {
 }
 LEFT, TOP, PANEL, GUTTER = 130, 100, 320, 45
 OUR_BAR, PEER_BAR, GAP = 11, 4, 9
-# One far outlier must not flatten every other bar. A bar that is cut still shows its figure.
+# One far outlier must not flatten every other bar. A bar that is cut short has a gap in it.
 LONGEST = 3
 
 
@@ -30,9 +31,13 @@ def box(x: float, y: float, width: float, height: float, colour: str) -> str:
 
 
 def speeds(runs: Runs, model: str, threads: int) -> dict[str, float]:
-    times = {name: ms for name in runs.versions if (ms := runs.median_ms(model, threads, name))}
-    fastest = min((times[peer] for peer in MAIN_PEERS if peer in times), default=0)
-    return {name: fastest / ms for name, ms in times.items() if fastest}
+    """The median over the runs, so that aotc's figure is the report's ratio."""
+    by_runtime: dict[str, list[float]] = {}
+    for run, ours in runs.each(model, threads, "aotc"):
+        if ratio := run.ratio(model, threads):
+            for name, m in run.race(model, threads).items():
+                by_runtime.setdefault(name, []).append(ratio * ours.median_ms() / m.median_ms())
+    return {name: statistics.median(values) for name, values in by_runtime.items()}
 
 
 def row_height(runs: Runs) -> int:
@@ -53,6 +58,8 @@ def panel(runs: Runs, threads: int, left: float, longest: int) -> list[str]:
             if name in relative:
                 length = min(relative[name], longest) * scale
                 parts.append(box(left, y, length, thickness, STYLES[name][1]))
+                if relative[name] > longest:
+                    parts.append(box(left + length - 12, y, 4, thickness, "#ffffff"))
                 if name == "aotc":
                     parts.append(text(left + length + 4, y + 10, f"{relative[name]:.2f}"))
             y += thickness

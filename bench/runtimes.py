@@ -167,12 +167,14 @@ def ncnn(job: Job) -> tuple[str, Loader]:
         net.opt.use_fp16_packed = net.opt.use_fp16_storage = net.opt.use_fp16_arithmetic = False
         net.opt.use_bf16_packed = net.opt.use_bf16_storage = False
         net.opt.blob_allocator, net.opt.workspace_allocator = pools
-        files = (str(job.folder / f"model.ncnn.{part}") for part in ("param", "bin"))
-        if net.load_param(next(files)) or net.load_model(next(files)):
-            sys.exit("ncnn cannot load what its converter wrote")
+        # ncnn has no layer that turns floats into integers, so tokens arrive as integers instead.
+        layers = (job.folder / "model.ncnn.param").read_text().replace("\nTensor.to ", "\nNoop ")
+        given = [x.astype(np.int32) if name == "tokens" else x for name, x in job.inputs.items()]
+        if net.load_param_mem(layers) or net.load_model(str(job.folder / "model.ncnn.bin")):
+            raise RuntimeError("it cannot load what its converter wrote")
         inputs = {
             name: nc.Mat(values, batch_index=axes[name]).clone()
-            for name, values in zip(net.input_names(), job.inputs.values(), strict=True)
+            for name, values in zip(net.input_names(), given, strict=True)
         }
         outputs = sorted(net.output_names())
 

@@ -47,7 +47,10 @@ class Worker:
         if not line:
             raise Failure(f"its process ends with status {self.process.wait()}")
         self.process.send_signal(signal.SIGSTOP)
-        return dict(json.loads(line))
+        answer: dict[str, Any] = json.loads(line)
+        if "failure" in answer:
+            raise Failure(answer["failure"])
+        return answer
 
     def measure(self, seconds: float) -> dict[str, Any]:
         self.process.send_signal(signal.SIGCONT)
@@ -89,8 +92,12 @@ def serve(runtime: str, folder: Path, threads: int, build: Path) -> None:
         inputs = {name: aligned(values) for name, values in stored.items()}
     version, load = RUNTIMES[runtime](Job(folder, inputs, threads, build))
     start = time.perf_counter()
-    run = load()
-    results = run()
+    try:
+        run = load()
+        results = run()
+    except RuntimeError as error:
+        print(json.dumps({"failure": str(error)}), file=answers)
+        return
     cold_ms = 1e3 * (time.perf_counter() - start)
     np.savez(folder / f"{runtime}.npz", *results)
     print(json.dumps({"version": version, "cold_ms": cold_ms}), file=answers)

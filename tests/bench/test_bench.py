@@ -14,21 +14,27 @@ from bench.results import Measurement, Results, Runs
 from bench.worker import Failure, Worker
 
 
-def test_a_worker_runs_the_plan_through_the_shared_runtime(aotc, program, digits, tmp_path):
-    if b"san.so" in program.read_bytes():
+@pytest.fixture
+def library_folder(program):
+    if b"san.so" in program.with_name("libaotc_runtime.so").read_bytes():
         pytest.skip("Python cannot load a runtime that was built with a sanitizer")
+    return program.parent
+
+
+def test_a_worker_runs_the_plan_through_the_shared_runtime(aotc, library_folder, digits, tmp_path):
     aotc(digits / "model.json", "-o", "model.plan")
     np.savez(tmp_path / "inputs.npz", data=np.load(digits / "seven.npy"))
-    with closing(Worker(Path(sys.executable), "aotc", tmp_path, 2, program.parent)) as worker:
+    with closing(Worker(Path(sys.executable), "aotc", tmp_path, 2, library_folder)) as worker:
         assert f"aotc {worker.answer()['version']}\n" == aotc("--version").stdout
         assert worker.measure(0).keys() == {"ms", "peak_mb"}
         [result] = worker.results()
     np.testing.assert_allclose(result, np.load(digits / "expected.npy")[7:8], rtol=1e-4)
 
 
-def test_a_worker_that_cannot_load_is_a_failure(program, tmp_path):
-    worker = Worker(Path(sys.executable), "aotc", tmp_path, 1, program.parent)
-    with closing(worker), pytest.raises(Failure):
+def test_a_worker_that_cannot_load_is_a_failure(library_folder, tmp_path):
+    np.savez(tmp_path / "inputs.npz")
+    worker = Worker(Path(sys.executable), "aotc", tmp_path, 1, library_folder)
+    with closing(worker), pytest.raises(Failure, match="model.plan"):
         worker.answer()
 
 
