@@ -81,41 +81,6 @@ uint64_t aotc_image_constant(aotc_image *image, const void *data, uint64_t bytes
     return aotc_image_weights(image, copy_constant, &recipe, sizeof recipe, bytes);
 }
 
-/* NULL for an operand that has no bytes among the weights. */
-static aotc_weights_order *order_behind(const aotc_image *image, const aotc_plan_operand *operand)
-{
-    if (operand->space != AOTC_SPACE_WEIGHTS || operand->run_bytes == 0)
-        return NULL;
-    size_t first = 0;
-    for (size_t end = image->weights.count; end - first > 1;) {
-        size_t middle = first + (end - first) / 2;
-        *(image->weights.items[middle].offset <= operand->offset ? &first : &end) = middle;
-    }
-    return &image->weights.items[first];
-}
-
-/* A constant that a back end has replaced by a packed copy is usually left without a reader. */
-static void drop_unread_weights(aotc_image *image)
-{
-    for (size_t i = 0; i < image->operands.count; i++) {
-        aotc_weights_order *order = order_behind(image, &image->operands.items[i]);
-        if (order)
-            order->is_read = true;
-    }
-    uint64_t dropped = 0;
-    for (size_t i = 0; i < image->weights.count; i++) {
-        aotc_weights_order *order = &image->weights.items[i];
-        uint64_t end = i + 1 < image->weights.count ? order[1].offset : image->weights_bytes;
-        order->dropped_before = dropped;
-        dropped += order->is_read ? 0 : end - order->offset;
-    }
-    for (size_t i = 0; i < image->operands.count; i++) {
-        const aotc_weights_order *order = order_behind(image, &image->operands.items[i]);
-        image->operands.items[i].offset -= order ? order->dropped_before : 0;
-    }
-    image->weights_bytes -= dropped;
-}
-
 typedef struct contents {
     const void *records;
     size_t count, record_bytes;
@@ -126,12 +91,9 @@ typedef struct contents {
         (list).items, (list).count, sizeof *(list).items                                           \
     }
 
-aotc_status aotc_image_finish(aotc_image *image, void **out_bytes, size_t *out_size,
+aotc_status aotc_image_finish(const aotc_image *image, void **out_bytes, size_t *out_size,
                               aotc_diag *diag)
 {
-    if (image->failed)
-        return aotc_out_of_memory(diag);
-    drop_unread_weights(image);
     const contents parts[AOTC_SECTION_COUNT] = {
         [AOTC_SECTION_STRINGS] = LISTED(image->strings),
         [AOTC_SECTION_NUMBERS] = LISTED(image->numbers),
@@ -159,7 +121,8 @@ aotc_status aotc_image_finish(aotc_image *image, void **out_bytes, size_t *out_s
                                 parts[tag].count * parts[tag].record_bytes};
         header.file_bytes += aligned(sections[tag].bytes);
     }
-    unsigned char *file = aligned_alloc(AOTC_PLAN_ALIGNMENT, header.file_bytes);
+    unsigned char *file =
+        image->failed ? NULL : aligned_alloc(AOTC_PLAN_ALIGNMENT, header.file_bytes);
     if (!file)
         return aotc_out_of_memory(diag);
     memset(file, 0, header.file_bytes);
@@ -170,10 +133,7 @@ aotc_status aotc_image_finish(aotc_image *image, void **out_bytes, size_t *out_s
     }
     for (size_t i = 0; i < image->weights.count; i++) {
         const aotc_weights_order *order = &image->weights.items[i];
-        if (!order->is_read)
-            continue;
-        unsigned char *to =
-            file + sections[AOTC_SECTION_WEIGHTS].offset + order->offset - order->dropped_before;
+        unsigned char *to = file + sections[AOTC_SECTION_WEIGHTS].offset + order->offset;
         aotc_status status = order->make(order->recipe, to, diag);
         if (status != AOTC_OK) {
             free(file);

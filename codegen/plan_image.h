@@ -13,9 +13,6 @@ typedef struct aotc_weights_order {
     aotc_weights_maker *make;
     const void *recipe;
     uint64_t offset;
-    /* Known once the image is finished. */
-    bool is_read;
-    uint64_t dropped_before;
 } aotc_weights_order;
 
 /* Running out of memory is noted in `failed`, and reported by aotc_image_finish(). */
@@ -57,7 +54,7 @@ uint64_t aotc_image_weights(aotc_image *image, aotc_weights_maker *make, const v
 uint64_t aotc_image_constant(aotc_image *image, const void *data, uint64_t bytes);
 
 /* The file's bytes, for free(). */
-aotc_status aotc_image_finish(aotc_image *image, void **out_bytes, size_t *out_size,
+aotc_status aotc_image_finish(const aotc_image *image, void **out_bytes, size_t *out_size,
                               aotc_diag *diag);
 
 #endif

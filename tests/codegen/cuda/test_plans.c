@@ -95,6 +95,20 @@ static void only_sums_of_products_are_contracted(void **state)
     }
 }
 
+/* The simulated GPU runs the source, so only the PTX shows what NVRTC makes of a comparison. */
+static void relu_does_not_become_the_instruction_that_drops_nan(void **state)
+{
+    (void)state;
+    cuda_plan p = {0};
+    cuda_plan_from_text(&p, "%x: float32[5] = input x\n"
+                            "%y: float32[5] = compute { min(6.0, max(0.0, %x[i0])) }\n"
+                            "output y = %y");
+    assert_int_equal(count_occurrences(p.ptx, "max.f32") + count_occurrences(p.ptx, "min.f32"), 0);
+    assert_int_equal(count_occurrences(p.ptx, "selp.f32") + count_occurrences(p.ptx, ".NaN.f32"),
+                     2);
+    cuda_plan_release(&p);
+}
+
 static void indices_are_wide_only_where_they_must_be(void **state)
 {
     (void)state;
@@ -305,6 +319,7 @@ int main(void)
         cmocka_unit_test(a_warp_works_out_a_rows_statistics_once),
         cmocka_unit_test(vectors_are_used_only_where_they_are_aligned),
         cmocka_unit_test(only_sums_of_products_are_contracted),
+        cmocka_unit_test(relu_does_not_become_the_instruction_that_drops_nan),
         cmocka_unit_test(indices_are_wide_only_where_they_must_be),
         cmocka_unit_test(equal_kernels_are_compiled_once),
         cmocka_unit_test(cudnn_gets_only_the_epilogues_that_it_fuses),
