@@ -50,15 +50,6 @@ class Plan:
         self.swap(numbers[first + index], numbers[first + count - 1], 4)
         struct.pack_into("<I", self.bytes, at + 4, count - 1)
 
-    def find(self, pattern):
-        """Places in the kernels' source."""
-        start = self.bytes.index(b"//| /* aotc kernels */")
-        return [m.span() for m in re.compile(pattern.encode()).finditer(self.bytes, start)]
-
-    def rewrite(self, span, text):
-        assert len(text) <= span[1] - span[0]
-        self.bytes[slice(*span)] = text.encode().ljust(span[1] - span[0])
-
 
 @pytest.fixture
 def complaint(simulate, tmp_path):
@@ -117,31 +108,12 @@ def test_seeds_change_the_order_and_repeat_it(trial, simulate):
 
 
 def test_without_any_one_barrier(trial, complaint):
-    barriers = Plan(trial("fan")).find(r"__syncthreads\(\);")
+    barriers = list(re.finditer(rb"__syncthreads\(\);", trial("fan").plan.read_bytes()))
     assert len(barriers) >= 3
     for barrier in barriers:
         plan = Plan(trial("fan"))
-        plan.rewrite(barrier, "")
+        plan.bytes[slice(*barrier.span())] = b" " * len(barrier[0])
         assert "race" in complaint(plan), barrier
-
-
-@pytest.mark.parametrize(
-    ("pattern", "text", "message"),
-    [
-        (
-            r" +const int member = threadIdx.x % \d+;",
-            " int member=threadIdx.x;if(member)return;",
-            "divergence",
-        ),
-        (r"\(const float4 \*\)\(p0 \+ ", "(float4 *)(p0 + 1 + ", "misaligned"),
-        (r"\(const float4 \*\)\(p0 \+ ", "(float4 *)(p0-99996+", "out of bounds"),
-    ],
-)
-def test_a_damaged_kernel(trial, complaint, pattern, text, message):
-    plan = Plan(trial("fan"))
-    for span in plan.find(pattern):
-        plan.rewrite(span, text)
-    assert message in complaint(plan)
 
 
 def test_swapped_strides_of_a_product(trial, complaint):

@@ -1,5 +1,6 @@
 """The simulated driver's own rules, each broken on purpose in a process of its own."""
 
+import os
 import signal
 import subprocess
 import sys
@@ -41,7 +42,7 @@ def perform(program):
     def run(script):
         driver = libraries(program) / "libcuda.so.1"
         command = [sys.executable, "-ISu", "-c", START + script, driver]
-        return subprocess.run(command, env={}, capture_output=True, text=True)
+        return subprocess.run(command, env={"PATH": os.environ["PATH"]}, capture_output=True, text=True)
 
     return run
 
@@ -109,3 +110,62 @@ def test_faults(perform, script, message):
 
 def test_the_host_cannot_read_the_device(perform):
     assert perform("ctypes.string_at(memory, 1)").returncode == -signal.SIGSEGV
+
+
+def launch(body):
+    """A script that runs a kernel in two blocks of 64 threads, on two arrays of 128 floats."""
+    source = [
+        "/* aotc kernels */",
+        'extern "C" __global__ void __launch_bounds__(64) k(const float *in, float *out)',
+        "{ const int t = threadIdx.x, i = blockIdx.x * 64 + t; __shared__ float s[64];",
+        *body.split("\n"),
+        "}",
+    ]
+    ptx = "\n.target sm_75\n" + "".join(f"//| {line}\n" for line in source)
+    return f"""
+module = made(cu.cuModuleLoadData, {ptx.encode()})
+arrays = [made(cu.cuMemAlloc_v2, c_size_t(512)) for _ in range(2)]
+parameters = (c_void_p * 2)(*map(ctypes.addressof, arrays))
+kernel = made(cu.cuModuleGetFunction, module, b"k")
+cu.cuLaunchKernel(kernel, 2, 1, 1, 64, 1, 1, 0, one, parameters, None)
+results = (ctypes.c_float * 128)()
+cu.cuMemcpyAsync(results, arrays[1], c_size_t(512), one), sync(one)
+print(*results)
+cu.cuModuleUnload(module), *map(cu.cuMemFree_v2, arrays), release()
+"""
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("s[t] = i; __syncthreads(); out[i] = s[63 - t];", [i ^ 63 for i in range(128)]),
+        ("out[i] = __shfl_xor_sync(0xffffffff, i, 5);", [i ^ 5 for i in range(128)]),
+        ("out[i] = half_to_float(float_to_half(2049 + 2 * (i % 2)));", [2048, 2052] * 64),
+    ],
+)
+def test_kernels_run(perform, body, expected):
+    done = perform(launch(body))
+    assert done.returncode == 0, done.stderr
+    assert list(map(float, done.stdout.split())) == expected
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("out[i] = in[i + 1];", "out of bounds: k reads"),
+        ("out[i - 1] = 0;", "out of bounds: k writes"),
+        ("s[t + 64] = 0; __syncthreads(); out[i] = s[t];", "out of bounds"),
+        ("out[i] = (*(const float4 *)(in + t % 2 * 2)).x;", "misaligned"),
+        ("if (i == 0) *(float4 *)(out + t + 1) = float4{1, 2, 3, 4};", "misaligned"),
+        ("out[t] = i;", "race: a thread of k"),
+        ("out[i / 2] += 1;", "race: a thread of k"),
+        ("s[t] = i; out[i] = s[0]; __syncthreads();", "race: no barrier"),
+        ("out[i] = s[t];", "not written yet"),
+        ("if (t >= 32) return;\n__syncthreads();", "divergence"),
+        ("if (t < 32) __syncthreads();\nelse __syncthreads();", "divergence"),
+        ("if (t % 2) out[i] = __shfl_xor_sync(0xffffffff, i, 2);", "divergence"),
+    ],
+)
+def test_faults_in_kernels(perform, body, message):
+    done = perform(launch(body))
+    assert done.returncode == FAULT and message in done.stderr, done.stderr

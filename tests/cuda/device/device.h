@@ -12,7 +12,8 @@
 
 enum {
     MOCK_EXIT_STATUS = 86,
-    MOCK_QUEUES = 256
+    MOCK_QUEUES = 256,
+    MOCK_WORD = 4
 };
 
 /* state.c */
@@ -75,6 +76,11 @@ typedef struct mock_footprint {
     size_t counts[2];
 } mock_footprint;
 
+/* The thread of a kernel that last wrote a word, and when. */
+typedef struct mock_writer {
+    uint32_t thread, phase;
+} mock_writer;
+
 CUresult mock_allocate(size_t bytes, bool on_device, uintptr_t *out);
 CUresult mock_free(uintptr_t address, bool on_device);
 bool mock_is_device(uintptr_t address);
@@ -84,7 +90,9 @@ bool mock_is_allocated(uintptr_t address, size_t bytes);
 void *mock_contents(uintptr_t address);
 /* Checks and notes an access by the running work. False if `contents` is not the device's. */
 bool mock_touch_contents(const void *contents, size_t bytes, mock_access access);
-/* The same for a device address, whose contents it returns. */
+/* One for each word from `contents` on, or NULL if the running work has not written there. */
+mock_writer *mock_writers(const void *contents);
+/* Checks and notes an access to a device address, whose contents it returns. */
 void *mock_touch(uintptr_t address, size_t bytes, mock_access access);
 /* What a library may do to its workspace. */
 void mock_scribble(uintptr_t address, size_t bytes);

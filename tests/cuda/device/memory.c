@@ -1,5 +1,6 @@
 /* Device addresses lie in a range that the host cannot read. Their contents lie one range further
- * on, and one further still is a mark for each byte: allocated, read, written. */
+ * on, and one further still is a mark for each byte: allocated, read, written. Last comes the
+ * writer of each word. */
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -28,6 +29,7 @@ typedef struct span_list {
 
 static struct {
     unsigned char *addresses, *contents, *marks;
+    mock_writer *writers;
     size_t used, allocations;
     bool page_is_touched[RANGE / PAGE];
     span_list pages, touched[2];
@@ -41,12 +43,13 @@ static const char *kind_of(bool on_device)
 static void reserve(void)
 {
     void *ranges =
-        mmap(NULL, 3 * RANGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (ranges == MAP_FAILED || mprotect((char *)ranges + RANGE, 2 * RANGE, PROT_READ | PROT_WRITE))
+        mmap(NULL, 5 * RANGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (ranges == MAP_FAILED || mprotect((char *)ranges + RANGE, 4 * RANGE, PROT_READ | PROT_WRITE))
         mock_fault("cannot reserve addresses for the device");
     memory.addresses = ranges;
     memory.contents = memory.addresses + RANGE;
     memory.marks = memory.contents + RANGE;
+    memory.writers = (mock_writer *)(memory.marks + RANGE);
 }
 
 CUresult mock_allocate(size_t bytes, bool on_device, uintptr_t *out)
@@ -161,6 +164,12 @@ bool mock_touch_contents(const void *contents, size_t bytes, mock_access access)
     if (bytes != sizeof marks || (marks & wanted) != wanted || access == MOCK_WRITE_APART)
         mark(offset, bytes, access);
     return true;
+}
+
+mock_writer *mock_writers(const void *contents)
+{
+    size_t offset = (uintptr_t)contents - (uintptr_t)memory.contents;
+    return memory.marks[offset] & MOCK_WRITE ? &memory.writers[offset / MOCK_WORD] : NULL;
 }
 
 void *mock_touch(uintptr_t address, size_t bytes, mock_access access)

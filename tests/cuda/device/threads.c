@@ -34,7 +34,7 @@ typedef struct fiber {
 
 /* Who last used a byte of shared memory. A phase lasts from one barrier to the next. */
 typedef struct shared_use {
-    uint64_t read_phase, write_phase;
+    uint32_t read_phase, write_phase;
     unsigned reader, writer;
 } shared_use;
 
@@ -43,7 +43,7 @@ static struct {
     void **parameters;
     unsigned block, thread, threads;
     const char *stack_top;
-    uint64_t phase, first_phase; /* of the block */
+    uint32_t phase, block_phase, grid_phase; /* the present one, and the first of each */
     shared_use *uses;
     void *scheduler[5];
     fiber fibers[MAX_THREADS];
@@ -60,7 +60,7 @@ static void touch_shared(size_t offset, size_t bytes, mock_access access)
         if (access == MOCK_WRITE) {
             use->write_phase = grid.phase;
             use->writer = grid.thread;
-        } else if (use->write_phase < grid.first_phase) {
+        } else if (use->write_phase < grid.block_phase) {
             mock_fault("race: %s reads shared memory that is not written yet", grid.kernel->name);
         } else {
             use->reader = was_read && use->reader != grid.thread ? SEVERAL : grid.thread;
@@ -69,10 +69,26 @@ static void touch_shared(size_t offset, size_t bytes, mock_access access)
     }
 }
 
+/* A read that comes before another thread's write shows when the grid runs the other way. */
+static void touch_global(const char *address, size_t bytes, mock_access access)
+{
+    mock_writer *writers = mock_writers(address);
+    for (size_t i = 0; writers && i < bytes / MOCK_WORD; i++) {
+        mock_writer last = writers[i];
+        bool in_other_block = last.phase > grid.grid_phase && last.phase < grid.block_phase;
+        if (in_other_block || (last.phase == grid.phase && last.thread != grid.thread))
+            mock_fault("race: a thread of %s touches what another one writes", grid.kernel->name);
+        if (access == MOCK_WRITE)
+            writers[i] = (mock_writer){grid.thread, grid.phase};
+    }
+}
+
 static void touch(const char *address, size_t bytes, mock_access access)
 {
-    if (mock_touch_contents(address, bytes, access))
+    if (mock_touch_contents(address, bytes, access)) {
+        touch_global(address, bytes, access);
         return;
+    }
     uintptr_t at = (uintptr_t)address, offset = at - (uintptr_t)grid.kernel->shared;
     if (at > (uintptr_t)__builtin_frame_address(0) && at < (uintptr_t)grid.stack_top)
         return;
@@ -237,13 +253,14 @@ void mock_run_grid(const mock_kernel *kernel, unsigned blocks, unsigned threads,
     grid.kernel = kernel;
     grid.parameters = parameters;
     grid.threads = threads;
+    grid.grid_phase = ++grid.phase;
     grid.uses = mock_zeroed(kernel->shared_bytes * sizeof *grid.uses);
     grid.stack_top = __builtin_frame_address(0);
     /* A result that depends on the order of threads then depends on the seed. */
     bool backwards = mock_random(2);
     for (unsigned b = 0; b < blocks; b++) {
         grid.block = backwards ? blocks - 1 - b : b;
-        grid.first_phase = ++grid.phase;
+        grid.block_phase = ++grid.phase;
         if (kernel->cooperates) {
             run_cooperating_block();
             continue;
