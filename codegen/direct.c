@@ -95,7 +95,7 @@ typedef struct direct {
     LLVMValueRef image, weights, zeros;
     LLVMValueRef first_tile, end_tile;
     /* The panel being worked on. */
-    LLVMValueRef source, panel, column;
+    LLVMValueRef number, source, panel, column;
     int64_t columns;
 } direct;
 
@@ -138,10 +138,9 @@ static void accumulate_run(const direct *d, aotc_tile tile, const windows *w)
             sources[r] = LLVMBuildSelect(e->ir, w->inside[r], sources[r], d->zeros, "");
     }
     int64_t depth = joined_taps(d->g) * d->g->channels, width = tile.vectors * d->b->lanes;
-    if (tile.ahead) {
-        int64_t fetched = depth * aotc_ceil_div(width, tile.sharers);
-        tile.ahead = aotc_emit_advance(e, tile.ahead, aotc_emit_times(e, w->tap, fetched));
-    }
+    if (tile.ahead)
+        tile.ahead =
+            aotc_emit_advance(e, tile.ahead, aotc_emit_times(e, w->tap, depth * tile.rate));
     LLVMValueRef panel = aotc_emit_advance(e, d->panel, aotc_emit_times(e, w->tap, depth * width));
     aotc_tile_accumulate(&tile, sources, panel, depth);
 }
@@ -195,6 +194,26 @@ static void finish_tile(const direct *d, const aotc_tile *tile, LLVMValueRef fir
     }
 }
 
+/* Whichever of the weights and the image does not stay in cache is fetched in good time. */
+static void fetch_ahead(const direct *d, aotc_tile *tile, LLVMValueRef number,
+                        LLVMValueRef first_row)
+{
+    const aotc_emitter *e = d->e;
+    const aotc_geometry *g = d->g;
+    int64_t tiles = d->b->tiles / d->b->blocks, width = tile->vectors * d->b->lanes;
+    if (d->b->block_panels == 1 && tiles > 1) {
+        LLVMValueRef next_panel =
+            aotc_emit_advance(e, d->panel, aotc_emit_index(e, depth_of(g) * width));
+        aotc_tile_fetch(tile, next_panel, depth_of(g), width,
+                        aotc_emit_stride(e, number, d->first_tile, -1), tiles);
+    } else if (d->b->blocks > 1 && g->groups == 1 && aotc_is_pointwise(g)) {
+        LLVMValueRef next_rows =
+            aotc_emit_times(e, aotc_emit_plus(e, first_row, tile->rows), g->channels);
+        aotc_tile_fetch(tile, aotc_emit_advance(e, d->image, next_rows), g->channels, tile->rows,
+                        d->number, d->b->block_panels);
+    }
+}
+
 static void emit_tile(void *context, LLVMValueRef number, LLVMValueRef first_row, int rows)
 {
     const direct *d = context;
@@ -202,12 +221,7 @@ static void emit_tile(void *context, LLVMValueRef number, LLVMValueRef first_row
     int64_t width = aotc_round_up(d->columns, d->b->lanes);
     aotc_tile tile;
     aotc_tile_start(&tile, e, rows, (int)(width / d->b->lanes));
-    tile.sharers = d->b->tiles / d->b->blocks;
-    if (d->b->block_panels == 1 && tile.sharers > 1) {
-        LLVMValueRef own = aotc_emit_times(e, aotc_emit_stride(e, number, d->first_tile, -1),
-                                           depth_of(d->g) * aotc_ceil_div(width, tile.sharers));
-        tile.ahead = aotc_emit_advance(e, d->panel, aotc_emit_plus(e, own, depth_of(d->g) * width));
-    }
+    fetch_ahead(d, &tile, number, first_row);
     for (int r = 0; r < rows; r++)
         aotc_prefetch_row(d->epilogue, aotc_emit_plus(e, first_row, r), d->column, d->columns);
     accumulate_taps(d, &tile, place_windows(d, first_row, rows), 0);
@@ -229,6 +243,7 @@ static void emit_panel(direct *d, LLVMValueRef number)
     LLVMValueRef group = g->groups > 1 ? number : aotc_emit_index(e, 0);
     if (g->groups > 1)
         number = aotc_emit_digit(e, &group, panel_count(g, d->b));
+    d->number = number;
     d->source = aotc_emit_advance(e, d->image, aotc_emit_times(e, group, g->channels));
     d->column = aotc_emit_stride(e, aotc_emit_times(e, group, g->filters), number, width);
     LLVMValueRef start = aotc_emit_times(e, group, group_floats(g, d->b));

@@ -111,7 +111,7 @@ void aotc_tile_accumulate(const aotc_tile *tile, const LLVMValueRef *sources, LL
         here[row] = aotc_emit_advance(e, sources[row], loop.counter);
     LLVMValueRef weights = aotc_emit_advance(e, panel, aotc_emit_times(e, loop.counter, width));
     if (tile->ahead) {
-        int64_t rate = aotc_ceil_div(width, tile->sharers);
+        int64_t rate = tile->rate;
         LLVMValueRef ahead =
             aotc_emit_advance(e, tile->ahead, aotc_emit_times(e, loop.counter, rate));
         for (int64_t at = 0; at < unroll * rate; at += AOTC_LINE_FLOATS)
@@ -120,6 +120,14 @@ void aotc_tile_accumulate(const aotc_tile *tile, const LLVMValueRef *sources, LL
     for (int64_t step = 0; step < unroll; step++)
         accumulate_step(tile, here, weights, step);
     aotc_end_for(e, loop);
+}
+
+void aotc_tile_fetch(aotc_tile *tile, LLVMValueRef start, int64_t depth, int64_t width,
+                     LLVMValueRef share, int64_t sharers)
+{
+    tile->rate = aotc_ceil_div(width, sharers);
+    tile->ahead =
+        aotc_emit_advance(tile->e, start, aotc_emit_times(tile->e, share, depth * tile->rate));
 }
 
 void aotc_tile_store(const aotc_tile *tile, LLVMValueRef to, int64_t row_stride)

@@ -32,16 +32,20 @@ typedef struct aotc_tile {
     const aotc_emitter *e;
     int rows, vectors;
     LLVMValueRef sums[AOTC_MAX_TILE_ROWS][AOTC_MAX_TILE_VECTORS]; /* variables */
-    /* Optional. While `sharers` tiles use one panel of weights, each fetches its part of the next:
-     * from `ahead` on, a fraction as fast as it reads. */
+    /* Optional. Memory that is needed soon is fetched from `ahead` on, `rate` floats in each step.
+     */
     LLVMValueRef ahead;
-    int64_t sharers;
+    int64_t rate;
 } aotc_tile;
 
 void aotc_tile_start(aotc_tile *tile, const aotc_emitter *e, int rows, int vectors);
 /* Adds `depth` products: each row's consecutive floats times a panel of depth x vectors. */
 void aotc_tile_accumulate(const aotc_tile *tile, const LLVMValueRef *sources, LLVMValueRef panel,
                           int64_t depth);
+/* Makes the tile fetch part number `share` of what follows `start`, where `sharers` tiles of this
+ * depth cover `width` floats for each step. */
+void aotc_tile_fetch(aotc_tile *tile, LLVMValueRef start, int64_t depth, int64_t width,
+                     LLVMValueRef share, int64_t sharers);
 void aotc_tile_store(const aotc_tile *tile, LLVMValueRef to, int64_t row_stride);
 
 #endif

@@ -321,12 +321,10 @@ static void multiply_tile(void *context, LLVMValueRef number, LLVMValueRef first
         sources[r] = aotc_emit_advance(e, sources[0], aotc_emit_index(e, r * l->input_pitch));
     aotc_tile tile;
     aotc_tile_start(&tile, e, rows, (int)w->b->tile_vectors);
-    tile.sharers = w->b->tiles / w->b->blocks;
-    LLVMValueRef own =
-        aotc_emit_times(e, aotc_emit_stride(e, number, w->first_tile, -1),
-                        w->g->channels * aotc_ceil_div(l->panel_columns, tile.sharers));
-    tile.ahead =
-        aotc_emit_advance(e, w->panel, aotc_emit_plus(e, own, w->g->channels * l->panel_columns));
+    LLVMValueRef next_panel =
+        aotc_emit_advance(e, w->panel, aotc_emit_index(e, w->g->channels * l->panel_columns));
+    aotc_tile_fetch(&tile, next_panel, w->g->channels, l->panel_columns,
+                    aotc_emit_stride(e, number, w->first_tile, -1), w->b->tiles / w->b->blocks);
     aotc_tile_accumulate(&tile, sources, w->panel, w->g->channels);
     aotc_tile_store(&tile,
                     aotc_emit_advance(e, w->products, aotc_emit_times(e, patch, l->block_columns)),

@@ -175,18 +175,7 @@ static void fold_into(aotc_graph *graph, aotc_node *product, const uint32_t *onl
 
 void aotc_pass_fold_scales(aotc_graph *graph, aotc_arena *scratch)
 {
-    const uint32_t *uses = aotc_count_uses(graph, scratch);
-    uint32_t *only_user =
-        aotc_pass_allocate(graph, scratch, graph->values.count, sizeof *only_user);
-    if (!uses || !only_user)
-        return;
-    for (size_t i = 0; i < graph->values.count; i++)
-        only_user[i] = AOTC_NONE;
-    for (uint32_t n = 0; n < graph->nodes.count; n++) {
-        const aotc_node *node = &graph->nodes.items[n];
-        for (uint32_t i = 0; i < node->input_count; i++)
-            only_user[node->inputs[i]] = uses[node->inputs[i]] == 1 ? n : AOTC_NONE;
-    }
+    const uint32_t *only_user = aotc_find_only_users(graph, scratch);
     for (size_t n = 0; n < graph->nodes.count && graph->status == AOTC_OK; n++) {
         aotc_node *node = &graph->nodes.items[n];
         if (!aotc_is_product(node) || node->body.term_count > 0 ||

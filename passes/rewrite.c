@@ -44,6 +44,23 @@ uint32_t *aotc_count_uses(aotc_graph *graph, aotc_arena *scratch)
     return uses;
 }
 
+uint32_t *aotc_find_only_users(aotc_graph *graph, aotc_arena *scratch)
+{
+    const uint32_t *uses = aotc_count_uses(graph, scratch);
+    uint32_t *only_user =
+        aotc_pass_allocate(graph, scratch, graph->values.count, sizeof *only_user);
+    if (!uses || !only_user)
+        return NULL;
+    for (size_t i = 0; i < graph->values.count; i++)
+        only_user[i] = AOTC_NONE;
+    for (uint32_t n = 0; n < graph->nodes.count; n++) {
+        const aotc_node *node = &graph->nodes.items[n];
+        for (uint32_t i = 0; i < node->input_count; i++)
+            only_user[node->inputs[i]] = uses[node->inputs[i]] == 1 ? n : AOTC_NONE;
+    }
+    return only_user;
+}
+
 void aotc_work_for(aotc_graph *graph, const aotc_node *node)
 {
     graph->current_layers = node->layers;

@@ -16,6 +16,9 @@ void aotc_remove_empty_nodes(aotc_graph *graph);
 
 /* By value: how many node inputs and graph outputs it is. NULL if the graph has failed. */
 uint32_t *aotc_count_uses(aotc_graph *graph, aotc_arena *scratch);
+/* By value: the one node that reads it, or AOTC_NONE if it has other uses or none. NULL likewise.
+ */
+uint32_t *aotc_find_only_users(aotc_graph *graph, aotc_arena *scratch);
 
 /* Nodes added from now on do work of the same layers as `node`. */
 void aotc_work_for(aotc_graph *graph, const aotc_node *node);
