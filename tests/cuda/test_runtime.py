@@ -37,6 +37,14 @@ def test_streams_are_used_and_replayed(trial, simulate, streams):
     assert any("a fused convolution" in line for line in replays)
 
 
+@pytest.mark.parametrize("name", ["residual", "attention"])
+def test_instances_share_a_plan_and_a_forked_child_is_refused(trial, simulate, name):
+    made = trial(name)
+    trace = simulate("share_plan", made.plan, made.data).trace
+    assert trace.count("cuGraphLaunch") == 4 * 4 + 3
+    assert trace.count("cuModuleLoadData") == 2
+
+
 @pytest.mark.parametrize("family", networks.RECORDED, ids=lambda path: path.stem)
 def test_results_are_mxnets(program, simulate, tmp_path, family):
     for cases in networks.recorded(family):
