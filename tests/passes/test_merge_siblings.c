@@ -3,11 +3,11 @@
 
 #define INPUT_AND_FIRST                                                                            \
     "%0: float32[3, 2] = input x\n"                                                                \
-    "%1: float32[2, 2] = constant [1.0, 2.0, 3.0, 4.0]\n"                                          \
+    "%1: float32[2, 2] = constant [1, 2, 3, 4]\n"                                                  \
     "%2: float32[3, 2] = matmul(%0, %1) transpose_b\n"                                             \
     "%3: float32[2, 3] = compute { %2[i1, i0] }\n"
 #define SECOND                                                                                     \
-    "%4: float32[2, 2] = constant [5.0, 6.0, 7.0, 8.0]\n"                                          \
+    "%4: float32[2, 2] = constant [5, 6, 7, 8]\n"                                                  \
     "%5: float32[3, 2] = matmul(%0, %4) transpose_b\n"
 #define OUTPUTS "output q = %3\noutput k = %6\n"
 
@@ -26,7 +26,7 @@ static void products_that_are_transposed_become_one(void **state)
     (void)state;
     assert_becomes(INPUT_AND_FIRST SECOND "%6: float32[2, 3] = compute { %5[i1, i0] }\n" OUTPUTS,
                    "%0: float32[3, 2] = input x\n"
-                   "%1: float32[4, 2] = constant [1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0]\n"
+                   "%1: float32[4, 2] = constant [1, 2, 3, 4, 5, 6, 7, 8]\n"
                    "%2: float32[3, 4] = matmul(%0, %1) transpose_b\n"
                    "%3: float32[3, 2] = compute { %2[i0, i1] }\n"
                    "%4: float32[2, 3] = compute { %3[i1, i0] }\n"
@@ -48,7 +48,7 @@ static void convolutions_with_other_padding_stay_apart(void **state)
 {
     (void)state;
     const char *text = "%0: float32[1, 1, 3] = input x\n"
-                       "%1: float32[2, 1, 1] = constant [1.0, 2.0]\n"
+                       "%1: float32[2, 1, 1] = constant [1, 2]\n"
                        "%2: float32[1, 2, 4] = conv(%0, %1) pad_before=[1]\n"
                        "%3: float32[1, 4, 2] = compute { %2[0, i2, i1] }\n"
                        "%4: float32[1, 2, 4] = conv(%0, %1) pad_after=[1]\n"
