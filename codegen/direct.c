@@ -6,12 +6,18 @@
 
 enum {
     /* Less than this is not worth waking another thread for. */
-    MIN_THREADED_CYCLES = 8000
+    MIN_THREADED_CYCLES = 8000,
+    MAX_SKINNY_FILTERS = 4
 };
 
 static int64_t depth_of(const aotc_geometry *g)
 {
     return g->channels * aotc_volume(g->taps);
+}
+
+static bool is_skinny(const aotc_blocking *b)
+{
+    return b->method == &aotc_skinny_method;
 }
 
 /* In one group. The last may be narrower. */
@@ -22,7 +28,7 @@ static int64_t panel_count(const aotc_geometry *g, const aotc_blocking *b)
 
 static int64_t group_floats(const aotc_geometry *g, const aotc_blocking *b)
 {
-    return aotc_round_up(g->filters, b->lanes) * depth_of(g);
+    return (is_skinny(b) ? g->filters : aotc_round_up(g->filters, b->lanes)) * depth_of(g);
 }
 
 /* How many taps along the width make one run of memory. */
@@ -32,14 +38,27 @@ static int64_t joined_taps(const aotc_geometry *g)
     return join ? g->taps[AOTC_WIDTH] : 1;
 }
 
+/* With so few filters the lanes are better filled with channels. */
+static aotc_tiling skinny_tiling(const aotc_geometry *g, const aotc_target *target)
+{
+    int64_t rows = aotc_result_rows(g);
+    int64_t height = aotc_min_i64((target->registers - 2) / g->filters - 1, AOTC_MAX_TILE_ROWS);
+    int64_t tiles = aotc_ceil_div(rows, height);
+    double steps = fmax(0.6 * (double)(rows * g->filters), 4.0 * (double)tiles) / target->lanes;
+    double joining_lanes = 4.0 * (double)(rows * g->filters) / (double)depth_of(g);
+    return (aotc_tiling){tiles, g->filters, steps + joining_lanes};
+}
+
 static bool plan_direct(const aotc_geometry *g, const aotc_target *target, int variant,
                         aotc_blocking *b)
 {
     (void)variant;
-    if (g->channel_stride != 1)
+    if (g->channel_stride != 1 ||
+        (is_skinny(b) && (g->filters > MAX_SKINNY_FILTERS || g->channels % b->lanes != 0)))
         return false;
     int64_t rows = aotc_result_rows(g);
-    aotc_tiling tiling = aotc_choose_tiling(rows, g->filters, false, target);
+    aotc_tiling tiling = is_skinny(b) ? skinny_tiling(g, target)
+                                      : aotc_choose_tiling(rows, g->filters, false, target);
     b->tiles = tiling.tiles;
     b->tile_vectors = tiling.vectors;
     b->weight_floats = g->groups * group_floats(g, b) + g->channels * g->taps[AOTC_WIDTH];
@@ -83,6 +102,17 @@ static void pack_direct(const aotc_geometry *g, const aotc_blocking *b, float *t
                     to[i] = aotc_weight(g, group * g->filters + first + i, channel, tap);
                 to += aotc_round_up(count, b->lanes);
             }
+        }
+    }
+}
+
+static void pack_skinny(const aotc_geometry *g, const aotc_blocking *b, float *to)
+{
+    for (int64_t first = 0; first < aotc_result_columns(g); first += g->filters) {
+        for (int64_t step = 0; step < depth_of(g); step += b->lanes) {
+            for (int64_t i = 0; i < g->filters * b->lanes; i++)
+                *to++ = aotc_weight(g, first + i / b->lanes, step % g->channels + i % b->lanes,
+                                    step / g->channels);
         }
     }
 }
@@ -137,7 +167,8 @@ static void accumulate_run(const direct *d, aotc_tile tile, const windows *w)
         if (w->inside[r])
             sources[r] = LLVMBuildSelect(e->ir, w->inside[r], sources[r], d->zeros, "");
     }
-    int64_t depth = joined_taps(d->g) * d->g->channels, width = tile.vectors * d->b->lanes;
+    int64_t depth = joined_taps(d->g) * d->g->channels;
+    int64_t width = tile.vectors * (tile.lanes_go_deep ? 1 : d->b->lanes);
     if (tile.ahead)
         tile.ahead =
             aotc_emit_advance(e, tile.ahead, aotc_emit_times(e, w->tap, depth * tile.rate));
@@ -185,9 +216,9 @@ static void finish_tile(const direct *d, const aotc_tile *tile, LLVMValueRef fir
         return;
     }
     for (int r = 0; r < tile->rows; r++) {
-        for (int v = 0; v < tile->vectors; v++) {
+        for (int v = 0; v * lanes < d->columns; v++) {
             int count = (int)aotc_min_i64(lanes, d->columns - v * lanes);
-            LLVMValueRef sums = aotc_emit_lanes(e, aotc_emit_read(e, tile->sums[r][v]), 0, count);
+            LLVMValueRef sums = aotc_tile_sums(tile, r, v, count);
             LLVMValueRef row = aotc_emit_plus(e, first_row, r);
             aotc_finish_products(d->epilogue, row, aotc_emit_plus(e, d->column, v * lanes), sums);
         }
@@ -218,10 +249,12 @@ static void emit_tile(void *context, LLVMValueRef number, LLVMValueRef first_row
 {
     const direct *d = context;
     const aotc_emitter *e = d->e;
-    int64_t width = aotc_round_up(d->columns, d->b->lanes);
     aotc_tile tile;
-    aotc_tile_start(&tile, e, rows, (int)(width / d->b->lanes));
-    fetch_ahead(d, &tile, number, first_row);
+    aotc_tile_start(&tile, e, rows,
+                    (int)(is_skinny(d->b) ? d->columns : aotc_ceil_div(d->columns, d->b->lanes)));
+    tile.lanes_go_deep = is_skinny(d->b);
+    if (!tile.lanes_go_deep)
+        fetch_ahead(d, &tile, number, first_row);
     for (int r = 0; r < rows; r++)
         aotc_prefetch_row(d->epilogue, aotc_emit_plus(e, first_row, r), d->column, d->columns);
     accumulate_taps(d, &tile, place_windows(d, first_row, rows), 0);
@@ -279,3 +312,4 @@ static void emit_direct(aotc_epilogue *epilogue, const aotc_geometry *g, const a
 }
 
 const aotc_method aotc_direct_method = {"direct", true, 1, plan_direct, pack_direct, emit_direct};
+const aotc_method aotc_skinny_method = {"skinny", true, 1, plan_direct, pack_skinny, emit_direct};

@@ -65,8 +65,8 @@ static void enter(candidates *list, aotc_blocking blocking)
 static void enter_generated(candidates *list, const aotc_geometry *g, const aotc_target *target,
                             bool must_sum_directly)
 {
-    static const aotc_method *const methods[] = {&aotc_direct_method, &aotc_depthwise_method,
-                                                 &aotc_winograd_method};
+    static const aotc_method *const methods[] = {&aotc_direct_method, &aotc_skinny_method,
+                                                 &aotc_depthwise_method, &aotc_winograd_method};
     for (size_t i = 0; i < AOTC_COUNT(methods); i++) {
         for (int variant = 0; variant < methods[i]->variants; variant++) {
             aotc_blocking blocking = {methods[i], .lanes = target->lanes};

@@ -29,7 +29,8 @@ typedef struct aotc_method {
     void (*emit)(aotc_epilogue *epilogue, const aotc_geometry *g, const aotc_blocking *blocking);
 } aotc_method;
 
-extern const aotc_method aotc_direct_method, aotc_depthwise_method, aotc_winograd_method;
+extern const aotc_method aotc_direct_method, aotc_skinny_method, aotc_depthwise_method,
+    aotc_winograd_method;
 
 static inline const char *aotc_method_name(const aotc_blocking *blocking)
 {

@@ -89,7 +89,9 @@ static void accumulate_step(const aotc_tile *tile, const LLVMValueRef *sources,
         factors[v] = aotc_emit_load_floats(e, weights, (step * tile->vectors + v) * lanes, lanes);
     for (int row = 0; row < tile->rows; row++) {
         LLVMValueRef source =
-            aotc_emit_splat(e, aotc_emit_load_floats(e, sources[row], step, 0), lanes);
+            tile->lanes_go_deep
+                ? aotc_emit_load_floats(e, sources[row], step * lanes, lanes)
+                : aotc_emit_splat(e, aotc_emit_load_floats(e, sources[row], step, 0), lanes);
         for (int v = 0; v < tile->vectors; v++) {
             LLVMValueRef sum = aotc_emit_read(e, tile->sums[row][v]);
             aotc_emit_write(e, tile->sums[row][v], aotc_emit_fma(e, source, factors[v], sum));
@@ -102,13 +104,16 @@ void aotc_tile_accumulate(const aotc_tile *tile, const LLVMValueRef *sources, LL
 {
     const aotc_emitter *e = tile->e;
     int64_t width = (int64_t)tile->vectors * e->target->lanes;
+    int64_t floats_in_step = tile->lanes_go_deep ? e->target->lanes : 1;
+    depth /= floats_in_step;
     int64_t unroll = depth <= MAX_UNROLLED_DEPTH ? depth : 4;
     while (depth % unroll != 0)
         unroll--;
     aotc_for loop = aotc_begin_for(e, aotc_emit_index(e, 0), aotc_emit_index(e, depth), unroll);
     LLVMValueRef here[AOTC_MAX_TILE_ROWS];
     for (int row = 0; row < tile->rows; row++)
-        here[row] = aotc_emit_advance(e, sources[row], loop.counter);
+        here[row] =
+            aotc_emit_advance(e, sources[row], aotc_emit_times(e, loop.counter, floats_in_step));
     LLVMValueRef weights = aotc_emit_advance(e, panel, aotc_emit_times(e, loop.counter, width));
     if (tile->ahead) {
         int64_t rate = tile->rate;
@@ -130,13 +135,33 @@ void aotc_tile_fetch(aotc_tile *tile, LLVMValueRef start, int64_t depth, int64_t
         aotc_emit_advance(tile->e, start, aotc_emit_times(tile->e, share, depth * tile->rate));
 }
 
+LLVMValueRef aotc_tile_sums(const aotc_tile *tile, int row, int first, int count)
+{
+    const aotc_emitter *e = tile->e;
+    if (!tile->lanes_go_deep)
+        return aotc_emit_lanes(e, aotc_emit_read(e, tile->sums[row][first]), 0, count);
+    LLVMValueRef sums = LLVMGetPoison(aotc_wide_type(e->f32, count));
+    for (int column = 0; column < count; column++) {
+        LLVMValueRef parts = aotc_emit_read(e, tile->sums[row][first + column]);
+        for (int half = e->target->lanes / 2; half > 0; half /= 2) {
+            LLVMValueRef low = aotc_emit_lanes(e, parts, 0, half);
+            parts = LLVMBuildFAdd(e->ir, low, aotc_emit_lanes(e, parts, half, half), "");
+        }
+        sums = LLVMBuildInsertElement(e->ir, sums, aotc_emit_lane(e, parts, 0),
+                                      aotc_emit_index(e, column), "");
+    }
+    return sums;
+}
+
 void aotc_tile_store(const aotc_tile *tile, LLVMValueRef to, int64_t row_stride)
 {
     const aotc_emitter *e = tile->e;
+    int lanes = e->target->lanes;
     for (int row = 0; row < tile->rows; row++) {
-        for (int64_t v = 0; v < tile->vectors; v++) {
-            aotc_emit_store_floats(e, aotc_emit_read(e, tile->sums[row][v]), to,
-                                   row * row_stride + v * e->target->lanes);
+        for (int v = 0; v < (tile->lanes_go_deep ? 1 : tile->vectors); v++) {
+            LLVMValueRef sums =
+                aotc_tile_sums(tile, row, v, tile->lanes_go_deep ? tile->vectors : lanes);
+            aotc_emit_store_floats(e, sums, to, row * row_stride + (int64_t)v * lanes);
         }
     }
 }

@@ -31,6 +31,9 @@ void aotc_for_tiles(const aotc_emitter *e, LLVMValueRef first, LLVMValueRef end,
 typedef struct aotc_tile {
     const aotc_emitter *e;
     int rows, vectors;
+    /* For a few columns: each vector is one column, and its lanes are consecutive steps of depth.
+     */
+    bool lanes_go_deep;
     LLVMValueRef sums[AOTC_MAX_TILE_ROWS][AOTC_MAX_TILE_VECTORS]; /* variables */
     /* Optional. Memory that is needed soon is fetched from `ahead` on, `rate` floats in each step.
      */
@@ -46,6 +49,8 @@ void aotc_tile_accumulate(const aotc_tile *tile, const LLVMValueRef *sources, LL
  * depth cover `width` floats for each step. */
 void aotc_tile_fetch(aotc_tile *tile, LLVMValueRef start, int64_t depth, int64_t width,
                      LLVMValueRef share, int64_t sharers);
+/* A vector of `count` finished sums of one row, from the first column of vector `first` on. */
+LLVMValueRef aotc_tile_sums(const aotc_tile *tile, int row, int first, int count);
 void aotc_tile_store(const aotc_tile *tile, LLVMValueRef to, int64_t row_stride);
 
 #endif
