@@ -2,7 +2,7 @@
 
     python tests/cuda/conformance.py build/aotc PATH/check [SUITE...]
 
-Cases of 2 GFLOP and more are left out of the models suite, and named.
+Large cases of the models suite are left out, and named.
 """
 
 import argparse
@@ -17,7 +17,6 @@ from pathlib import Path
 
 from simulation import simulated
 
-MOST_FLOPS = 2e9
 TOO_LARGE = "too large to simulate"
 
 
@@ -30,10 +29,10 @@ def count_flops(steps):
     return total
 
 
-def run_unless_large(aotc, plan, *rest):
+def run_unless_large(gflop, aotc, plan, *rest):
     """Stands in for `aotc run`."""
     facts = subprocess.run([aotc, "inspect", plan, "--json"], capture_output=True, check=True)
-    if count_flops(json.loads(facts.stdout)["steps"]) >= MOST_FLOPS:
+    if count_flops(json.loads(facts.stdout)["steps"]) >= float(gflop) * 1e9:
         sys.exit(TOO_LARGE)
     os.execv(aotc, [aotc, "run", plan, *rest])
 
@@ -50,7 +49,7 @@ def read_suite(path):
 def check_suite(args, suite, cases, streams):
     """Counts passes and failures, and takes the large cases out of `cases`."""
     flags = f"--flags=--target cuda --arch sm_{args.sm} --streams {streams} {args.flags}"
-    runner = shlex.join([sys.executable, __file__, "--run", str(args.aotc)])
+    runner = shlex.join([sys.executable, __file__, "--run", args.gflop, str(args.aotc)])
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, f"{suite}.jsonl")
         path.write_text("".join(json.dumps(case) + "\n" for case in cases.values()))
@@ -84,6 +83,7 @@ def main():
     parser.add_argument("suites", nargs="*", default=["traps", "operators", "rare", "models"])
     parser.add_argument("--only", default="*", help="shell pattern for case names")
     parser.add_argument("--streams", type=int, nargs="+", default=[1, 2, 4])
+    parser.add_argument("--gflop", default="2", help="the size from which models are left out")
     parser.add_argument("--sm", type=int, default=90, help="the device's architecture")
     parser.add_argument("--seed", type=int, default=0, help="for the order in which streams run")
     parser.add_argument("--flags", default="", help="more flags for the compiler")

@@ -1,8 +1,10 @@
 """Points programs at the simulated GPU, which is built beside aotc."""
 
 import os
+from pathlib import Path
 
 FAULT = 86  # the exit status of a process in which the simulation found one
+LEAKS = Path(__file__).resolve().with_name("leaks.supp")
 
 
 def libraries(aotc):
@@ -14,4 +16,8 @@ def simulated(aotc, **settings):
     if not (libraries(aotc) / "libcuda.so.1").exists():
         raise FileNotFoundError(f"{libraries(aotc)} holds no simulated GPU: build simulated_gpu")
     variables = {f"AOTC_MOCK_{name.upper()}": str(value) for name, value in settings.items()}
-    return os.environ | variables | {"AOTC_CUDA_LIBRARY_PATH": str(libraries(aotc))}
+    variables["AOTC_CUDA_LIBRARY_PATH"] = str(libraries(aotc))
+    variables["LSAN_OPTIONS"] = (
+        f"suppressions='{LEAKS}':print_suppressions=0:fast_unwind_on_malloc=0"
+    )
+    return os.environ | variables

@@ -42,7 +42,9 @@ def perform(program):
     def run(script):
         driver = libraries(program) / "libcuda.so.1"
         command = [sys.executable, "-ISu", "-c", START + script, driver]
-        return subprocess.run(command, env={"PATH": os.environ["PATH"]}, capture_output=True, text=True)
+        return subprocess.run(
+            command, env={"PATH": os.environ["PATH"]}, capture_output=True, text=True
+        )
 
     return run
 

@@ -135,8 +135,8 @@ CUstream mock_create_stream(void);
 CUresult mock_destroy_stream(CUstream handle);
 CUevent mock_create_event(void);
 CUresult mock_submit(CUstream handle, const mock_work *work);
-CUresult mock_record(CUevent event, CUstream handle);
-CUresult mock_wait(CUstream handle, CUevent event);
+CUresult mock_record(CUevent handle, CUstream stream_handle);
+CUresult mock_wait(CUstream handle, CUevent event_handle);
 CUresult mock_synchronize(CUstream handle);
 bool mock_is_capturing(CUstream handle);
 /* For the calls that a capture forbids, such as allocations. */
@@ -144,9 +144,9 @@ CUresult mock_forbid_in_capture(const char *function);
 void mock_invalidate_captures(void);
 CUresult mock_begin_capture(CUstream handle, CUstreamCaptureMode mode);
 CUresult mock_end_capture(CUstream handle, CUgraph *out);
-CUgraphExec mock_instantiate(CUgraph graph);
-CUresult mock_launch_graph(CUgraphExec executable, CUstream handle);
-void mock_destroy_executable(CUgraphExec executable);
+CUgraphExec mock_instantiate(CUgraph handle);
+CUresult mock_launch_graph(CUgraphExec handle, CUstream stream_handle);
+void mock_destroy_executable(CUgraphExec handle);
 
 /* modules.c and threads.c */
 
@@ -161,7 +161,7 @@ typedef struct mock_kernel {
 } mock_kernel;
 
 CUresult mock_load_module(const void *image, CUmodule *out);
-CUresult mock_find_kernel(CUmodule module, const char *name, CUfunction *out);
+CUresult mock_find_kernel(CUmodule handle, const char *name, CUfunction *out);
 void mock_run_grid(const mock_kernel *kernel, unsigned blocks, unsigned threads, void **parameters);
 
 /* product.c */

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Builds aotc's runtime, then checks and times every plan of this bundle on the first GPU.
 # Needs a C compiler, the CUDA 13 toolkit and cuDNN 9. CUDA_PATH names the toolkit, and CFLAGS may
-# add the folder of cuDNN's headers.
+# add the folder of cuDNN's headers. After SECONDS_ALLOWED, what is left fails with status 124.
 set -euo pipefail
 cd "$(dirname "$0")"
 
@@ -21,7 +21,8 @@ for plan in checked/*.plan timed/*.plan; do
     printf '%-14s' "$(basename "$plan" .plan)"
     words=()
     [[ $plan == checked/* ]] || words=(time)
-    if timeout "${SECONDS_PER_PLAN:-30}" ./check_plan "$plan" "${plan%.plan}.data" "${words[@]}"; then
+    left=$((${SECONDS_ALLOWED:-540} - SECONDS))
+    if timeout $((left > 1 ? left : 1)) ./check_plan "$plan" "${plan%.plan}.data" "${words[@]}"; then
         echo "  ok"
         passed=$((passed + 1))
     else

@@ -259,7 +259,7 @@ cublasStatus_t cublasLtMatmulAlgoGetHeuristic(
     BEGIN();
     const preference *wishes = mock_living(pref, PREFERENCE);
     const cublasLtMatrixLayout_t layouts[] = {Adesc, Bdesc, Cdesc, Ddesc};
-    product p;
+    product p = {0};
     REQUIRE(requestedAlgoCount > 0);
     if (read_product(lightHandle, operationDesc, layouts, &p))
         return CUBLAS_STATUS_INVALID_VALUE;
@@ -363,7 +363,7 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t lightHandle, cublasLtMatmulDesc_t
     BEGIN();
     const cublasLtMatrixLayout_t layouts[] = {Adesc, Bdesc, Cdesc, Ddesc};
     const void *addresses[] = {a, b, c, d};
-    product p;
+    product p = {0};
     if (read_product(lightHandle, computeDesc, layouts, &p))
         return CUBLAS_STATUS_INVALID_VALUE;
     for (int m = A; m < MATRICES; m++)

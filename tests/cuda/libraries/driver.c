@@ -293,7 +293,9 @@ CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsi
 {
     BEGIN(NEEDS_CONTEXT);
     const mock_kernel *kernel = (const mock_kernel *)f;
-    REQUIRE(kernel && kernel->parameter_count <= MAX_PARAMETERS);
+    if (!kernel)
+        return mock_misuse(CUDA_ERROR_INVALID_HANDLE, "a launch of no kernel");
+    REQUIRE(kernel->parameter_count <= MAX_PARAMETERS);
     REQUIRE(gridDimX >= 1 && gridDimX <= INT32_MAX);
     REQUIRE(blockDimX >= 1 && blockDimX <= 1024 && blockDimX <= kernel->max_threads);
     if (gridDimY != 1 || gridDimZ != 1 || blockDimY != 1 || blockDimZ != 1 || sharedMemBytes ||
