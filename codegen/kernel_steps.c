@@ -9,8 +9,8 @@
 #include "codegen/method.h"
 #include "ir/access.h"
 
-/* All that a kernel's code follows from. */
-static bool describe_site(const aotc_site *site, aotc_key *key)
+/* All that a kernel's code follows from. An advisor may give equal products different blockings. */
+static bool describe_site(const aotc_site *site, const aotc_blocking *blocking, aotc_key *key)
 {
     const aotc_node *node = site->node;
     size_t rank = (size_t)aotc_tensor_of(site->graph, node->outputs[0]).shape.rank;
@@ -18,18 +18,22 @@ static bool describe_site(const aotc_site *site, aotc_key *key)
         node->kind != AOTC_NODE_COMPUTE && aotc_tensor_of(site->graph, node->inputs[1]).data;
     return aotc_describe_node(site->graph, node, site->scratch, key) &&
            aotc_key_append(site->scratch, key, site->output_strides, rank * sizeof(int64_t)) &&
-           aotc_key_append(site->scratch, key, &constant_weights, sizeof constant_weights);
+           aotc_key_append(site->scratch, key, &constant_weights, sizeof constant_weights) &&
+           aotc_key_append(site->scratch, key, blocking, blocking ? sizeof *blocking : 0);
 }
 
-/* Finds the site's kernel, or else begins it and sets `*out_is_new`. */
+/* Finds the site's kernel, or else begins it and sets `*out_is_new`. Only a generated product
+ * has a blocking. */
 static aotc_status open_kernel(aotc_kernel_maker *maker, const aotc_site *site,
-                               aotc_kernel_record **out_kernel, bool *out_is_new, aotc_diag *diag)
+                               const aotc_blocking *blocking, aotc_kernel_record **out_kernel,
+                               bool *out_is_new, aotc_diag *diag)
 {
     aotc_arena *arena = maker->image->arena;
     aotc_key key = {0};
-    uint32_t *known = describe_site(site, &key) ? aotc_map_slot(&maker->known, arena, key.items,
-                                                                key.count * sizeof *key.items)
-                                                : NULL;
+    uint32_t *known =
+        describe_site(site, blocking, &key)
+            ? aotc_map_slot(&maker->known, arena, key.items, key.count * sizeof *key.items)
+            : NULL;
     if (!known)
         return aotc_out_of_memory(diag);
     *out_is_new = *known == AOTC_NONE;
@@ -53,7 +57,7 @@ static aotc_status make_compute(aotc_kernel_maker *maker, const aotc_site *site,
 {
     aotc_kernel_record *kernel;
     bool is_new;
-    AOTC_TRY(open_kernel(maker, site, &kernel, &is_new, diag));
+    AOTC_TRY(open_kernel(maker, site, NULL, &kernel, &is_new, diag));
     if (is_new) {
         kernel->needs = aotc_emit_compute(&maker->machine.emitter, site);
         AOTC_TRY(close_kernel(maker, site, diag));
@@ -87,7 +91,7 @@ static aotc_status make_library_call(aotc_kernel_maker *maker, const aotc_site *
         slicing.columns < aotc_result_columns(g)) {
         aotc_kernel_record *kernel;
         bool is_new;
-        AOTC_TRY(open_kernel(maker, site, &kernel, &is_new, diag));
+        AOTC_TRY(open_kernel(maker, site, NULL, &kernel, &is_new, diag));
         aotc_epilogue epilogue;
         if (is_new && aotc_epilogue_start(&epilogue, &maker->machine.emitter, site, g))
             aotc_emit_slice_epilogue(&epilogue, &slicing);
@@ -122,7 +126,7 @@ static aotc_status make_generated(aotc_kernel_maker *maker, const aotc_site *sit
     const aotc_blocking *blocking = &recipe->blocking;
     aotc_kernel_record *kernel;
     bool is_new;
-    AOTC_TRY(open_kernel(maker, site, &kernel, &is_new, diag));
+    AOTC_TRY(open_kernel(maker, site, blocking, &kernel, &is_new, diag));
     aotc_epilogue epilogue;
     if (is_new && aotc_epilogue_start(&epilogue, &maker->machine.emitter, site, &recipe->geometry))
         blocking->method->emit(&epilogue, &recipe->geometry, blocking);
