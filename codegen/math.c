@@ -99,14 +99,15 @@ static LLVMValueRef half_expm1(const vector_math *m, LLVMValueRef x)
     return aotc_emit_fma(m->e, p, scale, apply(m, AOTC_OP_SUB, scale, real(m, 0.5)));
 }
 
-static LLVMValueRef inline_expm1(const vector_math *m, LLVMValueRef x)
-{
-    return apply(m, AOTC_OP_MUL, half_expm1(m, clamp(m, x, -20, 89)), real(m, 2));
-}
-
 static LLVMValueRef with_sign_of(const vector_math *m, LLVMValueRef size, LLVMValueRef x)
 {
     return aotc_emit_intrinsic(m->e, "llvm.copysign", (LLVMValueRef[]){size, x}, 2);
+}
+
+static LLVMValueRef inline_expm1(const vector_math *m, LLVMValueRef x)
+{
+    LLVMValueRef half = half_expm1(m, clamp(m, x, -20, 89));
+    return with_sign_of(m, apply(m, AOTC_OP_MUL, half, real(m, 2)), x);
 }
 
 static LLVMValueRef magnitude(const vector_math *m, LLVMValueRef x)
@@ -152,7 +153,7 @@ static LLVMValueRef inline_log1p(const vector_math *m, LLVMValueRef x)
     LLVMValueRef lost = apply(m, AOTC_OP_SUB, x, apply(m, AOTC_OP_SUB, sum, real(m, 1)));
     LLVMValueRef correction = apply(m, AOTC_OP_DIV, lost, sum);
     correction = choose(m, apply(m, AOTC_OP_EQ, correction, correction), correction, real(m, 0));
-    return apply(m, AOTC_OP_ADD, inline_log(m, sum), correction);
+    return with_sign_of(m, apply(m, AOTC_OP_ADD, inline_log(m, sum), correction), x);
 }
 
 static LLVMValueRef inline_erf(const vector_math *m, LLVMValueRef x)
