@@ -9,6 +9,8 @@ enum {
     KERNEL_FLOPS_PER_NANOSECOND = 8,
     BYTES_PER_NANOSECOND = 16,
     ROUTINE_FLOPS_PER_ELEMENT = 16,
+    /* For a reduction whose count comes from the data, as that of a region's samples does. */
+    GUESSED_ROUNDS = 4,
     SMALLEST_DIVISIBLE_NANOSECONDS = 10000
 };
 
@@ -24,9 +26,35 @@ static bool is_flop(const aotc_term *term)
             aotc_op_is_reduction(term->op) || aotc_op_is_math(term->op));
 }
 
-/* A term counts once for each combination of the variables that it depends on. */
-static double body_flops(const aotc_body *body)
+/* Sets how far each reduction's variable is likely to go. */
+static void estimate_rounds(const aotc_body *body, double rounds[AOTC_MAX_VARS])
 {
+    aotc_arena scratch = {0};
+    bool *from_data = aotc_arena_zeroed(&scratch, body->term_count, sizeof *from_data);
+    for (uint32_t t = 0; from_data && t < body->term_count; t++) {
+        const aotc_term *term = &body->terms[t];
+        from_data[t] = term->op == AOTC_OP_LOAD;
+        for (int i = 0; i < 3 && term->args[i] != AOTC_NONE; i++)
+            from_data[t] |= from_data[term->args[i]];
+        if (!aotc_op_is_reduction(term->op))
+            continue;
+        int64_t var = body->terms[term->args[1]].integer;
+        double most = fmin((double)body->extents[var], (double)body->terms[term->args[2]].high);
+        if (from_data[term->args[2]])
+            most = fmin(most, GUESSED_ROUNDS);
+        rounds[var] = fmax(rounds[var], most);
+    }
+    aotc_arena_release(&scratch);
+}
+
+/* A term counts once for each combination of the variables that it depends on. */
+static double body_flops(const aotc_body *body, int rank)
+{
+    double rounds[AOTC_MAX_VARS] = {0};
+    for (int var = 0; body->term_count > 0 && var < rank; var++)
+        rounds[var] = (double)body->extents[var];
+    if (body->var_count > (uint32_t)rank)
+        estimate_rounds(body, rounds);
     double flops = 0;
     for (uint32_t t = 0; t < body->term_count; t++) {
         const aotc_term *term = &body->terms[t];
@@ -37,7 +65,7 @@ static double body_flops(const aotc_body *body)
             vars |= body->terms[term->args[1]].vars;
         double count = 1;
         for (; vars; vars &= vars - 1)
-            count *= (double)body->extents[__builtin_ctzll(vars)];
+            count *= rounds[__builtin_ctzll(vars)];
         flops += count;
     }
     return flops;
@@ -77,7 +105,8 @@ static double flops_of(const aotc_graph *graph, const aotc_node *node)
         return fmax(graph_flops(node->subgraphs[0]), graph_flops(node->subgraphs[1]));
     default: break;
     }
-    double elements = (double)aotc_shape_size(&tensor_of(graph, node->outputs[0])->shape);
+    const aotc_shape *shape = &tensor_of(graph, node->outputs[0])->shape;
+    double elements = (double)aotc_shape_size(shape);
     int64_t depth = 0;
     if (node->kind != AOTC_NODE_COMPUTE) {
         const aotc_shape *right = &tensor_of(graph, node->inputs[1])->shape;
@@ -85,7 +114,7 @@ static double flops_of(const aotc_graph *graph, const aotc_node *node)
                     ? aotc_shape_span(right, 1, right->rank)
                     : right->dims[right->rank - 2 + node->matmul.transpose_b];
     }
-    return 2 * elements * (double)depth + body_flops(&node->body);
+    return 2 * elements * (double)depth + body_flops(&node->body, shape->rank);
 }
 
 uint64_t aotc_node_flops(const aotc_graph *graph, const aotc_node *node)
