@@ -1,5 +1,7 @@
 #include "tests/passes/random_graph.h"
 
+#include <stdlib.h>
+
 #include "ir/builder.h"
 #include "ir/verify.h"
 #include "tests/ir/graph_text.h"
@@ -15,6 +17,22 @@ uint32_t random_below(uint64_t *state, size_t limit)
 {
     *state = *state * 6364136223846793005U + 1442695040888963407U;
     return (uint32_t)((*state >> 33) % limit);
+}
+
+static uint64_t setting(const char *name, uint64_t usual)
+{
+    const char *text = getenv(name);
+    return text ? strtoull(text, NULL, 10) : usual;
+}
+
+uint64_t first_seed(void)
+{
+    return setting("AOTC_FIRST_SEED", 0);
+}
+
+uint64_t end_seed(uint64_t usual)
+{
+    return setting("AOTC_END_SEED", first_seed() + usual);
 }
 
 static aotc_value_id pick(generator *g)

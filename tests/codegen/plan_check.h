@@ -1,0 +1,44 @@
+/* Compiles graphs that are given as text, runs them, and compares with the interpreter. */
+#ifndef AOTC_TESTS_CODEGEN_PLAN_CHECK_H
+#define AOTC_TESTS_CODEGEN_PLAN_CHECK_H
+
+#include "compiler/compile.h"
+#include "runtime/plan.h"
+#include "tests/ir/graph_text.h"
+
+enum {
+    MOST_PORTS = 32,
+    LARGEST_DATUM = 4
+};
+
+typedef struct plan_check {
+    /* Inputs hold whole numbers up to LARGEST_DATUM in size, so that sums are exact in any order.
+     * Those whose names start with w become constants. */
+    const char *text;
+    uint64_t seed;
+    bool with_nan;
+    aotc_compile_options options;
+    double tolerance; /* as a share of each output's largest element */
+    void (*see_plan)(void *context, const aotc_plan *plan);
+    void *context;
+} plan_check;
+
+/* Runs on one thread and on three, which must give the same bits. Says what is wrong, if false. */
+bool plan_agrees(const plan_check *check);
+
+/* The graph of a check, with its constants. */
+aotc_graph *graph_with_weights(aotc_arena *arena, const char *text, uint64_t seed);
+
+/* free() `out_compiled->bytes` after releasing the plan. */
+aotc_plan *compile_and_load(aotc_graph *graph, const aotc_compile_options *options,
+                            aotc_compiled *out_compiled);
+
+/* The plan sees copies of the buffers that touch a page which may not be accessed: with their ends
+ * if there is one thread, else with their starts. */
+aotc_status run_fenced(const aotc_plan *plan, uint32_t threads, const void *const *inputs,
+                       void *const *outputs, aotc_diag *diag);
+
+/* Goes through processors and vector widths as `number` grows. */
+aotc_compile_options some_target(uint64_t number);
+
+#endif
