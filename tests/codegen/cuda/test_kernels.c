@@ -228,6 +228,15 @@ static void random_graphs_agree_on_several_streams(void **state)
     }
 }
 
+/* Without a GPU, the real cuDNN leaks what its own failed cublasLtCreate() allocated. */
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+__attribute__((visibility("default"))) const char *__lsan_default_suppressions(void);
+const char *__lsan_default_suppressions(void)
+{
+    return "leak:libcudnn_engines_precompiled";
+}
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
