@@ -17,7 +17,5 @@ def simulated(aotc, **settings):
         raise FileNotFoundError(f"{libraries(aotc)} holds no simulated GPU: build simulated_gpu")
     variables = {f"AOTC_MOCK_{name.upper()}": str(value) for name, value in settings.items()}
     variables["AOTC_CUDA_LIBRARY_PATH"] = str(libraries(aotc))
-    variables["LSAN_OPTIONS"] = (
-        f"suppressions='{LEAKS}':print_suppressions=0:fast_unwind_on_malloc=0"
-    )
+    variables["LSAN_OPTIONS"] = f"suppressions='{LEAKS}':print_suppressions=0"
     return os.environ | variables

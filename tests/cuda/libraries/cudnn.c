@@ -59,6 +59,9 @@ cudnnStatus_t cudnnCreate(cudnnHandle_t *handle)
     require_context(__func__);
     if (mock_forbid_in_capture(__func__) != CUDA_SUCCESS)
         return CUDNN_STATUS_INTERNAL_ERROR;
+    /* NVRTC leaks whenever cuDNN unloads it, under no name that can be suppressed. */
+    if (dlsym(RTLD_DEFAULT, "__lsan_do_leak_check"))
+        dlopen(AOTC_CUDA_LIBRARY_DIR "/libnvrtc.so.13", RTLD_NOW);
     *handle = mock_create(HANDLE, sizeof **handle);
     return CUDNN_STATUS_SUCCESS;
 }
