@@ -59,9 +59,11 @@ endif()
 
 # The back end's own tests need NVRTC, and those that run kernels the simulated GPU too.
 if(TARGET simulated_gpu)
-    add_dependencies(test_codegen_cuda_kernels simulated_gpu)
-    target_compile_definitions(test_codegen_cuda_kernels PRIVATE
-                               AOTC_SIMULATED_GPU="${PROJECT_BINARY_DIR}/tests/cuda")
+    foreach(name cuda_kernels random_computes random_products)
+        add_dependencies(test_codegen_${name} simulated_gpu)
+    endforeach()
+    set_source_files_properties(tests/codegen/cuda/cuda_plan.c PROPERTIES COMPILE_DEFINITIONS
+                                AOTC_SIMULATED_GPU="${PROJECT_BINARY_DIR}/tests/cuda")
 endif()
 set_tests_properties(
     codegen/cuda/test_plans.c codegen/cuda/test_kernels.c codegen/cuda/test_command.py PROPERTIES

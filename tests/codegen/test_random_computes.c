@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "tests/codegen/cuda/cuda_plan.h"
 #include "tests/codegen/plan_check.h"
 #include "tests/passes/random_graph.h"
 
@@ -346,8 +347,25 @@ static void plans_equal_the_interpreter(void **state)
     assert_int_equal(failures, 0);
 }
 
+static void cuda_plans_equal_the_interpreter(void **state)
+{
+    (void)state;
+    aotc_compile_options options = simulated_gpu_options();
+    int failures = 0;
+    for (uint64_t seed = first_seed(); seed < end_seed(16); seed++) {
+        char *text = random_computes(seed);
+        plan_check check = {text, seed, seed % 3 == 0, options};
+        failures += !plan_agrees(&check);
+        free(text);
+    }
+    assert_int_equal(failures, 0);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(plans_equal_the_interpreter)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(plans_equal_the_interpreter),
+        cmocka_unit_test(cuda_plans_equal_the_interpreter),
+    };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

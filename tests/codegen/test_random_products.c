@@ -5,6 +5,7 @@
 
 #include "codegen/target.h"
 #include "runtime/cpu.h"
+#include "tests/codegen/cuda/cuda_plan.h"
 #include "tests/codegen/plan_check.h"
 #include "tests/passes/random_graph.h"
 
@@ -346,10 +347,27 @@ static void plans_for_avx512_compile_anywhere(void **state)
     }
 }
 
+static void cuda_plans_equal_the_interpreter(void **state)
+{
+    (void)state;
+    aotc_compile_options options = simulated_gpu_options();
+    int failures = 0;
+    for (uint64_t seed = first_seed(); seed < end_seed(8); seed++) {
+        uint64_t draws = seed * 0x9E3779B97F4A7C15U;
+        product p = draw_product(&draws, (family)(seed % FAMILY_COUNT));
+        char *text = product_graph(&draws, &p);
+        plan_check check = {text, seed, false, options, 1e-4};
+        failures += !plan_agrees(&check);
+        free(text);
+    }
+    assert_int_equal(failures, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(plans_equal_the_interpreter),
+        cmocka_unit_test(cuda_plans_equal_the_interpreter),
         cmocka_unit_test(every_kind_of_kernel_is_reached),
         cmocka_unit_test(equal_products_may_get_different_kernels),
         cmocka_unit_test(plans_for_avx512_compile_anywhere),

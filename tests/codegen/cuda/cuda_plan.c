@@ -3,11 +3,34 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+    SIMULATED_ARCHITECTURE = 90
+};
+
+/* Without a GPU, the real cuDNN leaks what its own failed cublasLtCreate() allocated. */
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+__attribute__((visibility("default"))) const char *__lsan_default_suppressions(void);
+const char *__lsan_default_suppressions(void)
+{
+    return "leak:libcudnn_engines_precompiled";
+}
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+
+aotc_compile_options simulated_gpu_options(void)
+{
+#ifdef AOTC_SIMULATED_GPU
+    setenv("AOTC_CUDA_LIBRARY_PATH", AOTC_SIMULATED_GPU, 1); /* NOLINT(concurrency-mt-unsafe) */
+#else
+    skip();
+#endif
+    return (aotc_compile_options){.for_cuda = true, .cuda = {{SIMULATED_ARCHITECTURE}, 1}};
+}
+
 void cuda_plan_compile(cuda_plan *p, aotc_graph *graph, aotc_compile_options options)
 {
     options.for_cuda = true;
     if (options.cuda.architecture_count == 0)
-        options.cuda.architectures[options.cuda.architecture_count++] = 90;
+        options.cuda.architectures[options.cuda.architecture_count++] = SIMULATED_ARCHITECTURE;
     aotc_diag diag;
     aotc_status status = aotc_compile(graph, &options, &p->compiled, &diag);
     if (status == AOTC_ERR_LIBRARY && strstr(diag.message, "cannot open NVRTC")) {

@@ -13,6 +13,9 @@ typedef struct cuda_plan {
     const char *ptx, *source; /* empty for a plan without kernels */
 } cuda_plan;
 
+/* Points the runtime at the simulated GPU, or skips the test where that has not been built. */
+aotc_compile_options simulated_gpu_options(void);
+
 /* Zero `p` first. The options default to the simulated GPU's architecture. Skips the test where
  * there is no NVRTC. */
 void cuda_plan_compile(cuda_plan *p, aotc_graph *graph, aotc_compile_options options);

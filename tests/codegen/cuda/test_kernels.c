@@ -1,5 +1,4 @@
 /* Runs CUDA plans, on the simulated GPU, against the interpreter. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "compiler/verify.h"
@@ -18,8 +17,9 @@ static void assert_agrees(cuda_plan *p, const aotc_graph *reference)
 /* The plan stays, for more checks. */
 static void run_text(cuda_plan *p, const char *text, bool unoptimised)
 {
-    cuda_plan_compile(p, graph_from_text(&p->arena, text),
-                      (aotc_compile_options){.unoptimised = unoptimised});
+    aotc_compile_options options = simulated_gpu_options();
+    options.unoptimised = unoptimised;
+    cuda_plan_compile(p, graph_from_text(&p->arena, text), options);
     assert_agrees(p, graph_from_text(&p->arena, text));
 }
 
@@ -221,21 +221,14 @@ static void random_graphs_agree_on_several_streams(void **state)
     (void)state;
     for (uint32_t seed = 1; seed <= 3; seed++) {
         cuda_plan p = {0};
-        cuda_plan_compile(&p, random_graph(&p.arena, seed, 40, 8),
-                          (aotc_compile_options){.streams = seed + 1, .unoptimised = seed == 2});
+        aotc_compile_options options = simulated_gpu_options();
+        options.streams = seed + 1;
+        options.unoptimised = seed == 2;
+        cuda_plan_compile(&p, random_graph(&p.arena, seed, 40, 8), options);
         assert_agrees(&p, random_graph(&p.arena, seed, 40, 8));
         cuda_plan_release(&p);
     }
 }
-
-/* Without a GPU, the real cuDNN leaks what its own failed cublasLtCreate() allocated. */
-/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
-__attribute__((visibility("default"))) const char *__lsan_default_suppressions(void);
-const char *__lsan_default_suppressions(void)
-{
-    return "leak:libcudnn_engines_precompiled";
-}
-/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
 int main(void)
 {
@@ -247,11 +240,5 @@ int main(void)
         cmocka_unit_test(products_agree_with_every_kind_of_epilogue),
         cmocka_unit_test(random_graphs_agree_on_several_streams),
     };
-#ifdef AOTC_SIMULATED_GPU
-    setenv("AOTC_CUDA_LIBRARY_PATH", AOTC_SIMULATED_GPU, 1); /* NOLINT(concurrency-mt-unsafe) */
     return cmocka_run_group_tests(tests, NULL, NULL);
-#else
-    printf("SKIPPED: %zu tests need the CUDA toolkit and cuDNN\n", AOTC_COUNT(tests));
-    return 0;
-#endif
 }
