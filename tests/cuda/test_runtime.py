@@ -45,13 +45,6 @@ def test_instances_share_a_plan_and_a_forked_child_is_refused(trial, simulate, n
     assert trace.count("cuModuleLoadData") == 2
 
 
-@pytest.mark.parametrize("name", ["small", "fan"])
-def test_instances_on_several_threads(trial, simulate, name):
-    made = trial(name)
-    done = simulate("check_plan", made.plan, made.data, "threads", seed=1)
-    assert done.trace.count("cuGraphInstantiateWithFlags") == 4 * 2
-
-
 @pytest.mark.parametrize("family", networks.RECORDED, ids=lambda path: path.stem)
 def test_results_are_mxnets(program, simulate, tmp_path, family):
     for cases in networks.recorded(family):

@@ -1,10 +1,9 @@
-/* check_plan PLAN DATA [one|many] [graph|plain] [time|threads]
+/* check_plan PLAN DATA [one|many] [graph|plain] [time]
  *
  * Runs a CUDA plan as a program would, in each of the four ways unless the words choose fewer: on
- * the host's memory, on the device's, and on a stream of its own. With `threads`, several do so at
- * once. Without arguments, it names the device. */
+ * the host's memory, on the device's, and on a stream of its own. Without arguments, it names the
+ * device. */
 #include <dlfcn.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,7 +13,6 @@
 #include "trial.h"
 
 enum {
-    OTHER_THREADS = 3,
     UNTIMED_RUNS = 10,
     TIMED_RUNS = 201
 };
@@ -212,49 +210,30 @@ static bool has_word(char **words, const char *word)
     return *words;
 }
 
-static void *check_each_way(void *arguments)
+static void check_each_way(gpu *g, const char *plan, const char *data, char **words)
 {
-    char **argv = arguments, **words = argv + 3;
-    gpu g = {0};
-    open_gpu(&g);
-    trial t = trial_open(argv[1], argv[2]);
+    trial t = trial_open(plan, data);
     for (int way = 0; way < 4; way++) {
         bool many = way % 2, graph = way / 2;
         aotc_instance_options options = {.size = sizeof options,
                                          .engine = many ? AOTC_ENGINE_STREAMS : AOTC_ENGINE_SERIAL,
                                          .flags = graph ? 0 : AOTC_INSTANCE_NO_GRAPH};
         if (!has_word(words, many ? "one" : "many") && !has_word(words, graph ? "plain" : "graph"))
-            check_one_way(&g, &t, &options, has_word(words, "time"));
+            check_one_way(g, &t, &options, has_word(words, "time"));
     }
     trial_close(&t);
-    close_gpu(&g);
-    return NULL;
-}
-
-static void name_device(void)
-{
-    gpu g = {0};
-    open_gpu(&g);
-    printf("%s%s\n", g.name, g.is_simulated ? ": this is NOT a GPU, so nothing is timed" : "");
-    close_gpu(&g);
 }
 
 int main(int argc, char **argv)
 {
-    if (argc == 1) {
-        name_device();
-        return 0;
-    }
+    gpu g = {0};
     if (argc == 2)
-        trial_fail("usage: check_plan PLAN DATA [one|many] [graph|plain] [time|threads]");
-    pthread_t others[OTHER_THREADS];
-    int count = has_word(argv + 3, "threads") ? OTHER_THREADS : 0;
-    for (int i = 0; i < count; i++) {
-        if (pthread_create(&others[i], NULL, check_each_way, argv) != 0)
-            trial_fail("cannot start a thread");
-    }
-    check_each_way(argv);
-    for (int i = 0; i < count; i++)
-        pthread_join(others[i], NULL);
+        trial_fail("usage: check_plan PLAN DATA [one|many] [graph|plain] [time]");
+    open_gpu(&g);
+    if (argc > 2)
+        check_each_way(&g, argv[1], argv[2], argv + 3);
+    else
+        printf("%s%s\n", g.name, g.is_simulated ? ": this is NOT a GPU, so nothing is timed" : "");
+    close_gpu(&g);
     return 0;
 }

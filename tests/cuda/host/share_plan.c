@@ -51,8 +51,14 @@ int main(int argc, char **argv)
     /* Each thread has buffers of its own, and the first trial's plan. */
     trial trials[THREADS], views[THREADS];
     pthread_t threads[THREADS];
-    for (int i = 0; i < THREADS; i++) {
+    for (int i = 0; i < THREADS; i++)
         views[i] = trials[i] = trial_open(argv[1], argv[2]);
+    /* It never runs, so only its creation can see to it that the weights have arrived. */
+    aotc_instance_options options = {.size = sizeof options, .flags = AOTC_INSTANCE_NO_GRAPH};
+    aotc_instance *idle;
+    aotc_diag diag;
+    trial_require(aotc_instance_create(trials[0].plan, &options, &idle, &diag), &diag);
+    for (int i = 0; i < THREADS; i++) {
         views[i].plan = trials[0].plan;
         if (pthread_create(&threads[i], NULL, serve, &views[i]) != 0)
             trial_fail("cannot start a thread");
@@ -61,7 +67,7 @@ int main(int argc, char **argv)
     for (int i = 0; i < THREADS; i++)
         pthread_join(threads[i], &instances[i]);
     check_a_child(instances[0]);
-    aotc_diag diag;
+    trial_require(aotc_instance_close(idle, &diag), &diag);
     for (int i = 0; i < THREADS; i++) {
         trial_require(aotc_instance_run(instances[i], &diag), &diag);
         trial_require(aotc_instance_close(instances[i], &diag), &diag);
