@@ -6,6 +6,7 @@ set(AOTC_SANITIZE "" CACHE STRING "What to pass to -fsanitize=, such as address,
 option(AOTC_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(AOTC_WERROR "Treat warnings as errors" ${PROJECT_IS_TOP_LEVEL})
 
+include(GNUInstallDirs)
 include(cmake/flags.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/cuda.cmake)
@@ -51,6 +52,12 @@ target_link_libraries(classify_digit PRIVATE aotc_runtime)
 
 add_executable(fma_peak EXCLUDE_FROM_ALL bench/fma_peak.c)
 target_compile_options(fma_peak PRIVATE -O2 -march=native -ffp-contract=fast)
+
+# Each further product, such as a binding or an example, has a file of its own.
+file(GLOB parts CONFIGURE_DEPENDS cmake/parts/*.cmake)
+foreach(part IN LISTS parts)
+    include("${part}")
+endforeach()
 
 if(AOTC_TESTS)
     include(cmake/tests.cmake)
