@@ -1,0 +1,52 @@
+/* The aotc compiler, in libaotc: turns an MXNet model into a plan for aotc/runtime.h.
+ *
+ * No call exits or prints. A call that fails returns a status, says why in `diag` unless that is
+ * NULL, and holds nothing. Any number of threads may compile at once. */
+#ifndef AOTC_COMPILER_H
+#define AOTC_COMPILER_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "aotc/types.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Zero it, set `size`, then set either `model_path` or `graph`. Nothing that it points to is
+ * needed after the call. */
+typedef struct aotc_compile_request {
+    uint32_t size; /* sizeof(aotc_compile_request) */
+    /* What `aotc compile` takes, a word to a string, and then NULL: {"--shape", "data=1,3,224,224",
+     * NULL}. There is no -o, and no flag that prints. May be NULL. */
+    const char *const *flags;
+    /* A symbol file, or a folder or archive that holds one. Without --params, the weights are
+     * looked for beside it. */
+    const char *model_path;
+    /* The contents of a symbol file, which need no NUL, and those of a parameter file, if any. */
+    const void *graph;
+    size_t graph_bytes;
+    const void *params;
+    size_t params_bytes;
+} aotc_compile_request;
+
+/* Writes the same bytes as the command line does. A file at `plan_path` is replaced only by a
+ * whole plan.
+ * Failure:   AOTC_ERR_ARGUMENT for a wrong request or flag; AOTC_ERR_IO; AOTC_ERR_FORMAT for a
+ *            damaged file; AOTC_ERR_MODEL; AOTC_ERR_UNSUPPORTED; AOTC_ERR_LIMIT; AOTC_ERR_LIBRARY;
+ *            AOTC_ERR_MEMORY. */
+AOTC_API AOTC_MUST_USE aotc_status aotc_compile_to_file(const aotc_compile_request *request,
+                                                        const char *plan_path, aotc_diag *diag);
+
+/* The same into memory, aligned for aotc_plan_load_memory().
+ * Ownership: release `*out_bytes` with free(). After a failure it is NULL. */
+AOTC_API AOTC_MUST_USE aotc_status aotc_compile_to_memory(const aotc_compile_request *request,
+                                                          void **out_bytes, size_t *out_size,
+                                                          aotc_diag *diag);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
