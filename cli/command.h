@@ -10,7 +10,7 @@ typedef struct aotc_command {
     const char *usage;   /* what follows the operand there */
     const char *summary;
     const char *details;
-    unsigned flags; /* aotc_flag bits. A command that takes -o needs it. */
+    aotc_flag flags; /* A command that takes -o needs it. */
     /* `arena` lasts until the program ends. Any failure is exit status 1. */
     aotc_status (*run)(const char *operand, const aotc_arguments *arguments, aotc_arena *arena,
                        aotc_diag *diag);

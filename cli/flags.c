@@ -1,5 +1,6 @@
 #include "cli/flags.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/number.h"
@@ -116,6 +117,59 @@ static aotc_status take_output(parser *p, const char *text)
     return push(p, outputs, text);
 }
 
+static aotc_status take_pixels(parser *p, const char *text)
+{
+    return push(p, pixels, text);
+}
+
+static aotc_status take_plugin(parser *p, const char *text)
+{
+    return push(p, plugins, text);
+}
+
+static aotc_status take_mutable(parser *p, const char *text)
+{
+    return push(p, mutables, text);
+}
+
+static aotc_status take_csr(parser *p, const char *text)
+{
+    return push(p, csr_inputs, text);
+}
+
+static aotc_status take_profile(parser *p, const char *text)
+{
+    p->arguments->profile = text;
+    return AOTC_OK;
+}
+
+static aotc_status take_name(parser *p, const char *text)
+{
+    p->arguments->name = text;
+    return AOTC_OK;
+}
+
+static aotc_status take_triple(parser *p, const char *text)
+{
+    p->arguments->compile.triple = text;
+    return AOTC_OK;
+}
+
+static aotc_status take_batch(parser *p, const char *text)
+{
+    do {
+        int64_t batch = 0;
+        if (!aotc_parse_int(&text, &batch) || batch < 1 || (*text && *text != ','))
+            return misuse(p, "expected sizes from 1 on with commas, as in 1,4,16");
+        for (size_t i = 0; i < p->arguments->batches.count; i++) {
+            if (p->arguments->batches.items[i] == batch)
+                return misuse(p, "%" PRId64 " is given twice", batch);
+        }
+        AOTC_TRY(push(p, batches, batch));
+    } while (*text++ == ',');
+    return AOTC_OK;
+}
+
 static aotc_status take_target(parser *p, const char *text)
 {
     p->arguments->compile.for_cuda = strcmp(text, "cuda") == 0;
@@ -227,10 +281,21 @@ static const flag_row rows[] = {
      take_params},
     {AOTC_FLAG_SHAPE, "--shape", "NAME=DIMS[:TYPE]", "an input's shape, as in data=1,3,224,224",
      take_shape, true},
+    {AOTC_FLAG_BATCH, "--batch", "N,...", "batch sizes to compile, as in 1,4,16", take_batch},
+    {AOTC_FLAG_PIXELS, "--pixels", "NAME=SPEC", "take an input as uint8 pixels", take_pixels, true},
+    {AOTC_FLAG_CSR, "--csr", "NAME=COUNT", "take an input as csr, of up to COUNT values", take_csr,
+     true},
+    {AOTC_FLAG_MUTABLE, "--mutable", "NAME[:ROWS]", "a table that may change while serving",
+     take_mutable, true},
+    {AOTC_FLAG_PLUGIN, "--plugin", "LIBRARY", "a shared library of custom operators", take_plugin,
+     true},
     {AOTC_FLAG_OUTPUT, "--output", "NODE", "an output, in place of the graph's own", take_output,
      true},
     {AOTC_FLAG_TARGET, "--target", "cpu|cuda", "what runs the plan (default: cpu)", take_target},
     {AOTC_FLAG_CPU, "--cpu", "NAME", "a processor, as LLVM names it (default: native)", take_cpu},
+    {AOTC_FLAG_TRIPLE, "--triple", "TRIPLE", "an architecture, such as aarch64-linux-gnu",
+     take_triple},
+    {AOTC_FLAG_STANDALONE, "--standalone", NULL, "make a plan that needs no oneDNN"},
     {AOTC_FLAG_ARCH, "--arch", "sm_NN,...", "GPUs (default: sm_75, 80, 90, 100 and 120)",
      take_arch},
     {AOTC_FLAG_TF32, "--tf32", NULL, "let a GPU round factors to TensorFloat-32"},
@@ -252,6 +317,10 @@ static const flag_row rows[] = {
     {AOTC_FLAG_ENGINE, "--engine", "serial|streams", "one step at a time, or streams side by side",
      take_engine},
     {AOTC_FLAG_NO_GRAPH, "--no-graph", NULL, "run a CUDA plan without a CUDA graph"},
+    {AOTC_FLAG_PROFILE, "--profile", "FILE", "write a Chrome trace, and print times by layer",
+     take_profile},
+    {AOTC_FLAG_NAME, "--name", "PREFIX", "what the model's C names start with", take_name},
+    {AOTC_FLAG_MAP_WEIGHTS, "--map-weights", NULL, "map the weights from the plan, not link them"},
     {AOTC_FLAG_SECONDS, "--seconds", "S", "how long to measure (default: 2)", take_seconds},
     {AOTC_FLAG_JSON, "--json", NULL, "print JSON"},
     {AOTC_FLAG_MARKDOWN, "--markdown", NULL, "print a Markdown page, with attributes"},
@@ -291,7 +360,7 @@ static aotc_status check_target(parser *p)
 }
 
 /* Leaves `*words` at the flag's last word. */
-static aotc_status take_flag(parser *p, unsigned accepted, char *const **words)
+static aotc_status take_flag(parser *p, aotc_flag accepted, char *const **words)
 {
     const char *word = strcmp(**words, "-h") == 0 ? "--help" : **words;
     size_t length = strcspn(word, "=");
@@ -317,7 +386,7 @@ static aotc_status take_flag(parser *p, unsigned accepted, char *const **words)
     return status;
 }
 
-aotc_status aotc_flags_parse(char *const *words, unsigned accepted, aotc_arena *arena,
+aotc_status aotc_flags_parse(char *const *words, aotc_flag accepted, aotc_arena *arena,
                              aotc_arguments *out_arguments, aotc_diag *diag)
 {
     *out_arguments = (aotc_arguments){.instance.size = sizeof(aotc_instance_options)};
@@ -335,11 +404,12 @@ aotc_status aotc_flags_parse(char *const *words, unsigned accepted, aotc_arena *
         out_arguments->compile.products = AOTC_PRODUCTS_DIRECT;
     if (out_arguments->given & AOTC_FLAG_PREFER_LIBRARY)
         out_arguments->compile.products = AOTC_PRODUCTS_LIBRARY;
+    out_arguments->compile.standalone = out_arguments->given & AOTC_FLAG_STANDALONE;
     out_arguments->compile.cuda.tf32 = out_arguments->given & AOTC_FLAG_TF32;
     return check_target(&p);
 }
 
-void aotc_flags_explain(unsigned accepted, FILE *out)
+void aotc_flags_explain(aotc_flag accepted, FILE *out)
 {
     for (const flag_row *row = rows; row < rows + AOTC_COUNT(rows); row++) {
         if (!(accepted & row->flag))

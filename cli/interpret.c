@@ -71,6 +71,6 @@ const aotc_command aotc_interpret_command = {
     .summary = "run a model in the reference interpreter",
     .details = "Runs a model without compiling it: slowly, with sums in double precision. Shapes\n"
                "come from the input files. OUT.npz gets one member for each output.",
-    .flags = AOTC_FLAG_DESTINATION | AOTC_FLAG_INPUT | AOTC_FLAG_PARAMS | AOTC_FLAG_OUTPUT,
+    .flags = AOTC_FLAG_DESTINATION | AOTC_FLAG_INPUT | AOTC_MODEL_FLAGS,
     .run = interpret,
 };

@@ -11,10 +11,12 @@
 
 /* Zero means the default throughout. */
 typedef struct aotc_compile_options {
+    const char *triple;
     const char *cpu;  /* an LLVM processor name, or "native" */
     int vector_lanes; /* float32 lanes of a vector register; by default the processor's */
     uint32_t streams; /* at most; by default as many as are estimated to gain */
     bool unoptimised; /* -O0 */
+    bool standalone;
     aotc_product_choice products;
     aotc_product_advisor advisor;
     const char *dump_after; /* a pass's name, "import" or "all" */
