@@ -1,8 +1,11 @@
 #include "cli/output_file.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -30,37 +33,42 @@ static const char *follow_links(const char *path, aotc_arena *arena)
     return target;
 }
 
-static mode_t new_file_mode(void)
+/* Unlike mkstemp(), this lets the umask apply, which no thread can read without changing it. */
+static aotc_status create_beside(aotc_output_file *file, mode_t mode, aotc_arena *arena,
+                                 int *out_descriptor, aotc_diag *diag)
 {
-    mode_t mask = umask(0);
-    umask(mask);
-    return 0666 & ~mask;
+    const char *slash = strrchr(file->target, '/');
+    int folder_length = slash ? (int)(slash - file->target) + 1 : 0;
+    uint64_t tag = 0;
+    if (getentropy(&tag, sizeof tag) != 0)
+        return cannot_write(file->path, diag);
+    file->temporary =
+        aotc_arena_format(arena, "%.*s.aotc-%016" PRIx64, folder_length, file->target, tag);
+    if (!file->temporary)
+        return aotc_out_of_memory(diag);
+    *out_descriptor = open(file->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    return *out_descriptor < 0 ? cannot_write(file->path, diag) : AOTC_OK;
 }
 
 /* It stands beside the target, because rename() does not cross file systems. */
-static aotc_status open_temporary(aotc_output_file *file, mode_t mode, aotc_arena *arena,
-                                  aotc_diag *diag)
+static aotc_status open_temporary(aotc_output_file *file, const struct stat *replaced,
+                                  aotc_arena *arena, aotc_diag *diag)
 {
     file->target = follow_links(file->path, arena);
     if (!file->target)
         return aotc_out_of_memory(diag);
-    const char *slash = strrchr(file->target, '/');
-    int folder_length = slash ? (int)(slash - file->target) + 1 : 0;
-    char *temporary = aotc_arena_format(arena, "%.*s.aotc-XXXXXX", folder_length, file->target);
-    if (!temporary)
-        return aotc_out_of_memory(diag);
-    int descriptor = mkstemp(temporary);
-    if (descriptor < 0)
-        return cannot_write(file->path, diag);
-    (void)fchmod(descriptor, mode); /* some file systems have no modes */
+    mode_t mode = replaced ? replaced->st_mode & 0777 : 0666;
+    int descriptor = -1;
+    AOTC_TRY(create_beside(file, mode, arena, &descriptor, diag));
+    if (replaced)
+        (void)fchmod(descriptor, mode); /* some file systems have no modes */
     file->stream = fdopen(descriptor, "wb");
     if (!file->stream) {
         aotc_status status = cannot_write(file->path, diag);
         close(descriptor);
-        unlink(temporary);
+        unlink(file->temporary);
         return status;
     }
-    file->temporary = temporary;
     return AOTC_OK;
 }
 
@@ -70,10 +78,10 @@ aotc_status aotc_output_file_open(const char *path, aotc_arena *arena, aotc_outp
     *out_file = (aotc_output_file){.path = path};
     struct stat existing;
     if (stat(path, &existing) != 0)
-        return open_temporary(out_file, new_file_mode(), arena, diag);
+        return open_temporary(out_file, NULL, arena, diag);
     if (S_ISREG(existing.st_mode))
-        return open_temporary(out_file, existing.st_mode & 0777, arena, diag);
-    out_file->stream = fopen(path, "wb");
+        return open_temporary(out_file, &existing, arena, diag);
+    out_file->stream = fopen(path, "wbe");
     return out_file->stream ? AOTC_OK : cannot_write(path, diag);
 }
 
@@ -90,4 +98,19 @@ aotc_status aotc_output_file_finish(aotc_output_file *file, aotc_status status, 
     if (status != AOTC_OK)
         unlink(file->temporary);
     return status;
+}
+
+aotc_status aotc_output_file_write(const char *path, aotc_bytes bytes, aotc_arena *arena,
+                                   aotc_diag *diag)
+{
+    aotc_output_file file;
+    AOTC_TRY(aotc_output_file_open(path, arena, &file, diag));
+    /* Writing past the limit raises SIGXFSZ, which a library's host may not ignore. */
+    struct rlimit limit;
+    if (file.temporary && getrlimit(RLIMIT_FSIZE, &limit) == 0 && bytes.size > limit.rlim_cur) {
+        errno = EFBIG;
+        return aotc_output_file_finish(&file, cannot_write(path, diag), diag);
+    }
+    fwrite(bytes.data, 1, bytes.size, file.stream);
+    return aotc_output_file_finish(&file, AOTC_OK, diag);
 }

@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "base/arena.h"
+#include "base/file.h"
 
 typedef struct aotc_output_file {
     FILE *stream;
@@ -22,5 +22,9 @@ aotc_status aotc_output_file_open(const char *path, aotc_arena *arena, aotc_outp
 /* Closes the file. It replaces what was at its path only if `status`, the result of writing it,
  * is AOTC_OK and every byte was stored. */
 aotc_status aotc_output_file_finish(aotc_output_file *file, aotc_status status, aotc_diag *diag);
+
+/* Opens, writes and finishes. */
+aotc_status aotc_output_file_write(const char *path, aotc_bytes bytes, aotc_arena *arena,
+                                   aotc_diag *diag);
 
 #endif

@@ -29,6 +29,8 @@ typedef struct aotc_compile_request {
     size_t graph_bytes;
     const void *params;
     size_t params_bytes;
+    /* Custom operators (aotc/custom.h), besides those of --plugin. May be NULL. */
+    const struct aotc_registry *registry;
 } aotc_compile_request;
 
 /* Writes the same bytes as the command line does. A file at `plan_path` is replaced only by a

@@ -1,0 +1,25 @@
+# libaotc.so: aotc/compiler.h and nothing else. It reads flags with the command line's own code.
+
+file(GLOB api_sources CONFIGURE_DEPENDS api/*.c cli/*.c)
+list(FILTER api_sources EXCLUDE REGEX "/cli/main\\.c$")
+add_library(aotc_compiler_api STATIC ${api_sources})
+target_link_libraries(aotc_compiler_api PUBLIC aotc_compiler)
+
+set(api_exports "${PROJECT_SOURCE_DIR}/api/exports.map")
+add_library(aotc_compiler_shared SHARED api/compiler.c)
+target_link_libraries(aotc_compiler_shared PRIVATE aotc_compiler_api)
+target_include_directories(aotc_compiler_shared INTERFACE
+                           "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
+                           "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
+target_link_options(aotc_compiler_shared PRIVATE "LINKER:--version-script=${api_exports}")
+set_target_properties(aotc_compiler_shared PROPERTIES OUTPUT_NAME aotc EXPORT_NAME compiler
+                      VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+                      LINK_DEPENDS "${api_exports}")
+add_library(aotc::compiler ALIAS aotc_compiler_shared)
+
+if(AOTC_INSTALL)
+    install(TARGETS aotc_compiler_shared EXPORT aotc)
+endif()
+if(AOTC_TESTS)
+    cmake_language(DEFER CALL target_link_libraries test_api_compiler PRIVATE aotc_compiler_shared)
+endif()
