@@ -21,7 +21,8 @@ static aotc_status compile(const char *path, const aotc_arguments *arguments, ao
     AOTC_TRY(aotc_command_open_model(path, arguments, &model, diag));
     aotc_import_options options = aotc_command_import_options(arguments);
     aotc_compiled plan = {0};
-    aotc_status status = aotc_command_compile(model, &options, arguments, arena, &plan, diag);
+    aotc_status status = aotc_command_compile(model, &options, arguments, (aotc_program_hook){0},
+                                              arena, &plan, diag);
     if (status == AOTC_OK)
         status = write_plan(&plan, arguments->destination, arena, diag);
     free(plan.bytes);

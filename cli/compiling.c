@@ -43,9 +43,26 @@ static aotc_status tune_and_keep(const aotc_tuning_job *job, const char *path, a
     return AOTC_OK;
 }
 
+typedef struct tuning {
+    const char *path;
+    aotc_tuning_records *records;
+    aotc_arena *arena;
+} tuning;
+
+/* Later shape sets follow the first one's choices, and only what runs here can be measured. */
+static aotc_status tune_program(void *context, const aotc_program_request *program, aotc_diag *diag)
+{
+    const tuning *t = context;
+    if (program->shape_set > 0 || (!program->runs_here && program->count > 1))
+        return AOTC_OK;
+    aotc_tuning_job job = {program->model, program->import, program->compile, t->records,
+                           show_progress};
+    return tune_and_keep(&job, t->path, t->arena, diag);
+}
+
 aotc_status aotc_command_compile(const aotc_model *model, const aotc_import_options *import,
-                                 const aotc_arguments *arguments, aotc_arena *arena,
-                                 aotc_compiled *out_plan, aotc_diag *diag)
+                                 const aotc_arguments *arguments, aotc_program_hook review,
+                                 aotc_arena *arena, aotc_compiled *out_plan, aotc_diag *diag)
 {
     bool tunes = arguments->given & AOTC_FLAG_TUNE;
     const char *path = arguments->tuning, *plan_path = arguments->destination;
@@ -56,17 +73,18 @@ aotc_status aotc_command_compile(const aotc_model *model, const aotc_import_opti
         !(path = aotc_arena_format(arena, "%s.tuning.json", plan_path)))
         return aotc_out_of_memory(diag);
 
-    aotc_compile_options options = arguments->compile;
-    aotc_tuning_job job = {model, import, &options, .progress = show_progress};
-    AOTC_TRY(open_records(path, tunes, arena, &job.records, diag));
-    aotc_status status = tunes ? tune_and_keep(&job, path, arena, diag) : AOTC_OK;
+    tuning t = {path, .arena = arena};
+    AOTC_TRY(open_records(path, tunes, arena, &t.records, diag));
+    aotc_build_request request = {model,
+                                  *import,
+                                  arguments->batches.items,
+                                  arguments->batches.count,
+                                  arguments->compile,
+                                  {tunes ? tune_program : NULL, &t},
+                                  review};
     if (tunes || path)
-        options.advisor = aotc_advisor_of(job.records);
-    aotc_graph *graph = NULL;
-    if (status == AOTC_OK)
-        status = aotc_model_import(model, import, arena, &graph, diag);
-    if (status == AOTC_OK)
-        status = aotc_compile(graph, &options, out_plan, diag);
-    aotc_tuning_records_close(job.records);
+        request.compile.advisor = aotc_advisor_of(t.records);
+    aotc_status status = aotc_build_plan(&request, out_plan, diag);
+    aotc_tuning_records_close(t.records);
     return status;
 }

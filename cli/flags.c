@@ -105,10 +105,6 @@ static aotc_status take_shape(parser *p, const char *text)
         AOTC_TRY(read_dtype(p, rest + 1, &spec.dtype));
         spec.dtype_choice = AOTC_DTYPE_EXACT;
     }
-    for (size_t i = 0; i < p->arguments->shapes.count; i++) {
-        if (strcmp(p->arguments->shapes.items[i].name, spec.name) == 0)
-            return misuse(p, "input '%s' already has a shape", spec.name);
-    }
     return push(p, shapes, spec);
 }
 
@@ -240,6 +236,11 @@ static aotc_status take_dump_ir(parser *p, const char *text)
     return AOTC_ERR_ARGUMENT;
 }
 
+static aotc_status take_program(parser *p, const char *text)
+{
+    return read_count(p, text, AOTC_PLAN_MAX_PROGRAMS, &p->arguments->program);
+}
+
 static aotc_status take_threads(parser *p, const char *text)
 {
     return read_count(p, text, MAX_THREADS, &p->arguments->instance.threads);
@@ -292,7 +293,8 @@ static const flag_row rows[] = {
     {AOTC_FLAG_OUTPUT, "--output", "NODE", "an output, in place of the graph's own", take_output,
      true},
     {AOTC_FLAG_TARGET, "--target", "cpu|cuda", "what runs the plan (default: cpu)", take_target},
-    {AOTC_FLAG_CPU, "--cpu", "NAME", "a processor, as LLVM names it (default: native)", take_cpu},
+    {AOTC_FLAG_CPU, "--cpu", "NAME,...", "processors, as LLVM names them (default: native)",
+     take_cpu},
     {AOTC_FLAG_TRIPLE, "--triple", "TRIPLE", "an architecture, such as aarch64-linux-gnu",
      take_triple},
     {AOTC_FLAG_STANDALONE, "--standalone", NULL, "make a plan that needs no oneDNN"},
@@ -325,6 +327,8 @@ static const flag_row rows[] = {
     {AOTC_FLAG_JSON, "--json", NULL, "print JSON"},
     {AOTC_FLAG_MARKDOWN, "--markdown", NULL, "print a Markdown page, with attributes"},
     {AOTC_FLAG_HTML, "--html", "FILE", "write a page that draws a plan", take_destination},
+    {AOTC_FLAG_PROGRAM, "--program", "N", "which of a plan's programs to show (default: 1)",
+     take_program},
     {AOTC_FLAG_DOT, "--dot", NULL, "print a plan's steps as a Graphviz graph"},
     {AOTC_FLAG_STEPS, "--steps", NULL, "also print the time of each step"},
     {AOTC_FLAG_HELP, "--help", NULL, "print this help"},

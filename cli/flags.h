@@ -46,6 +46,7 @@ typedef uint64_t aotc_flag;
 #define AOTC_FLAG_CSR (UINT64_C(1) << 34)
 #define AOTC_FLAG_NAME (UINT64_C(1) << 35)
 #define AOTC_FLAG_MAP_WEIGHTS (UINT64_C(1) << 36)
+#define AOTC_FLAG_PROGRAM (UINT64_C(1) << 37)
 
 #define AOTC_CPU_FLAGS                                                                             \
     (AOTC_FLAG_CPU | AOTC_FLAG_TRIPLE | AOTC_FLAG_STANDALONE | AOTC_FLAG_VECTOR_LANES |            \
@@ -83,6 +84,7 @@ typedef struct aotc_arguments {
     aotc_compile_options compile;
     aotc_instance_options instance;
     double seconds;
+    uint32_t program; /* from 1 */
 } aotc_arguments;
 
 /* `words` ends with NULL. Wrong usage is AOTC_ERR_ARGUMENT. */

@@ -7,6 +7,7 @@
 #include "cli/output_file.h"
 #include "frontend/sniff.h"
 #include "frontend/words.h"
+#include "runtime/shared.h"
 
 typedef enum file_kind {
     KIND_MODEL,
@@ -50,17 +51,28 @@ static aotc_status write_page(const aotc_plan *plan, const char *title, const ch
     return aotc_output_file_finish(&file, status, diag);
 }
 
+static aotc_status show_program(const aotc_plan *plan, const char *path,
+                                const aotc_arguments *arguments, aotc_arena *arena, aotc_diag *diag)
+{
+    uint32_t count = plan->shared->program_count;
+    if (arguments->program > count)
+        return aotc_fail(diag, AOTC_ERR_ARGUMENT, "there is no program %u: %s has %u",
+                         (unsigned)arguments->program, path, (unsigned)count);
+    plan = &plan->shared->programs[arguments->program ? arguments->program - 1 : 0];
+    if (arguments->given & AOTC_FLAG_HTML)
+        return write_page(plan, path, arguments->destination, arena, diag);
+    aotc_plan_view view = arguments->given & AOTC_FLAG_JSON  ? AOTC_VIEW_JSON
+                          : arguments->given & AOTC_FLAG_DOT ? AOTC_VIEW_DOT
+                                                             : AOTC_VIEW_TEXT;
+    return aotc_inspect_plan(plan, view, path, stdout, diag);
+}
+
 static aotc_status inspect_plan(const char *path, const aotc_arguments *arguments,
                                 aotc_arena *arena, aotc_diag *diag)
 {
     aotc_plan *plan = NULL;
     AOTC_TRY(aotc_plan_load(path, &plan, diag));
-    aotc_plan_view view = arguments->given & AOTC_FLAG_JSON  ? AOTC_VIEW_JSON
-                          : arguments->given & AOTC_FLAG_DOT ? AOTC_VIEW_DOT
-                                                             : AOTC_VIEW_TEXT;
-    aotc_status status = arguments->given & AOTC_FLAG_HTML
-                             ? write_page(plan, path, arguments->destination, arena, diag)
-                             : aotc_inspect_plan(plan, view, path, stdout, diag);
+    aotc_status status = show_program(plan, path, arguments, arena, diag);
     aotc_plan_release(plan);
     return status;
 }
@@ -74,10 +86,10 @@ static aotc_status inspect(const char *path, const aotc_arguments *arguments, ao
                          path);
     if (kind == KIND_PLAN)
         return inspect_plan(path, arguments, arena, diag);
-    if (arguments->given & (AOTC_FLAG_HTML | AOTC_FLAG_DOT))
-        return aotc_fail(diag, AOTC_ERR_ARGUMENT,
-                         "%s is not a plan, and --html and --dot draw plans; compile it first",
-                         path);
+    if (arguments->given & (AOTC_FLAG_HTML | AOTC_FLAG_DOT | AOTC_FLAG_PROGRAM))
+        return aotc_fail(
+            diag, AOTC_ERR_ARGUMENT,
+            "%s is not a plan, which --html, --dot and --program are for; compile it first", path);
     bool as_json = arguments->given & AOTC_FLAG_JSON;
     return kind == KIND_PARAMS ? aotc_inspect_params(path, as_json, arena, diag)
                                : aotc_inspect_model(path, arguments->params, as_json, arena, diag);
@@ -91,6 +103,6 @@ const aotc_command aotc_inspect_command = {
     .details = "For a model: its inputs, outputs and operators, even without weights or\n"
                "shapes, or with operators that do not compile. For a parameter file: its\n"
                "tensors. For a plan: its inputs, outputs, kernels, streams and memory.",
-    .flags = AOTC_FLAG_PARAMS | AOTC_FLAG_JSON | AOTC_FLAG_HTML | AOTC_FLAG_DOT,
+    .flags = AOTC_FLAG_PARAMS | AOTC_FLAG_JSON | AOTC_FLAG_HTML | AOTC_FLAG_DOT | AOTC_FLAG_PROGRAM,
     .run = inspect,
 };

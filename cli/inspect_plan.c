@@ -7,6 +7,7 @@
 #include "cli/inspect_plan_parts.h"
 #include "cli/report.h"
 #include "runtime/cpu.h"
+#include "runtime/shared.h"
 
 static void print_ports(FILE *out, const char *heading, const aotc_signature *ports, size_t count)
 {
@@ -59,6 +60,22 @@ static size_t distinct_kernels(const aotc_plan *plan)
     return plan->counts[plan->cuda ? AOTC_SECTION_LAUNCHES : AOTC_SECTION_KERNELS];
 }
 
+static void print_programs(FILE *out, const aotc_plan *shown)
+{
+    const struct aotc_plan_shared *shared = shown->shared;
+    fputs("\nPrograms (the rest is about the one marked; --program chooses)\n", out);
+    for (uint32_t i = 0; i < shared->program_count; i++) {
+        const aotc_plan *plan = &shared->programs[i];
+        fprintf(out, "%c %3" PRIu32 "  ", plan == shown ? '*' : ' ', i + 1);
+        aotc_write_plain(out, aotc_plan_string(plan, plan->program->cpu));
+        for (size_t input = 0; input < aotc_plan_input_count(plan); input++) {
+            fputs("  ", out);
+            aotc_write_type(out, &plan->ports[input]);
+        }
+        fputc('\n', out);
+    }
+}
+
 static void print_text(const aotc_plan *plan, const char *title, FILE *out)
 {
     const aotc_plan_program *program = plan->program;
@@ -78,7 +95,11 @@ static void print_text(const aotc_plan *plan, const char *title, FILE *out)
         aotc_write_plain(out, lack.message);
         fputc('\n', out);
     }
+    if (plan->shared->program_count > 1)
+        print_programs(out, plan);
     print_ports(out, "Inputs", plan->ports, program->inputs.count);
+    if (aotc_program_rows(plan) > 0)
+        fputs("  Rows are independent, so any batch size is taken.\n", out);
     print_ports(out, "Outputs", plan->ports + program->inputs.count, program->outputs.count);
     fprintf(out, "\nWork\n  %-10s %" PRIu32 ": ", "steps", program->steps.count);
     aotc_write_step_counts(out, plan);
@@ -146,6 +167,17 @@ static json_t *features_json(const char *features)
     return list;
 }
 
+static json_t *programs_json(const struct aotc_plan_shared *shared)
+{
+    json_t *list = json_array();
+    for (const aotc_plan *plan = shared->programs; plan < shared->programs + shared->program_count;
+         plan++)
+        list = aotc_json_append(
+            list, json_pack("{so so}", "cpu", string_json(plan, plan->program->cpu), "inputs",
+                            ports_json(plan->ports, plan->program->inputs.count)));
+    return list;
+}
+
 static json_t *plan_json(const aotc_plan *plan)
 {
     const aotc_plan_program *program = plan->program;
@@ -168,6 +200,8 @@ static json_t *plan_json(const aotc_plan *plan)
         {"features", features_json(aotc_plan_string(plan, program->features))},
         {"inputs", ports_json(plan->ports, program->inputs.count)},
         {"outputs", ports_json(plan->ports + program->inputs.count, program->outputs.count)},
+        {"any_batch", json_boolean(aotc_program_rows(plan) > 0)},
+        {"programs", programs_json(plan->shared)},
         {"step_counts", counts},
         {"distinct_kernels", json_integer((json_int_t)distinct_kernels(plan))},
         {"streams", json_integer(program->stream_count)},

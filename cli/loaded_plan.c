@@ -66,13 +66,33 @@ static aotc_status make_up(aotc_tensor *tensor, aotc_arena *arena, aotc_diag *di
     return AOTC_OK;
 }
 
+/* The first shape set that fits all the files, for making up the other inputs; else the first. */
+static size_t set_with_shapes(const aotc_plan *plan, const aotc_arguments *arguments,
+                              const aotc_tensor *given)
+{
+    for (size_t set = 0; set < aotc_plan_shape_set_count(plan); set++) {
+        bool fits = true;
+        for (size_t i = 0; i < aotc_plan_input_count(plan); i++) {
+            const aotc_signature *signature = aotc_plan_set_input(plan, set, i);
+            const aotc_named_file *file =
+                aotc_find_input(arguments, aotc_signature_name(signature));
+            aotc_shape shape = tensor_like(signature).shape;
+            fits &= !file || aotc_shape_equal(&shape, &given[file - arguments->inputs.items].shape);
+        }
+        if (fits)
+            return set;
+    }
+    return 0;
+}
+
 static aotc_status set_inputs(aotc_loaded_plan *loaded, const aotc_arguments *arguments,
                               aotc_missing_inputs missing, aotc_arena *arena, aotc_diag *diag)
 {
     aotc_tensor *given = NULL;
     AOTC_TRY(aotc_command_read_inputs(arguments, arena, &given, diag));
+    size_t set = set_with_shapes(loaded->plan, arguments, given);
     for (size_t i = 0; i < aotc_plan_input_count(loaded->plan); i++) {
-        const aotc_signature *signature = aotc_plan_input(loaded->plan, i);
+        const aotc_signature *signature = aotc_plan_set_input(loaded->plan, set, i);
         const char *name = aotc_signature_name(signature);
         aotc_tensor input = tensor_like(signature);
         if (missing == AOTC_MISSING_INPUTS_MADE_UP && !aotc_find_input(arguments, name))
@@ -93,7 +113,8 @@ static aotc_status set_outputs(aotc_loaded_plan *loaded, aotc_arena *arena, aotc
     if (!loaded->output_names || !loaded->outputs)
         return aotc_out_of_memory(diag);
     for (size_t i = 0; i < count; i++) {
-        const aotc_signature *signature = aotc_plan_output(loaded->plan, i);
+        const aotc_signature *signature = NULL;
+        AOTC_TRY(aotc_instance_output(loaded->instance, i, &signature, diag));
         size_t bytes = aotc_signature_bytes(signature);
         void *data = aotc_arena_zeroed(arena, bytes, 1);
         if (!data)

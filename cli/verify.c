@@ -7,6 +7,19 @@
 #include "cli/command.h"
 #include "cli/compiling.h"
 #include "cli/report.h"
+#include "compiler/shape_sets.h"
+
+/* The spec of this name that has this shape, or else any of this name. */
+static const aotc_input_spec *closest_spec(const aotc_input_spec *specs, size_t count,
+                                           const char *name, const aotc_shape *shape)
+{
+    const aotc_input_spec *found = NULL;
+    for (const aotc_input_spec *spec = specs; spec < specs + count; spec++) {
+        if (strcmp(spec->name, name) == 0 && (!found || aotc_shape_equal(&spec->shape, shape)))
+            found = spec;
+    }
+    return found;
+}
 
 /* An --input gives its shape to an input that no --shape names. */
 static aotc_status choose_options(const aotc_arguments *arguments, const aotc_tensor *given,
@@ -23,17 +36,15 @@ static aotc_status choose_options(const aotc_arguments *arguments, const aotc_te
         specs[i] = options.inputs[i];
     for (size_t i = 0; i < arguments->inputs.count; i++) {
         const aotc_named_file *file = &arguments->inputs.items[i];
-        size_t at = 0;
-        while (at < shape_count && strcmp(specs[at].name, file->name) != 0)
-            at++;
-        if (at == shape_count) {
+        const aotc_input_spec *spec = closest_spec(specs, shape_count, file->name, &given[i].shape);
+        if (!spec) {
             specs[options.input_count++] =
                 (aotc_input_spec){file->name, given[i].shape, given[i].dtype, AOTC_DTYPE_PREFERRED};
-        } else if (!aotc_shape_equal(&specs[at].shape, &given[i].shape)) {
+        } else if (!aotc_shape_equal(&spec->shape, &given[i].shape)) {
             return aotc_fail(diag, AOTC_ERR_ARGUMENT,
                              "input '%s': %s has shape %s, but --shape says %s; leave --shape out",
                              file->name, file->path, AOTC_SHAPE_TEXT(&given[i].shape),
-                             AOTC_SHAPE_TEXT(&specs[at].shape));
+                             AOTC_SHAPE_TEXT(&spec->shape));
         }
     }
     options.inputs = specs;
@@ -75,7 +86,8 @@ static aotc_status compare(const aotc_graph *reference, const aotc_compiled *pla
     for (size_t i = reference->inputs.count; i-- > 0;) {
         aotc_port port = reference->inputs.items[i];
         aotc_tensor input = aotc_tensor_of(reference, port.value);
-        if (aotc_find_input(arguments, port.name))
+        const aotc_named_file *file = aotc_find_input(arguments, port.name);
+        if (file && aotc_shape_equal(&given[file - arguments->inputs.items].shape, &input.shape))
             AOTC_TRY(
                 aotc_command_input(arguments, given, port.name, input.dtype, arena, &input, diag));
         else
@@ -94,19 +106,55 @@ static aotc_status compare(const aotc_graph *reference, const aotc_compiled *pla
     return status;
 }
 
+typedef struct review {
+    const aotc_arguments *arguments;
+    const aotc_tensor *given;
+    size_t reviewed, verified;
+} review;
+
+static void print_heading(const aotc_program_request *program, bool is_first)
+{
+    const char *cpu = program->compile->cpu;
+    aotc_diag heading;
+    aotc_diag_set(&heading, "The program%s%s", cpu ? " for " : "", cpu ? cpu : "");
+    aotc_append_shape_set(program->import, &heading);
+    fputs(is_first ? "" : "\n", stdout);
+    aotc_print_text(stdout, heading.message, 0);
+    puts(program->runs_here ? "" : "\nNot verified: this processor cannot run it.");
+}
+
+static aotc_status verify_program(void *context, const aotc_program_request *program,
+                                  aotc_diag *diag)
+{
+    review *r = context;
+    bool is_last = ++r->reviewed == program->count;
+    if (program->count > 1)
+        print_heading(program, r->reviewed == 1);
+    /* If nothing else has run, trying the last gives the reason. */
+    if (!program->runs_here && (r->verified > 0 || !is_last))
+        return AOTC_OK;
+    r->verified++;
+    aotc_arena arena = {0};
+    aotc_graph *reference = NULL;
+    aotc_status status =
+        aotc_model_import(program->model, program->import, &arena, &reference, diag);
+    if (status == AOTC_OK)
+        status = compare(reference, program->compiled, r->arguments, r->given, &arena, diag);
+    aotc_arena_release(&arena);
+    return status;
+}
+
 static aotc_status verify_model(const aotc_model *model, const aotc_arguments *arguments,
                                 aotc_arena *arena, aotc_diag *diag)
 {
     aotc_tensor *given = NULL;
     aotc_import_options options;
-    aotc_graph *reference = NULL;
     AOTC_TRY(aotc_command_read_inputs(arguments, arena, &given, diag));
     AOTC_TRY(choose_options(arguments, given, arena, &options, diag));
-    AOTC_TRY(aotc_model_import(model, &options, arena, &reference, diag));
+    review r = {arguments, given};
     aotc_compiled plan = {0};
-    aotc_status status = aotc_command_compile(model, &options, arguments, arena, &plan, diag);
-    if (status == AOTC_OK)
-        status = compare(reference, &plan, arguments, given, arena, diag);
+    aotc_status status = aotc_command_compile(
+        model, &options, arguments, (aotc_program_hook){verify_program, &r}, arena, &plan, diag);
     free(plan.bytes);
     return status;
 }

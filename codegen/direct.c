@@ -57,8 +57,9 @@ static bool plan_direct(const aotc_geometry *g, const aotc_target *target, int v
         (is_skinny(b) && (g->filters > MAX_SKINNY_FILTERS || g->channels % b->lanes != 0)))
         return false;
     int64_t rows = aotc_result_rows(g);
-    aotc_tiling tiling = is_skinny(b) ? skinny_tiling(g, target)
-                                      : aotc_choose_tiling(rows, g->filters, false, target);
+    aotc_tiling tiling = is_skinny(b)
+                             ? skinny_tiling(g, target)
+                             : aotc_choose_tiling(rows, g->filters, false, b->tile_vectors, target);
     b->tiles = tiling.tiles;
     b->tile_vectors = tiling.vectors;
     b->weight_floats = g->groups * group_floats(g, b) + g->channels * g->taps[AOTC_WIDTH];

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/checked.h"
+#include "codegen/shared_packing.h"
 
 enum {
     MAX_CANDIDATES = 16
@@ -117,9 +118,9 @@ static size_t ask(aotc_product_advisor advisor, const candidates *list, const ao
     return count > 1 ? advisor.choose(advisor.context, &question) : 0;
 }
 
-aotc_blocking aotc_choose_method(const aotc_geometry *g, bool has_epilogue,
-                                 const aotc_target *target, aotc_product_choice allowed,
-                                 aotc_product_advisor advisor, uint32_t step)
+static aotc_blocking choose_freely(const aotc_geometry *g, bool has_epilogue,
+                                   const aotc_target *target, aotc_product_choice allowed,
+                                   aotc_product_advisor advisor, uint32_t step)
 {
     candidates list = {0};
     if (allowed != AOTC_PRODUCTS_LIBRARY && aotc_weights_are_packable(g))
@@ -127,4 +128,17 @@ aotc_blocking aotc_choose_method(const aotc_geometry *g, bool has_epilogue,
     if (allowed != AOTC_PRODUCTS_GENERATED || list.count == 0)
         enter(&list, (aotc_blocking){.cycles = library_cycles(g, target, has_epilogue)});
     return list.items[advisor.choose ? ask(advisor, &list, g, target, step) : 0];
+}
+
+aotc_blocking aotc_choose_method(const aotc_geometry *g, bool has_epilogue,
+                                 const aotc_target *target, aotc_product_choice allowed,
+                                 aotc_product_advisor advisor, uint32_t step)
+{
+    aotc_blocking *earlier = aotc_packing_of(advisor.packings, g), blocking;
+    if (earlier && aotc_pack_alike(earlier, g, target, &blocking))
+        return blocking;
+    blocking = choose_freely(g, has_epilogue, target, allowed, advisor, step);
+    if (earlier && earlier->cycles == 0)
+        *earlier = blocking;
+    return blocking;
 }

@@ -21,7 +21,8 @@ typedef struct aotc_method {
     const char *name;
     bool sums_directly;
     int variants;
-    /* False if that variant of the method does not apply. */
+    /* False if that variant of the method does not apply. Where `tile_vectors` and `block_panels`
+     * are not 0 beforehand, the weights must be packed as they would be with those. */
     bool (*plan)(const aotc_geometry *g, const aotc_target *target, int variant,
                  aotc_blocking *out_blocking);
     /* `to` holds zeros. */

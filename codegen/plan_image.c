@@ -4,12 +4,6 @@
 #include <string.h>
 
 #include "base/checked.h"
-#include "runtime/checksum.h"
-
-static uint64_t aligned(uint64_t offset)
-{
-    return (uint64_t)aotc_round_up((int64_t)offset, AOTC_PLAN_ALIGNMENT);
-}
 
 uint32_t aotc_image_fail(aotc_image *image)
 {
@@ -81,11 +75,6 @@ uint64_t aotc_image_constant(aotc_image *image, const void *data, uint64_t bytes
     return aotc_image_weights(image, copy_constant, &recipe, sizeof recipe, bytes);
 }
 
-typedef struct contents {
-    const void *records;
-    size_t count, record_bytes;
-} contents;
-
 #define LISTED(list)                                                                               \
     {                                                                                              \
         (list).items, (list).count, sizeof *(list).items                                           \
@@ -94,7 +83,7 @@ typedef struct contents {
 aotc_status aotc_image_finish(const aotc_image *image, void **out_bytes, size_t *out_size,
                               aotc_diag *diag)
 {
-    const contents parts[AOTC_SECTION_COUNT] = {
+    aotc_section_contents parts[AOTC_SECTION_COUNT] = {
         [AOTC_SECTION_STRINGS] = LISTED(image->strings),
         [AOTC_SECTION_NUMBERS] = LISTED(image->numbers),
         [AOTC_SECTION_PROGRAMS] = {&image->program, 1, sizeof image->program},
@@ -111,38 +100,23 @@ aotc_status aotc_image_finish(const aotc_image *image, void **out_bytes, size_t 
         [AOTC_SECTION_MODULES] = LISTED(image->modules),
         [AOTC_SECTION_LAUNCHES] = LISTED(image->launches),
     };
-    aotc_plan_section sections[AOTC_SECTION_COUNT];
-    aotc_plan_header header = {.version = AOTC_PLAN_VERSION, .section_count = AOTC_SECTION_COUNT};
-    memcpy(header.magic, AOTC_PLAN_MAGIC, sizeof header.magic);
-    header.file_bytes = aligned(sizeof header + sizeof sections);
-    for (uint32_t tag = 0; tag < AOTC_SECTION_COUNT; tag++) {
-        sections[tag] =
-            (aotc_plan_section){tag, (uint32_t)parts[tag].record_bytes, header.file_bytes,
-                                parts[tag].count * parts[tag].record_bytes};
-        header.file_bytes += aligned(sections[tag].bytes);
-    }
-    unsigned char *file =
-        image->failed ? NULL : aligned_alloc(AOTC_PLAN_ALIGNMENT, header.file_bytes);
+    for (size_t tag = 0; tag < AOTC_SECTION_COUNT; tag++)
+        parts[tag].tag = (uint16_t)tag;
+    aotc_plan_header *file =
+        image->failed ? NULL : aotc_plan_file_lay_out(parts, AOTC_SECTION_COUNT);
     if (!file)
         return aotc_out_of_memory(diag);
-    memset(file, 0, header.file_bytes);
-    memcpy(file + sizeof header, sections, sizeof sections);
-    for (uint32_t tag = 0; tag < AOTC_SECTION_COUNT; tag++) {
-        if (parts[tag].records)
-            memcpy(file + sections[tag].offset, parts[tag].records, sections[tag].bytes);
-    }
     for (size_t i = 0; i < image->weights.count; i++) {
         const aotc_weights_order *order = &image->weights.items[i];
-        unsigned char *to = file + sections[AOTC_SECTION_WEIGHTS].offset + order->offset;
+        unsigned char *to = aotc_plan_file_section(file, AOTC_SECTION_WEIGHTS) + order->offset;
         aotc_status status = order->make(order->recipe, to, diag);
         if (status != AOTC_OK) {
             free(file);
             return status;
         }
     }
-    header.checksum = aotc_checksum(file + sizeof header, header.file_bytes - sizeof header);
-    memcpy(file, &header, sizeof header);
+    aotc_plan_file_seal(file);
     *out_bytes = file;
-    *out_size = header.file_bytes;
+    *out_size = file->file_bytes;
     return AOTC_OK;
 }

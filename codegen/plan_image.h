@@ -4,7 +4,7 @@
 
 #include "base/map.h"
 #include "codegen/link.h"
-#include "runtime/plan_format.h"
+#include "codegen/plan_file.h"
 
 /* Writes weights straight into the finished plan, where their bytes are zero until then. */
 typedef aotc_status aotc_weights_maker(const void *recipe, void *to, aotc_diag *diag);

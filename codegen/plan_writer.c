@@ -465,5 +465,10 @@ aotc_status aotc_write_plan(const aotc_plan_source *source, aotc_compiled *out_c
     AOTC_TRY(write_steps(&w));
     describe_program(&w);
     AOTC_TRY(source->back_end->finish(source->back_end, diag));
+    for (size_t i = 0; i < w.image->weights.count; i++) {
+        if (!aotc_list_push(source->graph->arena, &out_compiled->weight_starts,
+                            w.image->weights.items[i].offset))
+            return aotc_out_of_memory(diag);
+    }
     return aotc_image_finish(w.image, &out_compiled->bytes, &out_compiled->size, diag);
 }

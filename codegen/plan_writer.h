@@ -16,7 +16,9 @@ typedef struct aotc_checkpoint {
 typedef struct aotc_compiled {
     void *bytes; /* aligned for aotc_plan_load_memory() */
     size_t size;
-    AOTC_LIST(aotc_checkpoint) checkpoints; /* in the graph's arena */
+    /* These two are in the graph's arena. */
+    AOTC_LIST(aotc_checkpoint) checkpoints;
+    AOTC_LIST(uint64_t) weight_starts; /* of each block in the section of weights */
 } aotc_compiled;
 
 typedef struct aotc_plan_source {

@@ -2,8 +2,7 @@
 #ifndef AOTC_CODEGEN_PRODUCT_POLICY_H
 #define AOTC_CODEGEN_PRODUCT_POLICY_H
 
-#include <stddef.h>
-#include <stdint.h>
+#include "base/map.h"
 
 /* Which kernels may take a convolution or a matrix product. */
 typedef enum aotc_product_choice {
@@ -21,10 +20,19 @@ typedef struct aotc_product_question {
     uint32_t step; /* that the product will be in the plan */
 } aotc_product_question;
 
+/* How weights were packed for earlier shape sets. Later ones do the same, and so share the bytes.
+ */
+typedef struct aotc_packing_memory {
+    aotc_arena *arena;
+    aotc_map known;
+    AOTC_LIST(struct aotc_blocking) blockings;
+} aotc_packing_memory;
+
 /* May overrule the estimates, by returning another candidate's number than 0. */
 typedef struct aotc_product_advisor {
     size_t (*choose)(void *context, const aotc_product_question *question);
     void *context;
+    aotc_packing_memory *packings; /* NULL for a plan of one shape set */
 } aotc_product_advisor;
 
 #endif

@@ -17,7 +17,7 @@ static double step_cycles(int64_t rows, int64_t vectors)
     return vectors ? fmax(issue, FMA_LATENCY + 0.5) + 0.04 * (double)vectors : 0;
 }
 
-aotc_tiling aotc_choose_tiling(int64_t rows, int64_t columns, bool whole_panels,
+aotc_tiling aotc_choose_tiling(int64_t rows, int64_t columns, bool whole_panels, int64_t required,
                                const aotc_target *target)
 {
     int64_t all_vectors = aotc_ceil_div(columns, target->lanes);
@@ -37,7 +37,7 @@ aotc_tiling aotc_choose_tiling(int64_t rows, int64_t columns, bool whole_panels,
                 (double)count * ((double)panels * step_cycles(height, vectors) +
                                  step_cycles(height, whole_panels ? 0 : all_vectors % vectors));
         }
-        if (cycles < best.cycles)
+        if (required ? vectors == required : cycles < best.cycles)
             best = (aotc_tiling){tiles, vectors, cycles};
     }
     return best;

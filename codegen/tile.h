@@ -14,8 +14,9 @@ typedef struct aotc_tiling {
     double cycles; /* for one step of depth over all rows and columns */
 } aotc_tiling;
 
-/* With `whole_panels`, the last panel of columns is counted as wide as the others. */
-aotc_tiling aotc_choose_tiling(int64_t rows, int64_t columns, bool whole_panels,
+/* With `whole_panels`, the last panel of columns is counted as wide as the others. `required`
+ * is how many vectors wide a panel must be, or 0 to choose. */
+aotc_tiling aotc_choose_tiling(int64_t rows, int64_t columns, bool whole_panels, int64_t required,
                                const aotc_target *target);
 
 /* Where part number `part` starts, when `total` is cut into `parts` of which the first are one

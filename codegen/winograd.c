@@ -89,12 +89,13 @@ static void estimate(const aotc_geometry *g, const aotc_target *target, double s
 static void choose_blocks(const aotc_geometry *g, const aotc_target *target, aotc_blocking b,
                           aotc_blocking *best)
 {
-    aotc_tiling tiling =
-        aotc_choose_tiling(lay_out_patches(g, &b).patches, g->filters, true, target);
+    aotc_tiling tiling = aotc_choose_tiling(lay_out_patches(g, &b).patches, g->filters, true,
+                                            b.tile_vectors, target);
     b.tiles = tiling.tiles;
     b.tile_vectors = tiling.vectors;
     int64_t panels = aotc_ceil_div(g->filters, tiling.vectors * b.lanes);
-    for (b.block_panels = 1; b.block_panels <= panels; b.block_panels++) {
+    int64_t most_panels = b.block_panels ? b.block_panels : panels;
+    for (b.block_panels += !b.block_panels; b.block_panels <= most_panels; b.block_panels++) {
         if (b.block_panels > 1 && b.block_panels * tiling.vectors * b.lanes > MAX_BLOCK_COLUMNS)
             break;
         for (int64_t tiles = 1; panels % b.block_panels == 0 && tiles <= 16; tiles++) {

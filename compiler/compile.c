@@ -10,13 +10,19 @@ enum {
     DEFAULT_CUDA_STREAMS = 4
 };
 
+aotc_status aotc_compile_target(const aotc_compile_options *options, aotc_target *out_target,
+                                aotc_diag *diag)
+{
+    return aotc_target_resolve(options->cpu, options->vector_lanes, out_target, diag);
+}
+
 static aotc_status open_back_end(const aotc_compile_options *options, aotc_arena *arena,
                                  aotc_back_end **out_back_end, aotc_diag *diag)
 {
     if (options->for_cuda)
         return aotc_open_cuda_back_end(&options->cuda, arena, out_back_end, diag);
     aotc_target target;
-    AOTC_TRY(aotc_target_resolve(options->cpu, options->vector_lanes, &target, diag));
+    AOTC_TRY(aotc_compile_target(options, &target, diag));
     aotc_product_choice products = options->unoptimised ? AOTC_PRODUCTS_LIBRARY : options->products;
     return aotc_open_cpu_back_end(&target, products, options->advisor, arena, out_back_end, diag);
 }
@@ -41,6 +47,7 @@ static aotc_status make_plan(aotc_graph *graph, const aotc_compile_options *opti
     aotc_placement placement;
     aotc_plan_source source = {graph, &schedule, &placement, back_end, graph->values.count};
 
+    back_end->image.program.flags = options->independent_rows ? AOTC_PROGRAM_INDEPENDENT_ROWS : 0;
     AOTC_TRY(aotc_run_pipeline(graph, &pipeline, diag));
     AOTC_TRY(aotc_assign_streams(graph, most_streams(options), &schedule, diag));
     AOTC_TRY(aotc_place_memory(graph, &schedule, rules, &placement, diag));

@@ -7,23 +7,29 @@
 #include "codegen/cuda/back_end.h"
 #include "codegen/plan_writer.h"
 #include "codegen/product_policy.h"
+#include "codegen/target.h"
 #include "passes/passes.h"
 
 /* Zero means the default throughout. */
 typedef struct aotc_compile_options {
-    const char *triple;
     const char *cpu;  /* an LLVM processor name, or "native" */
     int vector_lanes; /* float32 lanes of a vector register; by default the processor's */
     uint32_t streams; /* at most; by default as many as are estimated to gain */
     bool unoptimised; /* -O0 */
     bool standalone;
+    const char *triple;
     aotc_product_choice products;
     aotc_product_advisor advisor;
     const char *dump_after; /* a pass's name, "import" or "all" */
     FILE *dump;
     bool for_cuda; /* `cpu`, `vector_lanes` and `products` then do not count */
     aotc_cuda_options cuda;
+    bool independent_rows; /* the caller has shown this, and the program is to say so */
 } aotc_compile_options;
+
+/* The processor that `options` name. */
+aotc_status aotc_compile_target(const aotc_compile_options *options, aotc_target *out_target,
+                                aotc_diag *diag);
 
 /* Optimises `graph` in place, so it no longer serves as a reference. Value numbers keep their
  * meaning, and importing a model twice numbers its values alike. free() the result's bytes. */

@@ -39,7 +39,7 @@ static aotc_status check_program(const aotc_plan *plan, aotc_diag *diag)
 {
     size_t string_bytes = plan->counts[AOTC_SECTION_STRINGS];
     REQUIRE(string_bytes > 0 && plan->strings[string_bytes - 1] == '\0', "its strings do not end");
-    REQUIRE(plan->counts[AOTC_SECTION_PROGRAMS] == 1, "it must hold exactly one program");
+    REQUIRE(plan->counts[AOTC_SECTION_PROGRAMS] == 1, "a program must have exactly one record");
     const aotc_plan_program *program = plan->program;
     REQUIRE(is_string(plan, program->triple) && is_string(plan, program->cpu) &&
                 is_string(plan, program->features) && is_string(plan, program->compiler),
@@ -341,7 +341,7 @@ static aotc_status check_steps(aotc_plan *plan, aotc_diag *diag)
     return status;
 }
 
-static aotc_status check_all(aotc_plan *plan, aotc_diag *diag)
+aotc_status aotc_plan_check_records(aotc_plan *plan, aotc_diag *diag)
 {
     /* Each kind of record refers only to those before it. */
     static const struct {
@@ -365,12 +365,4 @@ static aotc_status check_all(aotc_plan *plan, aotc_diag *diag)
     }
     AOTC_TRY(check_steps(plan, diag));
     return plan->cuda ? aotc_plan_check_cuda(plan, diag) : AOTC_OK;
-}
-
-aotc_status aotc_plan_check_records(aotc_plan *plan, aotc_diag *diag)
-{
-    aotc_status status = check_all(plan, diag);
-    if (status == AOTC_ERR_FORMAT)
-        aotc_diag_prefix(diag, "the plan is malformed");
-    return status;
 }

@@ -17,12 +17,18 @@ static inline bool aotc_fits(uint64_t first, uint64_t count, uint64_t limit)
     return first <= limit && count <= limit - first;
 }
 
-/* Checks the header, checksum and section table of `plan->bytes`, and finds the sections. */
-aotc_status aotc_plan_find_sections(aotc_plan *plan, aotc_diag *diag);
+/* Checks a file's header, checksum and table of sections. */
+aotc_status aotc_plan_check_envelope(const void *bytes, size_t size, uint32_t *out_program_count,
+                                     aotc_diag *diag);
+/* Points `plan` at one program's sections, in a file whose envelope has been checked. */
+void aotc_plan_find_sections(aotc_plan *plan, uint32_t program);
 
 /* Checks every record, so that nothing leads out of bounds and every wait ends. Sets the plan's
  * `scratch_bytes`. */
 aotc_status aotc_plan_check_records(aotc_plan *plan, aotc_diag *diag);
+
+/* Checks that a file's programs go together, and counts their shape sets. */
+aotc_status aotc_plan_check_programs(struct aotc_plan_shared *shared, aotc_diag *diag);
 
 /* What a CUDA plan must keep to besides, once all the rest has been checked. */
 aotc_status aotc_plan_check_cuda(const aotc_plan *plan, aotc_diag *diag);

@@ -51,24 +51,68 @@ static uint64_t padded(uint64_t bytes)
                                  : beyond_memory;
 }
 
-static aotc_status reserve_memory(aotc_instance *instance, aotc_diag *diag)
+static void select_set(aotc_instance *instance, uint32_t set)
 {
-    const aotc_plan *plan = instance->plan;
-    const aotc_calls *calls = plan->shared->calls;
-    uint64_t arena = padded(plan->program->arena_bytes), scratch = padded(plan->scratch_bytes);
-    uint64_t scratchpad = calls ? padded(aotc_calls_scratchpad_bytes(calls)) : 0;
-    uint64_t per_thread = sizeof(aotc_workspace) + scratch + scratchpad;
-    AOTC_TRY(aotc_pages_reserve(arena + instance->threads * per_thread, &instance->memory, diag));
+    instance->current = &instance->programs[set];
+    instance->plan = instance->current->plan;
+    instance->addresses = instance->current->addresses;
+}
+
+static uint64_t larger(uint64_t a, uint64_t b)
+{
+    return a > b ? a : b;
+}
+
+/* The most that any shape set needs. Pages that no run touches cost nothing. */
+typedef struct memory_needs {
+    uint64_t arena, spare_rows, scratch, scratchpad;
+} memory_needs;
+
+static memory_needs measure_memory(const aotc_plan *sets)
+{
+    memory_needs most = {0};
+    for (const aotc_plan *plan = sets; plan < sets + sets->shared->set_count; plan++) {
+        uint64_t ports = 0;
+        for (size_t i = 0; aotc_program_rows(plan) > 1 && i < aotc_plan_port_count(plan); i++)
+            ports = padded(ports + plan->ports[i].bytes);
+        most.spare_rows = larger(most.spare_rows, ports);
+        most.arena = larger(most.arena, padded(plan->program->arena_bytes));
+        most.scratch = larger(most.scratch, padded(plan->scratch_bytes));
+        if (plan->state->calls)
+            most.scratchpad =
+                larger(most.scratchpad, padded(aotc_calls_scratchpad_bytes(plan->state->calls)));
+    }
+    return most;
+}
+
+static aotc_status reserve_memory(aotc_instance *instance, memory_needs needs, aotc_diag *diag)
+{
+    uint64_t per_thread = sizeof(aotc_workspace) + needs.scratch + needs.scratchpad;
+    AOTC_TRY(aotc_pages_reserve(needs.arena + needs.spare_rows + instance->threads * per_thread,
+                                &instance->memory, diag));
     instance->workspaces = (void *)instance->memory.start;
     unsigned char *next = (unsigned char *)(instance->workspaces + instance->threads);
     for (uint32_t thread = 0; thread < instance->threads; thread++) {
-        aotc_workspace *workspace = &instance->workspaces[thread];
-        workspace->scratch = next;
-        if (calls)
-            AOTC_TRY(aotc_caller_create(calls, next + scratch, &workspace->caller, diag));
-        next += scratch + scratchpad;
+        instance->workspaces[thread].scratch = next;
+        next += needs.scratch + needs.scratchpad;
     }
     instance->arena = next;
+    instance->spare_rows = next + needs.arena;
+    return AOTC_OK;
+}
+
+/* Each thread's scratchpad for the library follows its scratch. */
+static aotc_status create_callers(aotc_instance *instance, uint64_t scratch_bytes, aotc_diag *diag)
+{
+    const aotc_calls *calls = instance->plan->state->calls;
+    aotc_caller **callers = calloc(instance->threads, sizeof(aotc_caller *));
+    if (!callers)
+        return aotc_out_of_memory(diag);
+    instance->current->callers = callers;
+    for (uint32_t thread = 0; thread < instance->threads; thread++) {
+        unsigned char *scratch = instance->workspaces[thread].scratch;
+        AOTC_TRY(aotc_caller_create(calls, scratch + scratch_bytes, &callers[thread], diag));
+    }
     return AOTC_OK;
 }
 
@@ -90,23 +134,30 @@ static void set_up_worker(void *context)
         aotc_library_confine(aotc_calls_library(calls));
 }
 
+static aotc_status start_pool(aotc_instance *instance, const aotc_plan *sets, aotc_diag *diag)
+{
+    aotc_calls *calls = NULL;
+    for (uint32_t set = 0; !calls && set < sets->shared->set_count; set++)
+        calls = sets[set].state->calls;
+    return aotc_pool_create(instance->threads, set_up_worker, calls, &instance->pool, diag);
+}
+
 static aotc_status start_engine(aotc_instance *instance, aotc_engine engine, aotc_diag *diag)
 {
     const aotc_plan *plan = instance->plan;
-    AOTC_TRY(aotc_pool_create(instance->threads, set_up_worker, plan->shared->calls,
-                              &instance->pool, diag));
     bool gains = plan->program->stream_count > 1 && instance->threads > 1;
     if (engine == AOTC_ENGINE_SERIAL || (engine == AOTC_ENGINE_DEFAULT && !gains))
         return AOTC_OK;
     aotc_step_runner runner = {aotc_run_step, instance};
-    return aotc_threaded_streams_create(plan, runner, instance->pool, &instance->engine, diag);
+    return aotc_threaded_streams_create(plan, runner, instance->pool, &instance->current->engine,
+                                        diag);
 }
 
 static aotc_status start_device(aotc_instance *instance, const aotc_instance_options *options,
                                 aotc_diag *diag)
 {
 #ifdef AOTC_WITH_CUDA
-    return aotc_cuda_device_create(instance, options, &instance->device, diag);
+    return aotc_cuda_device_create(instance, options, &instance->current->device, diag);
 #else
     (void)instance, (void)options;
     return aotc_fail(diag, AOTC_ERR_UNSUPPORTED,
@@ -115,20 +166,45 @@ static aotc_status start_device(aotc_instance *instance, const aotc_instance_opt
 #endif
 }
 
-static aotc_status equip_instance(aotc_instance *instance, const aotc_plan *plan,
-                                  const aotc_instance_options *options, aotc_diag *diag)
+static aotc_status equip_program(aotc_instance *instance, const aotc_instance_options *options,
+                                 uint64_t scratch_bytes, aotc_diag *diag)
 {
-    AOTC_TRY(aotc_plan_hold_for_running(plan, diag));
-    instance->plan = &plan->shared->plan;
-    instance->ports = calloc(aotc_plan_port_count(plan) + 1, sizeof(void *));
+    const aotc_plan *plan = instance->plan;
     instance->addresses = calloc(plan->counts[AOTC_SECTION_OPERANDS] + 1, sizeof(void *));
-    if (!instance->ports || !instance->addresses)
+    instance->current->addresses = instance->addresses;
+    if (!instance->addresses)
         return aotc_out_of_memory(diag);
     if (plan->cuda)
         return start_device(instance, options, diag);
-    instance->threads = options->threads;
-    AOTC_TRY(reserve_memory(instance, diag));
+    if (plan->state->calls)
+        AOTC_TRY(create_callers(instance, scratch_bytes, diag));
     return start_engine(instance, (aotc_engine)options->engine, diag);
+}
+
+static aotc_status equip_instance(aotc_instance *instance, const aotc_plan *plan,
+                                  const aotc_instance_options *options, aotc_diag *diag)
+{
+    aotc_plan *sets = NULL;
+    AOTC_TRY(aotc_plan_hold_for_running(plan, &sets, diag));
+    instance->plan = sets;
+    instance->programs = calloc(plan->shared->set_count, sizeof *instance->programs);
+    instance->buffers = calloc(aotc_plan_port_count(plan) + 1, sizeof *instance->buffers);
+    instance->ports = calloc(aotc_plan_port_count(plan) + 1, sizeof(void *));
+    if (!instance->programs || !instance->buffers || !instance->ports)
+        return aotc_out_of_memory(diag);
+    memory_needs needs = measure_memory(sets);
+    if (!plan->cuda) {
+        instance->threads = options->threads;
+        AOTC_TRY(reserve_memory(instance, needs, diag));
+        AOTC_TRY(start_pool(instance, sets, diag));
+    }
+    for (uint32_t set = 0; set < plan->shared->set_count; set++) {
+        instance->programs[set].plan = &sets[set];
+        select_set(instance, set);
+        AOTC_TRY(equip_program(instance, options, needs.scratch, diag));
+    }
+    select_set(instance, 0);
+    return AOTC_OK;
 }
 
 aotc_status aotc_instance_create(const aotc_plan *plan, const aotc_instance_options *options,
@@ -155,21 +231,37 @@ aotc_status aotc_instance_create(const aotc_plan *plan, const aotc_instance_opti
     return AOTC_OK;
 }
 
+static aotc_status close_program(aotc_instance *instance, aotc_diag *diag)
+{
+    aotc_instance_program *program = instance->current;
+    aotc_status status = program->device ? program->device->close(program->device, diag) : AOTC_OK;
+    if (program->engine)
+        program->engine->destroy(program->engine);
+    for (uint32_t thread = 0; program->callers && thread < instance->threads; thread++)
+        aotc_caller_destroy(program->callers[thread]);
+    free(program->callers);
+    free(program->addresses);
+    return status;
+}
+
 aotc_status aotc_instance_close(aotc_instance *instance, aotc_diag *diag)
 {
     if (!instance)
         return AOTC_OK;
-    aotc_status status =
-        instance->device ? instance->device->close(instance->device, diag) : AOTC_OK;
+    aotc_plan *plan = instance->plan;
+    aotc_status status = AOTC_OK;
     aotc_pool_destroy(instance->pool);
-    if (instance->engine)
-        instance->engine->destroy(instance->engine);
-    for (uint32_t thread = 0; instance->workspaces && thread < instance->threads; thread++)
-        aotc_caller_destroy(instance->workspaces[thread].caller);
+    /* Backward, because on a device the first set holds the weights of all. */
+    for (uint32_t set = instance->programs ? plan->shared->set_count : 0; set-- > 0;) {
+        select_set(instance, set);
+        aotc_status closed = close_program(instance, status == AOTC_OK ? diag : NULL);
+        status = status == AOTC_OK ? closed : status;
+    }
     aotc_pages_release(&instance->memory);
-    free(instance->addresses);
+    free(instance->programs);
+    free(instance->buffers);
     free(instance->ports);
-    aotc_plan_release(instance->plan);
+    aotc_plan_release(plan);
     free(instance);
     return status;
 }
@@ -179,15 +271,18 @@ void aotc_instance_destroy(aotc_instance *instance)
     aotc_instance_close(instance, NULL);
 }
 
-typedef struct observed_run {
+/* How a run was asked for. */
+typedef struct run_request {
     aotc_instance *instance;
     aotc_observer *observer;
     void *context;
-} observed_run;
+    bool enqueues;
+    void *stream;
+} run_request;
 
 static aotc_status run_observed_step(void *context, uint32_t step, uint32_t thread, aotc_diag *diag)
 {
-    const observed_run *run = context;
+    const run_request *run = context;
     aotc_instance *instance = run->instance;
     AOTC_TRY(aotc_run_step(instance, step, thread, diag));
     aotc_workspace_set_mode(&instance->workspaces[thread], false);
@@ -195,15 +290,14 @@ static aotc_status run_observed_step(void *context, uint32_t step, uint32_t thre
                          instance->addresses + instance->plan->steps[step].operands.first);
 }
 
-static aotc_status run_on_cpu(aotc_instance *instance, aotc_observer *observer, void *context,
-                              aotc_diag *diag)
+static aotc_status run_steps(run_request *run, aotc_diag *diag)
 {
-    observed_run run = {instance, observer, context};
-    aotc_step_runner plain = {aotc_run_step, instance}, observed = {run_observed_step, &run};
-    aotc_streams serial = aotc_serial_streams(instance->plan, observer ? observed : plain);
-    aotc_streams *engine = instance->engine && !observer ? instance->engine : &serial;
-    instance->workspaces[0].flushing = false;
-    const aotc_calls *calls = instance->plan->shared->calls;
+    aotc_instance *instance = run->instance;
+    aotc_step_runner plain = {aotc_run_step, instance}, observed = {run_observed_step, run};
+    aotc_streams serial = aotc_serial_streams(instance->plan, run->observer ? observed : plain);
+    aotc_streams *engine = instance->current->engine;
+    engine = engine && !run->observer ? engine : &serial;
+    const aotc_calls *calls = instance->plan->state->calls;
     if (!calls)
         return engine->run(engine, diag);
     aotc_openmp_setting openmp = aotc_library_confine(aotc_calls_library(calls));
@@ -212,33 +306,65 @@ static aotc_status run_on_cpu(aotc_instance *instance, aotc_observer *observer, 
     return status;
 }
 
+static aotc_status run_part(run_request *run, aotc_diag *diag)
+{
+    aotc_device *device = run->instance->current->device;
+    if (device && run->enqueues)
+        return device->enqueue(device, run->stream, diag);
+    if (device)
+        return device->run(device, run->observer, run->context, diag);
+    aotc_instance_bind_part(run->instance);
+    AOTC_TRY(run_steps(run, diag));
+    aotc_instance_return_part(run->instance);
+    return AOTC_OK;
+}
+
+/* A batch of a size that was not compiled runs as several of those that were. */
+static aotc_status run_parts(run_request *run, aotc_diag *diag)
+{
+    aotc_instance *instance = run->instance;
+    select_set(instance, instance->first_set);
+    int64_t left = aotc_program_rows(instance->plan) > 0 ? instance->buffers->tensor.dims[0] : 0;
+    for (instance->first_row = 0;; instance->first_row += instance->row_count) {
+        instance->row_count = aotc_min_i64(left, aotc_program_rows(instance->plan));
+        AOTC_TRY(run_part(run, diag));
+        left -= instance->row_count;
+        if (left == 0)
+            return AOTC_OK;
+        select_set(instance,
+                   aotc_shapes_next_set(instance->programs->plan, instance->buffers, left));
+    }
+}
+
+static aotc_status serve(run_request *run, aotc_diag *diag)
+{
+    aotc_instance *instance = run->instance;
+    if (!instance)
+        return aotc_fail(diag, AOTC_ERR_ARGUMENT, "the instance is NULL");
+    AOTC_TRY(aotc_instance_check_buffers(instance, diag));
+    fenv_t mode = enter_default_mode();
+    if (instance->workspaces)
+        instance->workspaces[0].flushing = false;
+    aotc_status status = run_parts(run, diag);
+    fesetenv(&mode);
+    return status;
+}
+
 aotc_status aotc_instance_run_observed(aotc_instance *instance, aotc_observer *observer,
                                        void *context, aotc_diag *diag)
 {
-    if (!instance)
-        return aotc_fail(diag, AOTC_ERR_ARGUMENT, "the instance is NULL");
-    AOTC_TRY(aotc_instance_bind_ports(instance, diag));
-    fenv_t mode = enter_default_mode();
-    aotc_status status = instance->device
-                             ? instance->device->run(instance->device, observer, context, diag)
-                             : run_on_cpu(instance, observer, context, diag);
-    fesetenv(&mode);
-    return status;
+    return serve(&(run_request){instance, observer, context}, diag);
 }
 
 aotc_status aotc_instance_run(aotc_instance *instance, aotc_diag *diag)
 {
-    return aotc_instance_run_observed(instance, NULL, NULL, diag);
+    return serve(&(run_request){instance}, diag);
 }
 
 aotc_status aotc_instance_enqueue(aotc_instance *instance, void *stream, aotc_diag *diag)
 {
-    if (!instance || !instance->device)
+    if (!instance || !instance->plan->cuda)
         return aotc_fail(diag, AOTC_ERR_ARGUMENT,
                          "only a CUDA plan's instance can be enqueued; call aotc_instance_run()");
-    AOTC_TRY(aotc_instance_bind_ports(instance, diag));
-    fenv_t mode = enter_default_mode();
-    aotc_status status = instance->device->enqueue(instance->device, stream, diag);
-    fesetenv(&mode);
-    return status;
+    return serve(&(run_request){instance, .enqueues = true, .stream = stream}, diag);
 }

@@ -5,6 +5,7 @@
 #include <stdalign.h>
 
 #include "runtime/device.h"
+#include "runtime/shapes.h"
 #include "runtime/shared.h"
 #include "runtime/streams/streams.h"
 
@@ -14,23 +15,39 @@ typedef struct aotc_workspace {
     /* Names each run of a step: the last that this thread began, and the last to use its scratch.
      */
     uint64_t steps_begun, scratch_user;
-    aotc_caller *caller;
     bool flushing; /* the thread's present floating-point mode */
 } aotc_workspace;
 
-struct aotc_instance {
+/* What an instance keeps for one shape set. */
+typedef struct aotc_instance_program {
     aotc_plan *plan;
-    void **addresses;    /* by operand */
-    void **ports;        /* the caller's inputs, then its outputs; NULL until set */
-    bool bound;          /* whether no port has moved since the last run */
-    aotc_device *device; /* for a CUDA plan, which uses none of the rest */
+    void **addresses;      /* by operand */
+    aotc_device *device;   /* for a CUDA plan, which uses neither of the next two */
+    aotc_caller **callers; /* by thread; NULL without library steps */
+    aotc_streams *engine;  /* NULL for the serial one */
+} aotc_instance_program;
 
-    aotc_pages memory; /* the workspaces, their scratch, and the arena */
+struct aotc_instance {
+    aotc_instance_program *programs; /* by shape set */
+    aotc_buffer *buffers;            /* the caller's inputs, then its outputs */
+    bool checked;                    /* whether no buffer has changed since the last run */
+    uint32_t first_set;              /* that a run of those buffers starts with */
+
+    /* The program that is being made, run or released, and two of its members. */
+    aotc_instance_program *current;
+    aotc_plan *plan;
+    void **addresses;
+    int64_t first_row, row_count; /* its part of the batch, if its rows are independent */
+
+    /* The rest is for the CPU. */
+    void **ports;           /* where the inputs and outputs were when operands were last located */
+    const aotc_plan *bound; /* and for which program that was */
+    aotc_pages memory;      /* the workspaces, their scratch, the arena and the spare rows */
     aotc_workspace *workspaces;
     unsigned char *arena;
+    unsigned char *spare_rows; /* stand in for the caller's buffers where a batch is too small */
     uint32_t threads;
     aotc_pool *pool;
-    aotc_streams *engine; /* NULL for the serial one */
 };
 
 /* Where each space starts. */
@@ -41,8 +58,20 @@ typedef struct aotc_spaces {
 
 void aotc_instance_locate_operands(aotc_instance *instance, const aotc_spaces *spaces);
 
-/* Takes up ports that have moved. Fails if one is not set, or overlaps an output. */
-aotc_status aotc_instance_bind_ports(aotc_instance *instance, aotc_diag *diag);
+/* Fails if a buffer is not set, does not fit the others, or overlaps an output. */
+aotc_status aotc_instance_check_buffers(aotc_instance *instance, aotc_diag *diag);
+
+/* The share of a caller's buffer that the current program is to read or write. It may be smaller
+ * than the program's port. */
+typedef struct aotc_part {
+    unsigned char *start;
+    size_t bytes;
+} aotc_part;
+
+aotc_part aotc_instance_part(const aotc_instance *instance, size_t port);
+/* Before and after a program runs on the CPU. */
+void aotc_instance_bind_part(aotc_instance *instance);
+void aotc_instance_return_part(const aotc_instance *instance);
 
 /* An aotc_step_runner's function, whose context is an instance. */
 aotc_status aotc_run_step(void *instance, uint32_t step, uint32_t thread, aotc_diag *diag);

@@ -1,4 +1,5 @@
-/* A loaded plan. Every number, range and operand in these sections has been checked. */
+/* One program of a loaded plan. Every number, range and operand in these sections has been checked.
+ */
 #ifndef AOTC_RUNTIME_PLAN_H
 #define AOTC_RUNTIME_PLAN_H
 
@@ -23,7 +24,7 @@ struct aotc_plan {
 
     const char *strings;
     const uint32_t *numbers;
-    const aotc_plan_program *program; /* the only one, which holds all the steps */
+    const aotc_plan_program *program;
     const aotc_plan_tensor *tensors;
     const aotc_plan_step *steps;
     const aotc_plan_operand *operands;
@@ -41,6 +42,7 @@ struct aotc_plan {
     bool cuda;
     aotc_signature *ports;  /* the inputs, then the outputs */
     uint64_t scratch_bytes; /* the most that any step needs of one thread */
+    struct aotc_program_state *state;
     struct aotc_plan_shared *shared;
 };
 
@@ -52,6 +54,13 @@ static inline const char *aotc_plan_string(const aotc_plan *plan, uint32_t strin
 static inline size_t aotc_plan_port_count(const aotc_plan *plan)
 {
     return (size_t)plan->program->inputs.count + plan->program->outputs.count;
+}
+
+/* The batch size of a program whose rows are independent, and else 0. */
+static inline int64_t aotc_program_rows(const aotc_plan *plan)
+{
+    bool independent = plan->program->flags & AOTC_PROGRAM_INDEPENDENT_ROWS;
+    return independent ? plan->ports[0].tensor->dims[0] : 0;
 }
 
 /* How many of the steps that follow are inside this one. */

@@ -12,6 +12,7 @@
 
 enum {
     AOTC_PLAN_VERSION = 1,
+    AOTC_PLAN_MAX_PROGRAMS = 1024,
     AOTC_PLAN_ALIGNMENT = 64, /* of sections, weights and arena blocks */
     /* In a CUDA plan: of each space on the device, and of the weights and blocks within them. */
     AOTC_CUDA_ALIGNMENT = 256,
@@ -33,7 +34,7 @@ typedef struct aotc_plan_header {
 typedef enum aotc_section_tag {
     AOTC_SECTION_STRINGS,  /* char: texts that end with NUL */
     AOTC_SECTION_NUMBERS,  /* uint32_t: the lists of events and layers that steps refer to */
-    AOTC_SECTION_PROGRAMS, /* aotc_plan_program */
+    AOTC_SECTION_PROGRAMS, /* one aotc_plan_program */
     AOTC_SECTION_TENSORS,  /* aotc_plan_tensor */
     AOTC_SECTION_STEPS,    /* aotc_plan_step */
     AOTC_SECTION_OPERANDS, /* aotc_plan_operand */
@@ -50,7 +51,8 @@ typedef enum aotc_section_tag {
 } aotc_section_tag;
 
 typedef struct aotc_plan_section {
-    uint32_t tag;
+    uint16_t tag;
+    uint16_t program; /* whose it is, in ascending order. All share the first one's WEIGHTS. */
     uint32_t record_bytes;
     uint64_t offset, bytes;
 } aotc_plan_section;
@@ -59,7 +61,14 @@ typedef struct aotc_plan_range {
     uint32_t first, count;
 } aotc_plan_range;
 
-/* The steps for one set of input shapes on one kind of processor. */
+enum {
+    /* The first axis of every input is the batch, and each row of it alone decides its share of
+     * every output's first axis, in the same way at any batch size. */
+    AOTC_PROGRAM_INDEPENDENT_ROWS = 1
+};
+
+/* The steps for one set of input shapes on one kind of processor. A plan lists every shape set for
+ * the most capable processor, then all again for the next. */
 typedef struct aotc_plan_program {
     uint32_t triple, cpu; /* strings */
     uint32_t features;    /* string: those of runtime/cpu.h that the code needs, with commas */
@@ -67,6 +76,7 @@ typedef struct aotc_plan_program {
     aotc_plan_range inputs, outputs; /* TENSORS */
     aotc_plan_range steps;           /* in an order that is valid on a single stream too */
     uint32_t stream_count, event_count;
+    uint32_t shape_set, flags;
     uint64_t arena_bytes;
     uint64_t peak_live_bytes; /* the least that any arena for this order of steps could have */
     uint64_t host_bytes;      /* of AOTC_SPACE_HOST */

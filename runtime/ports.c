@@ -1,7 +1,8 @@
 /* Ties the caller's buffers to an instance's operands. */
-#include <inttypes.h>
 #include <string.h>
 
+#include "base/checked.h"
+#include "runtime/check.h"
 #include "runtime/instance.h"
 
 static const char *port_kind(const aotc_plan *plan, size_t port)
@@ -9,27 +10,19 @@ static const char *port_kind(const aotc_plan *plan, size_t port)
     return port < aotc_plan_input_count(plan) ? "input" : "output";
 }
 
-static void append_type(aotc_diag *diag, aotc_dtype dtype, size_t rank, const int64_t *shape)
+static aotc_status set_buffer(aotc_instance *instance, size_t port, void *data, size_t bytes,
+                              size_t alignment, aotc_diag *diag)
 {
-    bool known = (unsigned)dtype < AOTC_DTYPE_COUNT;
-    aotc_diag_append(diag, "%s (", known ? aotc_dtype_name(dtype) : "an unknown type");
-    for (size_t axis = 0; axis < rank; axis++)
-        aotc_diag_append(diag, "%s%" PRId64, axis ? ", " : "", shape[axis]);
-    aotc_diag_append(diag, ")");
-}
-
-static aotc_status set_port(aotc_instance *instance, const aotc_signature *signature, void *data,
-                            aotc_diag *diag)
-{
-    size_t port = (size_t)(signature - instance->plan->ports);
-    size_t alignment = aotc_dtype_size(aotc_signature_dtype(signature));
-    if (signature->bytes == 0)
+    if (bytes == 0)
         data = instance; /* an empty array may have any address, or none */
     if (!data || (uintptr_t)data % alignment != 0)
         return aotc_fail(diag, AOTC_ERR_ARGUMENT, "%s '%s' needs a buffer that is aligned to %zu",
-                         port_kind(instance->plan, port), signature->name, alignment);
-    instance->bound &= instance->ports[port] == data;
-    instance->ports[port] = data;
+                         port_kind(instance->plan, port), instance->plan->ports[port].name,
+                         alignment);
+    aotc_buffer *buffer = &instance->buffers[port];
+    instance->checked &= buffer->data == data && buffer->capacity == bytes;
+    buffer->data = data;
+    buffer->capacity = bytes;
     return AOTC_OK;
 }
 
@@ -43,59 +36,115 @@ aotc_status aotc_instance_set_input(aotc_instance *instance, size_t index, aotc_
     if (!input)
         return aotc_fail(diag, AOTC_ERR_ARGUMENT, "there is no input %zu: the plan has %zu", index,
                          aotc_plan_input_count(instance->plan));
-    const aotc_plan_tensor *tensor = input->tensor;
-    if (dtype != tensor->dtype || rank != tensor->rank ||
-        (rank > 0 && memcmp(shape, tensor->dims, rank * sizeof *shape) != 0)) {
-        aotc_diag_set(diag, "input '%s' is ", input->name);
-        append_type(diag, dtype, rank, shape);
-        aotc_diag_append(diag, ", but the plan was built for ");
-        append_type(diag, tensor->dtype, tensor->rank, tensor->dims);
-        aotc_diag_append(diag, "; change the input, or compile with another --shape");
-        return AOTC_ERR_ARGUMENT;
-    }
-    return set_port(instance, input, (void *)data, diag);
+    if (rank > AOTC_MAX_RANK)
+        return aotc_fail(diag, AOTC_ERR_ARGUMENT, "input '%s' has %zu axes; no plan takes over %d",
+                         input->name, rank, AOTC_MAX_RANK);
+    aotc_plan_tensor tensor = {.dtype = dtype, .rank = (uint32_t)rank};
+    for (size_t axis = 0; axis < rank; axis++)
+        tensor.dims[axis] = shape[axis];
+    AOTC_TRY(aotc_shapes_admit(instance->programs->plan, index, &tensor, diag));
+    uint64_t bytes = 0;
+    if (!aotc_plan_tensor_bytes(&tensor, &bytes))
+        return aotc_fail(diag, AOTC_ERR_ARGUMENT, "input '%s' is too large", input->name);
+    AOTC_TRY(set_buffer(instance, index, (void *)data, bytes, aotc_dtype_size(dtype), diag));
+    aotc_buffer *buffer = &instance->buffers[index];
+    instance->checked &= memcmp(&buffer->tensor, &tensor, sizeof tensor) == 0;
+    buffer->tensor = tensor;
+    buffer->signature = (aotc_signature){input->name, &buffer->tensor, bytes};
+    return AOTC_OK;
+}
+
+static aotc_status find_output(const aotc_instance *instance, size_t index, size_t *out_port,
+                               aotc_diag *diag)
+{
+    if (!instance)
+        return aotc_fail(diag, AOTC_ERR_ARGUMENT, "the instance is NULL");
+    if (index >= aotc_plan_output_count(instance->plan))
+        return aotc_fail(diag, AOTC_ERR_ARGUMENT, "there is no output %zu: the plan has %zu", index,
+                         aotc_plan_output_count(instance->plan));
+    *out_port = aotc_plan_input_count(instance->plan) + index;
+    return AOTC_OK;
+}
+
+static aotc_status check_capacity(const char *name, size_t bytes, size_t capacity, aotc_diag *diag)
+{
+    if (capacity < bytes)
+        return aotc_fail(diag, AOTC_ERR_ARGUMENT,
+                         "output '%s' needs %zu bytes, and its buffer has %zu", name, bytes,
+                         capacity);
+    return AOTC_OK;
 }
 
 aotc_status aotc_instance_set_output(aotc_instance *instance, size_t index, void *data,
                                      size_t capacity, aotc_diag *diag)
 {
-    if (!instance)
-        return aotc_fail(diag, AOTC_ERR_ARGUMENT, "the instance is NULL");
-    const aotc_signature *output = aotc_plan_output(instance->plan, index);
-    if (!output)
-        return aotc_fail(diag, AOTC_ERR_ARGUMENT, "there is no output %zu: the plan has %zu", index,
-                         aotc_plan_output_count(instance->plan));
-    if (capacity < output->bytes)
-        return aotc_fail(diag, AOTC_ERR_ARGUMENT,
-                         "output '%s' needs %zu bytes, and its buffer has %zu", output->name,
-                         output->bytes, capacity);
-    return set_port(instance, output, data, diag);
+    size_t port = 0;
+    AOTC_TRY(find_output(instance, index, &port, diag));
+    const aotc_signature *output = &instance->plan->ports[port];
+    size_t least = aotc_shapes_least_bytes(instance->programs->plan, port);
+    AOTC_TRY(check_capacity(output->name, least, capacity, diag));
+    return set_buffer(instance, port, data, !data && least == 0 ? 0 : capacity,
+                      aotc_dtype_size(aotc_signature_dtype(output)), diag);
 }
 
-static bool ports_overlap(const aotc_instance *instance, size_t a, size_t b)
+static aotc_status check_is_set(const aotc_instance *instance, size_t port, aotc_diag *diag)
 {
-    const aotc_signature *ports = instance->plan->ports;
-    uintptr_t a_start = (uintptr_t)instance->ports[a], b_start = (uintptr_t)instance->ports[b];
-    return a_start < b_start + ports[b].bytes && b_start < a_start + ports[a].bytes;
+    const char *kind = port_kind(instance->plan, port);
+    if (instance->buffers[port].data)
+        return AOTC_OK;
+    return aotc_fail(diag, AOTC_ERR_ARGUMENT,
+                     "%s '%s' is not set; call aotc_instance_set_%s() first", kind,
+                     instance->plan->ports[port].name, kind);
 }
 
-static aotc_status check_ports(const aotc_instance *instance, aotc_diag *diag)
+static aotc_status resolve_shapes(aotc_instance *instance, aotc_diag *diag)
 {
+    for (size_t port = 0; port < aotc_plan_input_count(instance->plan); port++)
+        AOTC_TRY(check_is_set(instance, port, diag));
+    return aotc_shapes_resolve(instance->programs->plan, instance->buffers, &instance->first_set,
+                               diag);
+}
+
+aotc_status aotc_instance_output(aotc_instance *instance, size_t index, const aotc_signature **out,
+                                 aotc_diag *diag)
+{
+    if (!out)
+        return aotc_fail(diag, AOTC_ERR_ARGUMENT, "there is nowhere to put the signature");
+    *out = NULL;
+    size_t port = 0;
+    AOTC_TRY(find_output(instance, index, &port, diag));
+    if (!instance->checked)
+        AOTC_TRY(resolve_shapes(instance, diag));
+    *out = &instance->buffers[port].signature;
+    return AOTC_OK;
+}
+
+static bool buffers_overlap(const aotc_buffer *a, const aotc_buffer *b)
+{
+    uintptr_t a_start = (uintptr_t)a->data, b_start = (uintptr_t)b->data;
+    return a->signature.bytes > 0 && b->signature.bytes > 0 &&
+           a_start < b_start + b->signature.bytes && b_start < a_start + a->signature.bytes;
+}
+
+aotc_status aotc_instance_check_buffers(aotc_instance *instance, aotc_diag *diag)
+{
+    if (instance->checked)
+        return AOTC_OK;
+    AOTC_TRY(resolve_shapes(instance, diag));
     const aotc_plan *plan = instance->plan;
-    size_t inputs = aotc_plan_input_count(plan);
-    for (size_t port = 0; port < aotc_plan_port_count(plan); port++) {
-        const char *kind = port_kind(plan, port), *name = plan->ports[port].name;
-        if (!instance->ports[port])
-            return aotc_fail(diag, AOTC_ERR_ARGUMENT,
-                             "%s '%s' is not set; call aotc_instance_set_%s() first", kind, name,
-                             kind);
-        for (size_t other = 0; port >= inputs && other < port; other++) {
-            if (ports_overlap(instance, port, other))
+    for (size_t port = aotc_plan_input_count(plan); port < aotc_plan_port_count(plan); port++) {
+        const aotc_buffer *output = &instance->buffers[port];
+        const char *name = output->signature.name;
+        AOTC_TRY(check_is_set(instance, port, diag));
+        AOTC_TRY(check_capacity(name, output->signature.bytes, output->capacity, diag));
+        for (size_t other = 0; other < port; other++) {
+            if (buffers_overlap(output, &instance->buffers[other]))
                 return aotc_fail(diag, AOTC_ERR_ARGUMENT,
                                  "output '%s' overlaps %s '%s'; give it a buffer of its own", name,
                                  port_kind(plan, other), plan->ports[other].name);
         }
     }
+    instance->checked = true;
     return AOTC_OK;
 }
 
@@ -120,14 +169,59 @@ void aotc_instance_locate_operands(aotc_instance *instance, const aotc_spaces *s
     }
 }
 
-aotc_status aotc_instance_bind_ports(aotc_instance *instance, aotc_diag *diag)
+aotc_part aotc_instance_part(const aotc_instance *instance, size_t port)
 {
-    if (instance->bound)
-        return AOTC_OK;
-    AOTC_TRY(check_ports(instance, diag));
-    aotc_spaces spaces = {instance->arena, (void *)instance->plan->weights, NULL, instance->ports};
-    if (!instance->device) /* which works on copies that never move */
+    const aotc_plan *plan = instance->plan;
+    aotc_part part = {instance->buffers[port].data, plan->ports[port].bytes};
+    if (aotc_program_rows(plan) > 0) {
+        size_t row_bytes = part.bytes / (size_t)aotc_program_rows(plan);
+        part.start += (size_t)instance->first_row * row_bytes;
+        part.bytes = (size_t)instance->row_count * row_bytes;
+    }
+    return part;
+}
+
+static bool is_short_of_rows(const aotc_instance *instance)
+{
+    return instance->row_count < aotc_program_rows(instance->plan);
+}
+
+/* Spare rows repeat real ones, which are sure to be valid input. */
+static void fill_with_rows(unsigned char *to, size_t bytes, aotc_part part)
+{
+    for (size_t at = 0; at < bytes; at += part.bytes)
+        memcpy(to + at, part.start, bytes - at < part.bytes ? bytes - at : part.bytes);
+}
+
+void aotc_instance_bind_part(aotc_instance *instance)
+{
+    const aotc_plan *plan = instance->plan;
+    unsigned char *spare = instance->spare_rows;
+    bool moved = instance->bound != plan;
+    for (size_t port = 0; port < aotc_plan_port_count(plan); port++) {
+        aotc_part part = aotc_instance_part(instance, port);
+        void *start = is_short_of_rows(instance) ? spare : part.start;
+        if (is_short_of_rows(instance)) {
+            if (port < aotc_plan_input_count(plan))
+                fill_with_rows(spare, plan->ports[port].bytes, part);
+            spare += aotc_round_up((int64_t)plan->ports[port].bytes, AOTC_CACHE_LINE);
+        }
+        moved |= instance->ports[port] != start;
+        instance->ports[port] = start;
+    }
+    aotc_spaces spaces = {instance->arena, (void *)plan->weights, NULL, instance->ports};
+    if (moved)
         aotc_instance_locate_operands(instance, &spaces);
-    instance->bound = true;
-    return AOTC_OK;
+    instance->bound = plan;
+}
+
+void aotc_instance_return_part(const aotc_instance *instance)
+{
+    const aotc_plan *plan = instance->plan;
+    if (!is_short_of_rows(instance))
+        return;
+    for (size_t port = aotc_plan_input_count(plan); port < aotc_plan_port_count(plan); port++) {
+        aotc_part part = aotc_instance_part(instance, port);
+        memcpy(part.start, instance->ports[port], part.bytes);
+    }
 }

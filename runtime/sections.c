@@ -23,28 +23,27 @@ static const uint32_t section_record_bytes[AOTC_SECTION_COUNT] = {
     [AOTC_SECTION_LAUNCHES] = sizeof(aotc_plan_launch),
 };
 
-static aotc_status check_header(const aotc_plan *plan, aotc_diag *diag)
+static aotc_status check_header(const aotc_plan_header *header, size_t size, aotc_diag *diag)
 {
-    const aotc_plan_header *header = plan->bytes;
-    if (plan->size < sizeof header->magic ||
+    if (size < sizeof header->magic ||
         memcmp(header->magic, AOTC_PLAN_MAGIC, sizeof header->magic) != 0)
         return aotc_fail(diag, AOTC_ERR_FORMAT,
                          "not a plan; make one with 'aotc MODEL.json -o MODEL.plan'");
-    if (plan->size < sizeof *header)
-        return aotc_fail(diag, AOTC_ERR_FORMAT, "the plan is cut short, at %zu bytes", plan->size);
+    if (size < sizeof *header)
+        return aotc_fail(diag, AOTC_ERR_FORMAT, "the plan is cut short, at %zu bytes", size);
     if (header->version > AOTC_PLAN_VERSION)
         return aotc_fail(diag, AOTC_ERR_UNSUPPORTED,
                          "the plan has format version %" PRIu32 ", and this runtime (%s) reads up "
                          "to version %d; use a newer runtime, or compile it with this release",
                          header->version, aotc_version(), AOTC_PLAN_VERSION);
-    if (header->file_bytes != plan->size)
+    if (header->file_bytes != size)
         return aotc_fail(diag, AOTC_ERR_FORMAT,
                          "the plan is %s: it has %zu bytes and should have %" PRIu64
                          "; copy or compile it again",
-                         plan->size < header->file_bytes ? "cut short" : "damaged", plan->size,
+                         size < header->file_bytes ? "cut short" : "damaged", size,
                          header->file_bytes);
     if (header->version == 0 ||
-        header->checksum != aotc_checksum(header + 1, plan->size - sizeof *header))
+        header->checksum != aotc_checksum(header + 1, size - sizeof *header))
         return aotc_fail(diag, AOTC_ERR_FORMAT,
                          "the plan is damaged: its %s is wrong; copy or compile it again",
                          header->version == 0 ? "version" : "checksum");
@@ -62,43 +61,59 @@ static bool section_fits(const aotc_plan_section *section, size_t table_end, siz
            (section->bytes == 0 || section->offset >= table_end);
 }
 
-static bool read_table(aotc_plan *plan, const void *starts[AOTC_SECTION_COUNT])
+static bool check_table(const aotc_plan_header *header, size_t size, uint32_t *out_program_count)
 {
-    const unsigned char *bytes = plan->bytes;
-    const aotc_plan_header *header = plan->bytes;
     const aotc_plan_section *table = (const void *)(header + 1);
     size_t table_end = sizeof *header + header->section_count * sizeof *table;
-    if (table_end > plan->size)
+    if (table_end > size)
         return false;
-    size_t first_section = plan->size;
-    uint32_t seen = 0;
+    size_t first_section = size;
+    uint32_t program = 0, seen = 0;
     for (const aotc_plan_section *entry = table; entry < table + header->section_count; entry++) {
-        if (!section_fits(entry, table_end, plan->size) || (seen >> entry->tag & 1))
+        if (entry->program == program + 1 && entry->program < AOTC_PLAN_MAX_PROGRAMS) {
+            program++;
+            seen = 1U << AOTC_SECTION_WEIGHTS;
+        }
+        if (entry->program != program || !section_fits(entry, table_end, size) ||
+            (seen >> entry->tag & 1))
             return false;
         seen |= 1U << entry->tag;
-        starts[entry->tag] = bytes + entry->offset;
-        plan->counts[entry->tag] = entry->bytes / entry->record_bytes;
         if (entry->bytes > 0 && entry->offset < first_section)
             first_section = entry->offset;
     }
     /* The checksum leaves out the header. Too low a count shows as an entry in the padding. */
     for (size_t i = table_end; i < first_section; i++) {
-        if (bytes[i] != 0)
+        if (((const unsigned char *)header)[i] != 0)
             return false;
     }
+    *out_program_count = program + 1;
     return true;
 }
 
-aotc_status aotc_plan_find_sections(aotc_plan *plan, aotc_diag *diag)
+aotc_status aotc_plan_check_envelope(const void *bytes, size_t size, uint32_t *out_program_count,
+                                     aotc_diag *diag)
 {
-    AOTC_TRY(check_header(plan, diag));
-    const void *starts[AOTC_SECTION_COUNT];
-    for (size_t tag = 0; tag < AOTC_SECTION_COUNT; tag++)
-        starts[tag] = plan->bytes;
-    if (!read_table(plan, starts))
+    AOTC_TRY(check_header(bytes, size, diag));
+    if (!check_table(bytes, size, out_program_count))
         return aotc_fail(diag, AOTC_ERR_FORMAT,
                          "the plan is damaged: its table of sections is wrong; copy or compile it "
                          "again");
+    return AOTC_OK;
+}
+
+void aotc_plan_find_sections(aotc_plan *plan, uint32_t program)
+{
+    const aotc_plan_header *header = plan->bytes;
+    const aotc_plan_section *table = (const void *)(header + 1);
+    const void *starts[AOTC_SECTION_COUNT];
+    for (size_t tag = 0; tag < AOTC_SECTION_COUNT; tag++)
+        starts[tag] = plan->bytes;
+    for (const aotc_plan_section *entry = table; entry < table + header->section_count; entry++) {
+        if (entry->program == program || entry->tag == AOTC_SECTION_WEIGHTS) {
+            starts[entry->tag] = (const unsigned char *)plan->bytes + entry->offset;
+            plan->counts[entry->tag] = entry->bytes / entry->record_bytes;
+        }
+    }
     plan->strings = starts[AOTC_SECTION_STRINGS];
     plan->numbers = starts[AOTC_SECTION_NUMBERS];
     plan->program = starts[AOTC_SECTION_PROGRAMS];
@@ -114,5 +129,4 @@ aotc_status aotc_plan_find_sections(aotc_plan *plan, aotc_diag *diag)
     plan->weights = starts[AOTC_SECTION_WEIGHTS];
     plan->modules = starts[AOTC_SECTION_MODULES];
     plan->launches = starts[AOTC_SECTION_LAUNCHES];
-    return AOTC_OK;
 }

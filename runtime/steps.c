@@ -75,8 +75,8 @@ static int run_slices(const void *context, uint32_t thread, int64_t first, int64
         void *result = running->kernel
                            ? workspace->scratch
                            : address_in(running, step->operands.count - 1, slice->output_offset);
-        int failure = aotc_caller_run(workspace->caller, running->index, (uint64_t)i,
-                                      address_in(running, 0, slice->source_offset),
+        int failure = aotc_caller_run(running->instance->current->callers[thread], running->index,
+                                      (uint64_t)i, address_in(running, 0, slice->source_offset),
                                       address_in(running, 1, slice->weights_offset), result);
         if (failure)
             return failure;
@@ -94,7 +94,7 @@ static aotc_status run_library(const running_step *running, uint32_t thread, aot
                                    run_slices, running);
     if (!failure)
         return AOTC_OK;
-    return aotc_library_status(aotc_calls_library(instance->plan->shared->calls), failure,
+    return aotc_library_status(aotc_calls_library(instance->plan->state->calls), failure,
                                "run a primitive", diag);
 }
 
@@ -229,7 +229,7 @@ aotc_status aotc_run_step(void *instance, uint32_t step, uint32_t thread, aotc_d
     running.step = &plan->steps[step];
     running.addresses = running.instance->addresses + running.step->operands.first;
     if (running.step->kernel != AOTC_PLAN_NONE) {
-        const void *entry = plan->shared->code.start + plan->kernels[running.step->kernel];
+        const void *entry = plan->state->code.start + plan->kernels[running.step->kernel];
         memcpy(&running.kernel, &entry, sizeof running.kernel);
     }
     aotc_status status;

@@ -10,6 +10,7 @@
 #ifndef AOTC_RUNTIME_H
 #define AOTC_RUNTIME_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -41,12 +42,22 @@ AOTC_API AOTC_MUST_USE aotc_status aotc_plan_load_memory(const void *bytes, size
 /* Gives up the caller's hold on the plan, which ends with its last instance. Accepts NULL. */
 AOTC_API void aotc_plan_release(aotc_plan *plan);
 
-/* The plan's inputs and outputs. A signature lasts as long as its plan; an index past the last
- * gives NULL. */
+/* The plan's inputs and outputs, in its first shape set. A signature lasts as long as its plan; an
+ * index past the last gives NULL. */
 AOTC_API size_t aotc_plan_input_count(const aotc_plan *plan);
 AOTC_API size_t aotc_plan_output_count(const aotc_plan *plan);
 AOTC_API const aotc_signature *aotc_plan_input(const aotc_plan *plan, size_t index);
 AOTC_API const aotc_signature *aotc_plan_output(const aotc_plan *plan, size_t index);
+
+/* The same for each set of shapes that the plan was compiled for. Names and types are the same in
+ * all sets. */
+AOTC_API size_t aotc_plan_shape_set_count(const aotc_plan *plan);
+AOTC_API const aotc_signature *aotc_plan_set_input(const aotc_plan *plan, size_t set, size_t index);
+AOTC_API const aotc_signature *aotc_plan_set_output(const aotc_plan *plan, size_t set,
+                                                    size_t index);
+/* Whether every set also takes any other extent, the same for all inputs, along their first axis.
+ * That is so where the compiler has shown that no row affects another's results. */
+AOTC_API bool aotc_plan_takes_any_batch(const aotc_plan *plan);
 
 AOTC_API const char *aotc_signature_name(const aotc_signature *signature);
 AOTC_API aotc_dtype aotc_signature_dtype(const aotc_signature *signature);
@@ -89,7 +100,8 @@ AOTC_API void aotc_instance_destroy(aotc_instance *instance);
  * Failure:   AOTC_ERR_LIBRARY, naming the first call that failed. The instance is gone even so. */
 AOTC_API aotc_status aotc_instance_close(aotc_instance *instance, aotc_diag *diag);
 
-/* Says where runs find an input: dense, row-major, and aligned for its type.
+/* Says where runs find an input: dense, row-major, and aligned for its type. The inputs'
+ * shapes choose the shape set.
  * For a CUDA plan, inputs and outputs may each be in the host's memory or in the device's.
  * Ownership: `data` is read anew during each run, and is never changed.
  * Failure:   AOTC_ERR_ARGUMENT if the type or the shape is not one that the plan was built for. */
@@ -98,8 +110,15 @@ AOTC_API AOTC_MUST_USE aotc_status aotc_instance_set_input(aotc_instance *instan
                                                            const int64_t *shape, const void *data,
                                                            aotc_diag *diag);
 
+/* An output's signature for the inputs that are now set.
+ * Ownership: it lasts until an input is set again.
+ * Failure:   AOTC_ERR_ARGUMENT if an input is not set, or no one shape set takes them all. */
+AOTC_API AOTC_MUST_USE aotc_status aotc_instance_output(aotc_instance *instance, size_t index,
+                                                        const aotc_signature **out,
+                                                        aotc_diag *diag);
+
 /* Says where runs write an output. The buffer is aligned for its type and overlaps no other.
- * Failure:   AOTC_ERR_ARGUMENT if `capacity`, in bytes, is too small. */
+ * Failure:   AOTC_ERR_ARGUMENT if `capacity`, in bytes, is too small for any run. */
 AOTC_API AOTC_MUST_USE aotc_status aotc_instance_set_output(aotc_instance *instance, size_t index,
                                                             void *data, size_t capacity,
                                                             aotc_diag *diag);
@@ -108,9 +127,10 @@ AOTC_API AOTC_MUST_USE aotc_status aotc_instance_set_output(aotc_instance *insta
  * leaves the caller's floating-point mode as it was. The instance stays usable after a failure.
  * Threads:   after a fork(), the child may go on using the instance, which then has one thread;
  *            for a CUDA plan it gets AOTC_ERR_UNSUPPORTED.
- * Failure:   AOTC_ERR_ARGUMENT if an input or output is not set or an output overlaps another
- *            buffer; AOTC_ERR_MODEL if a layer has no answer for its data (an index out of range,
- *            say); AOTC_ERR_LIBRARY and AOTC_ERR_MEMORY from a library. */
+ * Failure:   AOTC_ERR_ARGUMENT if an input or output is not set, the inputs are of different shape
+ * sets, or an output is too small or overlaps another buffer; AOTC_ERR_MODEL if a layer has no
+ * answer for its data (an index out of range, say); AOTC_ERR_LIBRARY and AOTC_ERR_MEMORY from a
+ * library. */
 AOTC_API AOTC_MUST_USE aotc_status aotc_instance_run(aotc_instance *instance, aotc_diag *diag);
 
 /* Queues a run of a CUDA plan after the work that is on `stream`, a CUstream or cudaStream_t of the

@@ -98,21 +98,25 @@ static void capture(aotc_cuda_state *state)
     AOTC_CUDA_RELEASE(&calls, cuGraphDestroy, graph);
 }
 
+/* Where the batch is too small, its rows are repeated. */
 static void copy_inputs(aotc_cuda_calls *calls, const aotc_cuda_state *state)
 {
-    const aotc_instance *instance = state->instance;
-    for (size_t i = 0; i < aotc_plan_input_count(instance->plan); i++)
-        aotc_cuda_copy(calls, state->ports[i], instance->ports[i], instance->plan->ports[i].bytes,
-                       state->lanes[0].stream);
+    const aotc_plan *plan = state->instance->plan;
+    for (size_t i = 0; i < aotc_plan_input_count(plan); i++) {
+        aotc_part part = aotc_instance_part(state->instance, i);
+        for (size_t at = 0, end = plan->ports[i].bytes; at < end; at += part.bytes)
+            aotc_cuda_copy(calls, (unsigned char *)state->ports[i] + at, part.start,
+                           end - at < part.bytes ? end - at : part.bytes, state->lanes[0].stream);
+    }
 }
 
 static void copy_outputs(aotc_cuda_calls *calls, const aotc_cuda_state *state)
 {
-    const aotc_instance *instance = state->instance;
-    const aotc_plan *plan = instance->plan;
-    for (size_t i = aotc_plan_input_count(plan); i < aotc_plan_port_count(plan); i++)
-        aotc_cuda_copy(calls, instance->ports[i], state->ports[i], plan->ports[i].bytes,
-                       state->lanes[0].stream);
+    const aotc_plan *plan = state->instance->plan;
+    for (size_t i = aotc_plan_input_count(plan); i < aotc_plan_port_count(plan); i++) {
+        aotc_part part = aotc_instance_part(state->instance, i);
+        aotc_cuda_copy(calls, part.start, state->ports[i], part.bytes, state->lanes[0].stream);
+    }
 }
 
 static void queue_run(aotc_cuda_calls *calls, aotc_cuda_state *state)

@@ -44,7 +44,8 @@ static void load_kernels(aotc_cuda_calls *calls, const aotc_plan *plan, aotc_res
 static void unload(aotc_cuda_calls *calls, aotc_resident *resident)
 {
     AOTC_CUDA_RELEASE(calls, cuModuleUnload, resident->module);
-    AOTC_CUDA_RELEASE(calls, cuMemFree, resident->weights);
+    if (!resident->borrows_weights)
+        AOTC_CUDA_RELEASE(calls, cuMemFree, resident->weights);
     free(resident);
 }
 
@@ -60,7 +61,11 @@ static aotc_resident *load(aotc_cuda_calls *calls, const aotc_cuda_state *state)
     resident->device = state->device;
     if (launches > 0)
         load_kernels(calls, plan, resident);
-    if (bytes > 0) {
+    const aotc_instance_program *first_set = state->instance->programs;
+    if (plan != first_set->plan) {
+        resident->weights = ((const aotc_cuda_state *)first_set->device)->resident->weights;
+        resident->borrows_weights = true;
+    } else if (bytes > 0) {
         CUstream stream = state->lanes[0].stream;
         AOTC_CUDA(calls, cuMemAlloc, &resident->weights, bytes);
         aotc_cuda_copy(calls, aotc_device_pointer(resident->weights), plan->weights, bytes, stream);
@@ -74,7 +79,7 @@ static aotc_resident *load(aotc_cuda_calls *calls, const aotc_cuda_state *state)
 
 static aotc_resident **place_in_list(const aotc_cuda_state *state)
 {
-    aotc_resident **place = &state->instance->plan->shared->residents;
+    aotc_resident **place = &state->instance->plan->state->residents;
     while (*place && (*place)->device != state->device)
         place = &(*place)->next;
     return place;

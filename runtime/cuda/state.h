@@ -9,12 +9,13 @@
 #include "runtime/cuda/api.h"
 #include "runtime/instance.h"
 
-/* The weights and kernels of one plan on one device, which its instances there share. */
+/* The weights and kernels of one program on one device, which its instances there share. */
 typedef struct aotc_resident {
     struct aotc_resident *next;
     CUdevice device;
     size_t users;
     CUdeviceptr weights;
+    bool borrows_weights; /* from the first shape set, which every instance also holds */
     CUmodule module;
     CUfunction functions[]; /* by launch */
 } aotc_resident;

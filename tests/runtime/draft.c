@@ -180,7 +180,8 @@ void draft_seal(draft *d)
     d->size = aotc_round_up(sizeof header + sizeof table, AOTC_PLAN_ALIGNMENT);
     for (uint32_t tag = 0; tag < AOTC_SECTION_COUNT; tag++) {
         uint32_t record_bytes = sections[tag].record_bytes;
-        table[tag] = (aotc_plan_section){tag, record_bytes, d->size, d->counts[tag] * record_bytes};
+        table[tag] = (aotc_plan_section){(uint16_t)tag, 0, record_bytes, d->size,
+                                         d->counts[tag] * record_bytes};
         d->size += aotc_round_up(table[tag].bytes, AOTC_PLAN_ALIGNMENT);
     }
     free(d->bytes);

@@ -172,7 +172,7 @@ static void malformed_records_are_refused(void **state)
     (void)state;
     draft *d;
     REFUSE(d->counts[AOTC_SECTION_STRINGS]--, "strings do not end");
-    REFUSE(d->counts[AOTC_SECTION_PROGRAMS] = 0, "exactly one program");
+    REFUSE(d->counts[AOTC_SECTION_PROGRAMS] = 0, "exactly one record");
     REFUSE(d->program.cpu = 5000, "target is no string");
     REFUSE(d->program.outputs.count = UINT32_MAX, "inputs or outputs");
     REFUSE(d->program.steps.count++, "all the steps");

@@ -1,0 +1,161 @@
+#include "compiler/build.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "aotc/runtime.h"
+#include "codegen/plan_merger.h"
+#include "compiler/shape_sets.h"
+#include "runtime/cpu.h"
+
+typedef struct processor {
+    const char *name;
+    aotc_target target;
+} processor;
+
+typedef struct build {
+    const aotc_build_request *request;
+    aotc_arena arena;
+    aotc_shape_sets sets;
+    AOTC_LIST(processor) processors; /* the most capable first */
+    aotc_plan_merger merger;
+    aotc_compiled *plan;
+    aotc_diag *diag;
+} build;
+
+/* Each level of instructions has those of the one below, so the longer list is the better. Of two
+ * names for one level, only the first could ever be chosen. */
+static aotc_status add_processor(build *b, const char *name)
+{
+    aotc_compile_options options = b->request->compile;
+    processor added = {options.cpu = name};
+    if (!options.for_cuda)
+        AOTC_TRY(aotc_compile_target(&options, &added.target, b->diag));
+    size_t at = 0, count = b->processors.count;
+    for (; at < count; at++) {
+        const char *known = b->processors.items[at].target.features;
+        if (strcmp(known, added.target.features) == 0)
+            return AOTC_OK;
+        if (strlen(known) < strlen(added.target.features))
+            break;
+    }
+    if (!aotc_list_push(&b->arena, &b->processors, added))
+        return aotc_out_of_memory(b->diag);
+    memmove(b->processors.items + at + 1, b->processors.items + at, (count - at) * sizeof added);
+    b->processors.items[at] = added;
+    return AOTC_OK;
+}
+
+static aotc_status list_processors(build *b)
+{
+    const char *list = b->request->compile.cpu;
+    if (!list)
+        return add_processor(b, NULL);
+    for (const char *rest = list;; rest++) {
+        int length = (int)strcspn(rest, ",");
+        if (length == 0)
+            return aotc_fail(b->diag, AOTC_ERR_ARGUMENT,
+                             "--cpu %s: expected names with commas, as in x86-64-v2,x86-64-v3",
+                             list);
+        const char *name = aotc_arena_format(&b->arena, "%.*s", length, rest);
+        AOTC_TRY(name ? add_processor(b, name) : aotc_out_of_memory(b->diag));
+        rest += length;
+        if (!*rest)
+            return AOTC_OK;
+    }
+}
+
+static aotc_status call_hook(aotc_program_hook hook, const aotc_program_request *program,
+                             aotc_diag *diag)
+{
+    return hook.call ? hook.call(hook.context, program, diag) : AOTC_OK;
+}
+
+static aotc_status keep(build *b, aotc_program_request *program, aotc_compiled *compiled)
+{
+    program->compiled = compiled;
+    AOTC_TRY(call_hook(b->request->after, program, b->diag));
+    if (program->count > 1)
+        return aotc_plan_merger_add(&b->merger, compiled, program->shape_set, b->diag);
+    *b->plan = (aotc_compiled){compiled->bytes, compiled->size};
+    compiled->bytes = NULL;
+    return AOTC_OK;
+}
+
+static aotc_status build_program(build *b, aotc_program_request program, aotc_arena *arena)
+{
+    AOTC_TRY(call_hook(b->request->before, &program, b->diag));
+    aotc_graph *graph = NULL;
+    AOTC_TRY(aotc_model_import(program.model, program.import, arena, &graph, b->diag));
+    aotc_compile_options options = *program.compile;
+    options.independent_rows = aotc_batch_can_be_split(program.model, program.import, graph);
+    aotc_compiled compiled;
+    AOTC_TRY(aotc_compile(graph, &options, &compiled, b->diag));
+    aotc_status status = keep(b, &program, &compiled);
+    free(compiled.bytes);
+    return status;
+}
+
+static aotc_status build_for_processor(build *b, size_t number)
+{
+    const processor *chosen = &b->processors.items[number];
+    aotc_packing_memory packings = {&b->arena};
+    aotc_compile_options options = b->request->compile;
+    options.cpu = chosen->name;
+    options.advisor.packings = b->sets.count > 1 ? &packings : NULL;
+    aotc_program_request program = {b->request->model, .compile = &options,
+                                    .count = b->processors.count * b->sets.count};
+    program.runs_here =
+        options.for_cuda || aotc_cpu_check(AOTC_TRIPLE, chosen->target.features, NULL) == AOTC_OK;
+    for (uint32_t set = 0; set < b->sets.count; set++) {
+        program.import = &b->sets.items[set];
+        program.shape_set = set;
+        aotc_arena arena = {0};
+        aotc_status status = build_program(b, program, &arena);
+        aotc_arena_release(&arena);
+        if (status != AOTC_OK && b->sets.count > 1) {
+            aotc_diag_append(b->diag, "; that is in the shape set");
+            aotc_append_shape_set(program.import, b->diag);
+        }
+        AOTC_TRY(status);
+    }
+    return AOTC_OK;
+}
+
+static aotc_status build_all(build *b)
+{
+    const aotc_build_request *request = b->request;
+    AOTC_TRY(list_processors(b));
+    AOTC_TRY(aotc_list_shape_sets(request->model, &request->import, request->batches,
+                                  request->batch_count, &b->arena, &b->sets, b->diag));
+    size_t count = b->processors.count * b->sets.count;
+    if (count > AOTC_PLAN_MAX_PROGRAMS)
+        return aotc_fail(b->diag, AOTC_ERR_LIMIT,
+                         "these shape sets and processors make %zu programs; a plan has at most %d",
+                         count, AOTC_PLAN_MAX_PROGRAMS);
+    for (size_t i = 0; i < b->processors.count; i++)
+        AOTC_TRY(build_for_processor(b, i));
+    if (count == 1)
+        return AOTC_OK;
+    AOTC_TRY(aotc_plan_merger_finish(&b->merger, &b->plan->bytes, &b->plan->size, b->diag));
+    /* The loader's checks are the ones that say whether the programs go together. */
+    aotc_plan *loaded = NULL;
+    aotc_status status = aotc_plan_load_memory(b->plan->bytes, b->plan->size, &loaded, b->diag);
+    aotc_plan_release(loaded);
+    return status;
+}
+
+aotc_status aotc_build_plan(const aotc_build_request *request, aotc_compiled *out_plan,
+                            aotc_diag *diag)
+{
+    *out_plan = (aotc_compiled){0};
+    build b = {request, .plan = out_plan, .diag = diag};
+    aotc_status status = build_all(&b);
+    aotc_arena_release(&b.merger.arena);
+    aotc_arena_release(&b.arena);
+    if (status != AOTC_OK) {
+        free(out_plan->bytes);
+        *out_plan = (aotc_compiled){0};
+    }
+    return status;
+}

@@ -1,0 +1,199 @@
+#include "compiler/shape_sets.h"
+
+#include <string.h>
+
+#include "compiler/rows.h"
+
+enum {
+    /* Batch sizes at which a model is imported to see how it depends on them. */
+    SMALL_PROBE = 3,
+    LARGE_PROBE = 1009
+};
+
+typedef AOTC_LIST(aotc_input_spec) spec_list;
+
+/* The `wanted`-th spec of this name, or the last if there are fewer. */
+static const aotc_input_spec *find_spec(const aotc_import_options *options, const char *name,
+                                        size_t wanted, size_t *out_count)
+{
+    const aotc_input_spec *found = NULL;
+    *out_count = 0;
+    for (size_t i = 0; i < options->input_count; i++) {
+        if (strcmp(options->inputs[i].name, name) == 0 && (*out_count)++ <= wanted)
+            found = &options->inputs[i];
+    }
+    return found;
+}
+
+static aotc_status count_sets(const aotc_import_options *given, size_t *out_count, aotc_diag *diag)
+{
+    const char *leader = NULL;
+    *out_count = 1;
+    for (size_t i = 0; i < given->input_count; i++) {
+        size_t count = 0;
+        find_spec(given, given->inputs[i].name, 0, &count);
+        if (count == 1)
+            continue;
+        if (leader && count != *out_count)
+            return aotc_fail(diag, AOTC_ERR_ARGUMENT,
+                             "input '%s' has %zu shapes and input '%s' has %zu; give each input "
+                             "one shape for each set, or one for all",
+                             leader, *out_count, given->inputs[i].name, count);
+        leader = given->inputs[i].name;
+        *out_count = count;
+    }
+    return AOTC_OK;
+}
+
+/* A type that is given with one of an input's shapes holds for all. */
+static aotc_status spread_type(const aotc_import_options *given, aotc_input_spec *spec,
+                               aotc_diag *diag)
+{
+    for (size_t i = 0; i < given->input_count; i++) {
+        const aotc_input_spec *other = &given->inputs[i];
+        if (other->dtype_choice != AOTC_DTYPE_EXACT || strcmp(other->name, spec->name) != 0)
+            continue;
+        if (spec->dtype_choice == AOTC_DTYPE_EXACT && spec->dtype != other->dtype)
+            return aotc_fail(diag, AOTC_ERR_ARGUMENT,
+                             "input '%s' is given as %s and as %s; in one plan it has one type",
+                             spec->name, aotc_dtype_name(spec->dtype),
+                             aotc_dtype_name(other->dtype));
+        spec->dtype = other->dtype;
+        spec->dtype_choice = AOTC_DTYPE_EXACT;
+    }
+    return AOTC_OK;
+}
+
+static aotc_import_options with_specs(const aotc_import_options *options, spec_list specs)
+{
+    aotc_import_options changed = *options;
+    changed.inputs = specs.items;
+    changed.input_count = specs.count;
+    return changed;
+}
+
+static aotc_status pick_set(const aotc_import_options *given, size_t number, aotc_arena *arena,
+                            aotc_import_options *out_set, aotc_diag *diag)
+{
+    spec_list specs = {0};
+    for (size_t i = 0; i < given->input_count; i++) {
+        size_t count = 0;
+        if (find_spec(given, given->inputs[i].name, 0, &count) != &given->inputs[i])
+            continue;
+        aotc_input_spec spec = *find_spec(given, given->inputs[i].name, number, &count);
+        AOTC_TRY(spread_type(given, &spec, diag));
+        if (!aotc_list_push(arena, &specs, spec))
+            return aotc_out_of_memory(diag);
+    }
+    *out_set = with_specs(given, specs);
+    return AOTC_OK;
+}
+
+/* `graph` was imported with `set`, and also has the inputs whose shapes the model's files gave. */
+static aotc_status with_batch(const aotc_import_options *set, const aotc_graph *graph,
+                              int64_t batch, aotc_arena *arena, aotc_import_options *out_set,
+                              aotc_diag *diag)
+{
+    spec_list specs = {0};
+    for (size_t i = 0; i < graph->inputs.count; i++) {
+        aotc_tensor input = aotc_tensor_of(graph, graph->inputs.items[i].value);
+        aotc_input_spec spec = {aotc_arena_string(arena, graph->inputs.items[i].name), input.shape,
+                                input.dtype, AOTC_DTYPE_EXACT};
+        spec.shape.dims[0] = batch;
+        if (!spec.name || !aotc_list_push(arena, &specs, spec))
+            return aotc_out_of_memory(diag);
+        if (!aotc_shape_valid(&spec.shape))
+            return aotc_fail(diag, AOTC_ERR_LIMIT, "input '%s' would have too many elements, as %s",
+                             spec.name, AOTC_SHAPE_TEXT(&spec.shape));
+    }
+    *out_set = with_specs(set, specs);
+    return AOTC_OK;
+}
+
+static aotc_status add_set(aotc_shape_sets *sets, const aotc_import_options *set, aotc_arena *arena,
+                           aotc_diag *diag)
+{
+    for (size_t known = 0; known < sets->count; known++) {
+        size_t same = 0;
+        while (same < set->input_count &&
+               aotc_shape_equal(&set->inputs[same].shape, &sets->items[known].inputs[same].shape))
+            same++;
+        if (same == set->input_count) {
+            aotc_diag_set(diag, "two shape sets are the same,");
+            aotc_append_shape_set(set, diag);
+            return AOTC_ERR_ARGUMENT;
+        }
+    }
+    return aotc_list_push(arena, sets, *set) ? AOTC_OK : aotc_out_of_memory(diag);
+}
+
+static aotc_status add_batches(const aotc_model *model, const aotc_import_options *set,
+                               const int64_t *batches, size_t batch_count, aotc_arena *arena,
+                               aotc_shape_sets *sets, aotc_diag *diag)
+{
+    aotc_arena scratch = {0};
+    aotc_graph *graph = NULL;
+    aotc_status status = aotc_model_import(model, set, &scratch, &graph, diag);
+    if (status == AOTC_OK && aotc_batch_of(graph) == 0)
+        status = aotc_fail(diag, AOTC_ERR_ARGUMENT,
+                           "--batch sets the first extent of every input, but this model's inputs "
+                           "have none in common; give --shape once for each batch size instead");
+    for (size_t i = 0; status == AOTC_OK && i < batch_count; i++) {
+        aotc_import_options batched;
+        status = with_batch(set, graph, batches[i], arena, &batched, diag);
+        if (status == AOTC_OK)
+            status = add_set(sets, &batched, arena, diag);
+    }
+    aotc_arena_release(&scratch);
+    return status;
+}
+
+aotc_status aotc_list_shape_sets(const aotc_model *model, const aotc_import_options *given,
+                                 const int64_t *batches, size_t batch_count, aotc_arena *arena,
+                                 aotc_shape_sets *out_sets, aotc_diag *diag)
+{
+    *out_sets = (aotc_shape_sets){0};
+    size_t count = 0;
+    AOTC_TRY(count_sets(given, &count, diag));
+    for (size_t number = 0; number < count; number++) {
+        aotc_import_options set;
+        AOTC_TRY(pick_set(given, number, arena, &set, diag));
+        AOTC_TRY(batch_count ? add_batches(model, &set, batches, batch_count, arena, out_sets, diag)
+                             : add_set(out_sets, &set, arena, diag));
+    }
+    return AOTC_OK;
+}
+
+void aotc_append_shape_set(const aotc_import_options *set, aotc_diag *diag)
+{
+    for (size_t i = 0; i < set->input_count; i++)
+        aotc_diag_append(diag, "%s '%s' as %s", i ? "," : " with", set->inputs[i].name,
+                         AOTC_SHAPE_TEXT(&set->inputs[i].shape));
+}
+
+static aotc_graph *probe(const aotc_model *model, const aotc_import_options *set,
+                         const aotc_graph *graph, int64_t batch, aotc_arena *arena)
+{
+    aotc_import_options batched;
+    aotc_graph *imported = NULL;
+    aotc_diag ignored;
+    bool works = with_batch(set, graph, batch, arena, &batched, &ignored) == AOTC_OK &&
+                 aotc_model_import(model, &batched, arena, &imported, &ignored) == AOTC_OK;
+    return works ? imported : NULL;
+}
+
+bool aotc_batch_can_be_split(const aotc_model *model, const aotc_import_options *set,
+                             const aotc_graph *graph)
+{
+    int64_t batch = aotc_batch_of(graph);
+    if (batch == 0)
+        return false;
+    aotc_arena arena = {0};
+    /* The graph itself is the best witness of what the model does at its own size. */
+    const aotc_graph *small = batch > 1 ? graph : probe(model, set, graph, SMALL_PROBE, &arena);
+    int64_t larger = batch < LARGE_PROBE ? LARGE_PROBE : batch + 1;
+    const aotc_graph *large = small ? probe(model, set, graph, larger, &arena) : NULL;
+    bool can = large && aotc_rows_are_independent(small, large) && aotc_keeps_axes(graph, large);
+    aotc_arena_release(&arena);
+    return can;
+}
