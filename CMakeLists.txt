@@ -1,15 +1,26 @@
 cmake_minimum_required(VERSION 3.22)
-project(aotc VERSION 0.1.0 LANGUAGES C)
+project(aotc VERSION 0.1.0 LANGUAGES C DESCRIPTION "Ahead-of-time compiler for MXNet models")
 
 set(AOTC_DEPS "${PROJECT_SOURCE_DIR}/.deps" CACHE PATH "Where scripts/setup.sh installed things")
 set(AOTC_SANITIZE "" CACHE STRING "What to pass to -fsanitize=, such as address,undefined")
-option(AOTC_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+string(COMPARE NOTEQUAL "${CMAKE_CROSSCOMPILING}" TRUE native)
+option(AOTC_COMPILER "Build the compiler, and not only the runtime" ${native})
+option(AOTC_TESTS "Build the tests, which need the compiler" ${PROJECT_IS_TOP_LEVEL})
 option(AOTC_WERROR "Treat warnings as errors" ${PROJECT_IS_TOP_LEVEL})
+option(AOTC_INSTALL "Install aotc with cmake --install, and package it" ${PROJECT_IS_TOP_LEVEL})
 
-include(GNUInstallDirs)
+# Inside another project, only what that one uses is built.
+if(NOT PROJECT_IS_TOP_LEVEL AND NOT AOTC_INSTALL)
+    set_property(DIRECTORY PROPERTY EXCLUDE_FROM_ALL TRUE)
+endif()
+
 include(cmake/flags.cmake)
 include(cmake/dependencies.cmake)
-include(cmake/cuda.cmake)
+if(native)
+    include(cmake/cuda.cmake)
+endif()
+include(cmake/layout.cmake)
+include(cmake/package/aotc-add-model.cmake)
 
 # The runtime needs only libc. It opens oneDNN or NVIDIA's libraries when a plan calls for them.
 file(GLOB_RECURSE runtime_sources CONFIGURE_DEPENDS base/*.c runtime/*.c)
@@ -17,35 +28,44 @@ if(NOT AOTC_WITH_CUDA)
     list(FILTER runtime_sources EXCLUDE REGEX "/runtime/(cuda/[^/]*|streams/cuda\\.c)$")
 endif()
 add_library(aotc_runtime_objects OBJECT ${runtime_sources})
-target_include_directories(aotc_runtime_objects PUBLIC include PRIVATE .)
-target_link_libraries(aotc_runtime_objects PUBLIC m Threads::Threads ${CMAKE_DL_LIBS})
-if(AOTC_DNNL_LIBRARY)
-    target_compile_definitions(aotc_runtime_objects PRIVATE
-                               AOTC_DNNL_LIBRARY="${AOTC_DNNL_LIBRARY}")
-endif()
+target_include_directories(aotc_runtime_objects PRIVATE .)
+set_source_files_properties(runtime/onednn_file.c PROPERTIES COMPILE_DEFINITIONS
+                            AOTC_BIN_TO_LIB="${bin_to_lib}")
 if(AOTC_WITH_CUDA)
     target_link_libraries(aotc_runtime_objects PRIVATE aotc::cuda)
 endif()
 
-add_library(aotc_runtime STATIC)
-target_link_libraries(aotc_runtime PUBLIC aotc_runtime_objects)
-
-add_library(aotc_runtime_shared SHARED)
-target_link_libraries(aotc_runtime_shared PUBLIC aotc_runtime_objects)
+add_library(aotc_runtime STATIC $<TARGET_OBJECTS:aotc_runtime_objects>)
+add_library(aotc_runtime_shared SHARED $<TARGET_OBJECTS:aotc_runtime_objects>)
 set_target_properties(aotc_runtime_shared PROPERTIES OUTPUT_NAME aotc_runtime
                       VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+foreach(target aotc_runtime_objects aotc_runtime aotc_runtime_shared)
+    target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                               $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+    target_link_libraries(${target} PUBLIC m Threads::Threads ${CMAKE_DL_LIBS})
+    # CMake puts this into the run path of what is built, and takes it out when that is installed.
+    target_link_directories(${target} PUBLIC $<BUILD_INTERFACE:${onednn_folder}>
+                            $<INSTALL_INTERFACE:${installed_onednn_folder}>)
+endforeach()
+foreach(name runtime runtime_shared)
+    add_library(aotc::${name} ALIAS aotc_${name})
+    set_target_properties(aotc_${name} PROPERTIES EXPORT_NAME ${name})
+endforeach()
 
-file(GLOB_RECURSE compiler_sources CONFIGURE_DEPENDS
-     ir/*.c frontend/*.c passes/*.c codegen/*.c compiler/*.c)
-add_library(aotc_compiler STATIC ${compiler_sources})
-set_target_properties(aotc_compiler PROPERTIES OUTPUT_NAME aotc)
-target_include_directories(aotc_compiler PUBLIC .)
-target_link_libraries(aotc_compiler PUBLIC aotc_runtime aotc::llvm PkgConfig::jansson
-                      PkgConfig::libarchive)
+if(AOTC_COMPILER)
+    file(GLOB_RECURSE compiler_sources CONFIGURE_DEPENDS
+         ir/*.c frontend/*.c passes/*.c codegen/*.c compiler/*.c)
+    add_library(aotc_compiler STATIC ${compiler_sources})
+    set_target_properties(aotc_compiler PROPERTIES OUTPUT_NAME aotc)
+    target_include_directories(aotc_compiler PUBLIC .)
+    target_link_libraries(aotc_compiler PUBLIC aotc_runtime aotc::llvm PkgConfig::jansson
+                          PkgConfig::libarchive)
 
-file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
-add_executable(aotc ${cli_sources})
-target_link_libraries(aotc PRIVATE aotc_compiler)
+    file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
+    add_executable(aotc ${cli_sources})
+    target_link_libraries(aotc PRIVATE aotc_compiler)
+    add_executable(aotc::aotc ALIAS aotc)
+endif()
 
 add_executable(classify_digit examples/classify_digit.c)
 target_link_libraries(classify_digit PRIVATE aotc_runtime)
@@ -55,10 +75,18 @@ target_compile_options(fma_peak PRIVATE -O2 -march=native -ffp-contract=fast)
 
 # Each further product, such as a binding or an example, has a file of its own.
 file(GLOB parts CONFIGURE_DEPENDS cmake/parts/*.cmake)
+if(NOT AOTC_COMPILER)
+    list(FILTER parts INCLUDE REGEX "/runtime-[^/]*$")
+    set(AOTC_TESTS OFF)
+endif()
 foreach(part IN LISTS parts)
     include("${part}")
 endforeach()
 
+if(AOTC_INSTALL)
+    include(cmake/install.cmake)
+    include(cmake/packages.cmake)
+endif()
 if(AOTC_TESTS)
     include(cmake/tests.cmake)
 endif()

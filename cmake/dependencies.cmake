@@ -3,6 +3,28 @@
 set(setup_hint "Run scripts/setup.sh to install it")
 
 find_package(Threads REQUIRED)
+
+# oneDNN is not linked: the runtime opens it. The soname rules out oneDNN 2; Debian 13 gives
+# version 3 one of its own.
+if(NOT EXISTS "${AOTC_DNNL_LIBRARY}")
+    unset(AOTC_DNNL_LIBRARY CACHE)
+endif()
+if(native)
+    find_library(AOTC_DNNL_LIBRARY NAMES libdnnl.so.3 libdnnl.so.3.6
+                 HINTS "${AOTC_DEPS}/onednn/lib" DOC "oneDNN 3")
+endif()
+if(AOTC_DNNL_LIBRARY)
+    cmake_path(GET AOTC_DNNL_LIBRARY PARENT_PATH onednn_folder)
+    message(STATUS "oneDNN: ${AOTC_DNNL_LIBRARY}")
+elseif(native)
+    message(WARNING "Plans with convolutions or matrix products need oneDNN 3 to run. "
+            "${setup_hint}, or name your own with -DAOTC_DNNL_LIBRARY=PATH/libdnnl.so.3.")
+endif()
+
+if(NOT AOTC_COMPILER)
+    return()
+endif()
+
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(jansson REQUIRED IMPORTED_TARGET jansson)
 pkg_check_modules(libarchive REQUIRED IMPORTED_TARGET libarchive)
@@ -32,17 +54,3 @@ add_library(aotc::llvm SHARED IMPORTED)
 set_target_properties(aotc::llvm PROPERTIES IMPORTED_LOCATION "${llvm_library}"
                       INTERFACE_INCLUDE_DIRECTORIES "${llvm_include_dir}")
 message(STATUS "LLVM ${llvm_version}: ${llvm_library}")
-
-# oneDNN is not linked: the runtime only remembers where it is. The soname rules out oneDNN 2;
-# Debian 13 gives version 3 one of its own.
-if(NOT EXISTS "${AOTC_DNNL_LIBRARY}")
-    unset(AOTC_DNNL_LIBRARY CACHE)
-endif()
-find_library(AOTC_DNNL_LIBRARY NAMES libdnnl.so.3 libdnnl.so.3.6 HINTS "${AOTC_DEPS}/onednn/lib"
-             DOC "oneDNN 3")
-if(AOTC_DNNL_LIBRARY)
-    message(STATUS "oneDNN: ${AOTC_DNNL_LIBRARY}")
-else()
-    message(WARNING "Plans with convolutions or matrix products need oneDNN 3 to run. "
-            "${setup_hint}, or name your own with -DAOTC_DNNL_LIBRARY=PATH/libdnnl.so.3.")
-endif()

@@ -28,12 +28,19 @@ endif()
 if(AOTC_SANITIZE)
     add_compile_options(-fsanitize=${AOTC_SANITIZE} -fno-sanitize-recover=all
                         -fno-omit-frame-pointer)
-    add_link_options(-fsanitize=${AOTC_SANITIZE})
+    # A sanitizer calls dlopen() for the program, and only the older kind of run path reaches it.
+    add_link_options(-fsanitize=${AOTC_SANITIZE} LINKER:--disable-new-dtags)
 endif()
 
-# With relative paths, all checkouts share one cache.
+# No folder of this machine ends up in what is built. All checkouts can then share one cache.
 find_program(AOTC_CCACHE ccache)
 if(AOTC_CCACHE AND NOT CMAKE_C_COMPILER_LAUNCHER)
     set(CMAKE_C_COMPILER_LAUNCHER env "CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}" "${AOTC_CCACHE}")
     add_compile_options("-fdebug-prefix-map=${PROJECT_SOURCE_DIR}=.")
+else()
+    add_compile_options("-ffile-prefix-map=${PROJECT_SOURCE_DIR}=.")
+endif()
+cmake_path(IS_PREFIX PROJECT_SOURCE_DIR "${CMAKE_BINARY_DIR}" built_inside_the_source)
+if(NOT built_inside_the_source)
+    add_compile_options("-ffile-prefix-map=${CMAKE_BINARY_DIR}=build")
 endif()

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/checked.h"
+#include "runtime/onednn_file.h"
 #include "runtime/packing.h"
 
 static const struct {
@@ -22,36 +23,6 @@ static bool find_function(void *file, const char *name, void *out_function)
     void *address = dlsym(file, name);
     memcpy(out_function, &address, sizeof address);
     return address != NULL;
-}
-
-static aotc_status open_file(aotc_library *library, aotc_diag *diag)
-{
-    /* Bound now, so that an OpenMP that the host loads later cannot take over. */
-    const int mode = RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE;
-    const char *chosen = secure_getenv("AOTC_DNNL");
-    if (chosen && *chosen) {
-        library->file = dlopen(chosen, mode);
-        if (!library->file)
-            return aotc_fail(diag, AOTC_ERR_LIBRARY,
-                             "cannot open the oneDNN that AOTC_DNNL names: %s", dlerror());
-        return AOTC_OK;
-    }
-    static const char *const places[] = {
-#ifdef AOTC_DNNL_LIBRARY
-        AOTC_DNNL_LIBRARY,
-#endif
-        "libdnnl.so.3",
-    };
-    aotc_diag reasons = {""};
-    for (size_t i = 0; i < AOTC_COUNT(places); i++) {
-        library->file = dlopen(places[i], mode);
-        if (library->file)
-            return AOTC_OK;
-        aotc_diag_append(&reasons, "%s; ", dlerror());
-    }
-    return aotc_fail(diag, AOTC_ERR_LIBRARY,
-                     "cannot open oneDNN 3: %sinstall it, or set AOTC_DNNL to its libdnnl.so.3",
-                     reasons.message);
 }
 
 static bool find_openmp(aotc_library *library, void *file, size_t slot)
@@ -109,7 +80,7 @@ aotc_status aotc_library_open(aotc_library **out, aotc_diag *diag)
     aotc_library *library = calloc(1, sizeof *library);
     if (!library)
         return aotc_out_of_memory(diag);
-    aotc_status status = open_file(library, diag);
+    aotc_status status = aotc_onednn_file_open(&library->file, diag);
     if (status == AOTC_OK)
         status = find_functions(library, diag);
     if (status == AOTC_OK)

@@ -22,8 +22,7 @@ typedef struct aotc_library {
     } openmp[AOTC_OPENMP_RUNTIMES];
 } aotc_library;
 
-/* Opens the file that the environment's AOTC_DNNL names, else the one that the macro
- * AOTC_DNNL_LIBRARY does, else libdnnl.so.3. Fails with AOTC_ERR_LIBRARY. */
+/* Looks where aotc_onednn_file_open() does. Fails with AOTC_ERR_LIBRARY. */
 aotc_status aotc_library_open(aotc_library **out, aotc_diag *diag);
 /* Accepts NULL. The file stays mapped, because threads may hold its destructors. */
 void aotc_library_close(aotc_library *library);

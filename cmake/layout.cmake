@@ -1,0 +1,25 @@
+# Where installed files lie. They find each other by relative paths, so an installation can move.
+
+include(GNUInstallDirs)
+file(RELATIVE_PATH bin_to_lib "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
+set(installed_onednn_folder "${CMAKE_INSTALL_LIBDIR}/aotc-onednn")
+
+if(NOT DEFINED CMAKE_INSTALL_RPATH)
+    set(CMAKE_INSTALL_RPATH "$ORIGIN" "$ORIGIN/${bin_to_lib}")
+    # A distribution's LLVM is where the loader looks anyway.
+    if(llvm_library AND NOT llvm_library MATCHES "^/usr/lib")
+        cmake_path(GET llvm_library PARENT_PATH llvm_folder)
+        list(APPEND CMAKE_INSTALL_RPATH "${llvm_folder}")
+    endif()
+endif()
+
+# Installs NAME.pc. `libraries` are linker flags, in which ${libdir} may stand.
+function(aotc_pkg_config name description libraries)
+    foreach(folder PREFIX FULL_INCLUDEDIR)
+        file(RELATIVE_PATH to_${folder} "${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig"
+             "${CMAKE_INSTALL_${folder}}")
+    endforeach()
+    set(file "${PROJECT_BINARY_DIR}/pkgconfig/${name}.pc")
+    configure_file("${PROJECT_SOURCE_DIR}/cmake/package/library.pc.in" "${file}" @ONLY)
+    install(FILES "${file}" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
+endfunction()
