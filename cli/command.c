@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cli/output_file.h"
+#include "cli/plugins.h"
 #include "cli/report.h"
 #include "frontend/npy.h"
 
@@ -27,6 +28,8 @@ aotc_status aotc_command_open_model(const char *path, const aotc_arguments *argu
     aotc_status status = aotc_output_file_spare(arguments->destination, sources.graph, diag);
     if (status == AOTC_OK)
         status = aotc_output_file_spare(arguments->destination, sources.params, diag);
+    if (status == AOTC_OK)
+        status = aotc_plugins_supply(*out_model, arguments, diag);
     if (status != AOTC_OK) {
         aotc_model_close(*out_model);
         *out_model = NULL;

@@ -81,6 +81,7 @@ typedef struct aotc_arguments {
     AOTC_LIST(int64_t) batches;
     AOTC_LIST(const char *) outputs;
     AOTC_LIST(const char *) pixels, plugins, mutables, csr_inputs;
+    const struct aotc_registry *registry; /* a calling program's custom operators */
     aotc_compile_options compile;
     aotc_instance_options instance;
     double seconds;

@@ -41,7 +41,7 @@ const char *aotc_step_kind_name(uint32_t kind)
         [AOTC_STEP_KERNEL] = "kernel",   [AOTC_STEP_LIBRARY] = "library",
         [AOTC_STEP_ROUTINE] = "routine", [AOTC_STEP_COPY] = "copy",
         [AOTC_STEP_CLEAR] = "clear",     [AOTC_STEP_LOOP] = "loop",
-        [AOTC_STEP_BRANCH] = "branch",
+        [AOTC_STEP_BRANCH] = "branch",   [AOTC_STEP_CUSTOM] = "custom",
     };
     return names[kind];
 }

@@ -7,7 +7,7 @@
 #include "runtime/plan.h"
 
 enum {
-    AOTC_STEP_KIND_COUNT = AOTC_STEP_BRANCH + 1
+    AOTC_STEP_KIND_COUNT = AOTC_STEP_CUSTOM + 1
 };
 
 /* Writes a user's text in the way that one kind of output needs. */

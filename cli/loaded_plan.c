@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cli/command.h"
+#include "cli/plugins.h"
 #include "frontend/words.h"
 
 static aotc_tensor tensor_like(const aotc_signature *signature)
@@ -136,7 +137,8 @@ aotc_status aotc_loaded_plan_open(const char *path, const aotc_arguments *argume
     AOTC_TRY(check_names(out_loaded->plan, path, arguments, diag));
     aotc_instance_options options = arguments->instance;
     options.flags = arguments->given & AOTC_FLAG_NO_GRAPH ? AOTC_INSTANCE_NO_GRAPH : 0;
-    AOTC_TRY(aotc_instance_create(out_loaded->plan, &options, &out_loaded->instance, diag));
+    AOTC_TRY(aotc_plugins_create_instance(out_loaded->plan, options, arguments,
+                                          &out_loaded->instance, diag));
     AOTC_TRY(set_inputs(out_loaded, arguments, missing, arena, diag));
     return set_outputs(out_loaded, arena, diag);
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/checked.h"
+#include "ir/custom.h"
 #include "passes/cost.h"
 #include "passes/rewrite.h"
 #include "runtime/routines.h"
@@ -300,6 +301,62 @@ static aotc_status write_routine(writer *w, const frame *f, const aotc_node *nod
     return AOTC_OK;
 }
 
+/* `operands` lists the node's inputs and then its outputs. */
+static void add_custom_step(writer *w, const frame *f, const aotc_node *node,
+                            const aotc_plan_operand *operands)
+{
+    aotc_image *image = w->image;
+    aotc_plan_step step = begin_step(w, f, node);
+    step.kind = AOTC_STEP_CUSTOM;
+    step.label = aotc_image_string(image, node->custom->op.name);
+    step.detail = (uint32_t)image->numbers.count;
+    step.count = node->custom->attributes.count;
+    for (size_t i = 0; i < step.count; i++) {
+        const aotc_custom_attribute *attribute = &node->custom->attributes.items[i];
+        aotc_image_add(image, numbers, aotc_image_string(image, attribute->name));
+        aotc_image_add(image, numbers, aotc_image_string(image, attribute->value));
+    }
+    for (uint32_t i = 0; i < node->input_count + node->output_count; i++) {
+        bool is_input = i < node->input_count;
+        aotc_value_id value = is_input ? node->inputs[i] : node->outputs[i - node->input_count];
+        aotc_plan_operand operand = is_input ? operands[i] : written(operands[i]);
+        operand.tensor = add_tensor(w, "", aotc_tensor_of(f->graph, value));
+        add_operand(w, operand);
+    }
+    end_step(w, step);
+}
+
+static aotc_status write_custom(writer *w, const frame *f, const aotc_node *node)
+{
+    const aotc_custom_operator *op = &node->custom->op;
+    if (!w->back_end->on_device && op->forward_cuda && !op->forward)
+        return aotc_fail(w->diag, AOTC_ERR_UNSUPPORTED,
+                         "operator '%s' has only forward_cuda, so it needs --target cuda",
+                         op->name);
+    bool staged = w->back_end->on_device && !op->forward_cuda;
+    aotc_plan_operand *inputs = aotc_arena_zeroed(
+        w->image->arena, (size_t)node->input_count + node->output_count, sizeof *inputs);
+    if (!inputs)
+        return aotc_out_of_memory(w->diag);
+    aotc_plan_operand *outputs = inputs + node->input_count;
+    for (uint32_t i = 0; i < node->input_count; i++) {
+        aotc_plan_operand input = operand_of(w, f, node->inputs[i]);
+        inputs[i] = staged ? bring_to_host(w, f, node, input) : input;
+    }
+    for (uint32_t i = 0; i < node->output_count; i++) {
+        aotc_plan_operand output = operand_of(w, f, node->outputs[i]);
+        outputs[i] = staged ? add_host_twin(w, output) : output;
+    }
+    add_custom_step(w, f, node, inputs);
+    for (uint32_t i = 0; i < node->output_count; i++) {
+        if (staged)
+            add_copy(w, f, node, outputs[i], operand_of(w, f, node->outputs[i]));
+        add_checkpoint(w, f, node->outputs[i],
+                       w->image->operands.count - (staged ? 1 : node->output_count - i));
+    }
+    return AOTC_OK;
+}
+
 /* A loop's carried values live in its outputs. */
 static aotc_status open_subgraph(writer *w, const frame *f, uint32_t number, int which, frame *out)
 {
@@ -400,6 +457,7 @@ static aotc_status write_node(writer *w, const frame *f, uint32_t number)
     case AOTC_NODE_CONCAT:
     case AOTC_NODE_VIEW: return AOTC_OK;
     case AOTC_NODE_ROUTINE: return write_routine(w, f, node);
+    case AOTC_NODE_CUSTOM: return write_custom(w, f, node);
     case AOTC_NODE_LOOP: return write_loop(w, f, number);
     case AOTC_NODE_BRANCH: return write_branch(w, f, number);
     default: return write_kernel(w, f, node);

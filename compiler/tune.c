@@ -5,6 +5,7 @@
 
 #include "base/checked.h"
 #include "base/clock.h"
+#include "compiler/custom_instance.h"
 #include "runtime/observer.h"
 #include "runtime/plan.h"
 
@@ -126,7 +127,7 @@ static aotc_status measure(tuning_round *r, const aotc_graph *graph, const aotc_
     if (!r->fastest)
         return aotc_out_of_memory(diag);
     aotc_instance *instance;
-    AOTC_TRY(aotc_instance_create(plan, NULL, &instance, diag));
+    AOTC_TRY(aotc_instance_for_graph(plan, graph, &instance, diag));
     aotc_status status = set_ports(r, graph, instance, diag);
     if (status == AOTC_OK)
         status = time_steps(r, instance, diag);

@@ -7,6 +7,8 @@
 #include <string.h>
 
 #include "base/number.h"
+#include "compiler/custom_instance.h"
+#include "ir/custom.h"
 #include "ir/interpret.h"
 #include "runtime/observer.h"
 #include "runtime/plan.h"
@@ -140,8 +142,10 @@ static aotc_status capture_step(void *context, uint32_t step, void *const *opera
     return AOTC_OK;
 }
 
-static aotc_status run_instance(verifier *v, aotc_instance *instance)
+static aotc_status open_instance(verifier *v, aotc_instance **out)
 {
+    AOTC_TRY(aotc_instance_for_graph(v->plan, v->graph, out, v->diag));
+    aotc_instance *instance = *out;
     for (size_t i = 0; i < v->graph->inputs.count; i++) {
         const aotc_tensor *tensor = tensor_of(v, v->graph->inputs.items[i].value);
         AOTC_TRY(aotc_instance_set_input(instance, i, tensor->dtype, (size_t)tensor->shape.rank,
@@ -151,16 +155,26 @@ static aotc_status run_instance(verifier *v, aotc_instance *instance)
         size_t bytes = aotc_tensor_bytes(tensor_of(v, v->graph->outputs.items[i].value));
         AOTC_TRY(aotc_instance_set_output(instance, i, v->plan_outputs[i], bytes, v->diag));
     }
-    AOTC_TRY(aotc_instance_run_observed(instance, capture_step, v, v->diag));
+    return AOTC_OK;
+}
+
+static aotc_status run_twice(verifier *v, aotc_instance **instance)
+{
+    AOTC_TRY(open_instance(v, instance));
+    AOTC_TRY(aotc_instance_run_observed(*instance, capture_step, v, v->diag));
+    /* A custom operator may remember that run, and the interpreter's will have seen none. */
+    if (aotc_graph_has_custom(v->graph)) {
+        aotc_instance_destroy(*instance);
+        AOTC_TRY(open_instance(v, instance));
+    }
     /* The outputs that count are those of an ordinary run, with its streams side by side. */
-    return aotc_instance_run(instance, v->diag);
+    return aotc_instance_run(*instance, v->diag);
 }
 
 static aotc_status run_plan(verifier *v)
 {
-    aotc_instance *instance;
-    AOTC_TRY(aotc_instance_create(v->plan, NULL, &instance, v->diag));
-    aotc_status status = run_instance(v, instance);
+    aotc_instance *instance = NULL;
+    aotc_status status = run_twice(v, &instance);
     aotc_instance_destroy(instance);
     return status;
 }
@@ -238,8 +252,7 @@ static aotc_status compare(verifier *v, const aotc_tensor *tensor, const void *f
                   format_element(tensor->dtype, wanted, worst_at).text);
     if (isfinite(*out_error) && allowed > 0) {
         aotc_diag_append(v->diag, ", an error of %s of the largest magnitude, where %s is allowed",
-                         format_roughly(*out_error).text,
-                         aotc_format_double(allowed).text);
+                         format_roughly(*out_error).text, aotc_format_double(allowed).text);
     }
     return AOTC_ERR_MISMATCH;
 }

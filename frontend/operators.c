@@ -15,7 +15,8 @@ typedef struct refused_group {
 /* The first match counts: some names of the other groups start like those of the last. */
 static const refused_group refused_groups[] = {
     {PATTERNS("Custom", "_npi_Custom"),
-     "it runs code of the program that made the graph, which is not in the file"},
+     "it runs code of the program that made the graph, which is not in the file; supply it with "
+     "--plugin"},
     {PATTERNS("_contrib_*quantize*", "_*_intgemm_*", "_contrib_calibrate_entropy", "_sg_*",
               "_FusedOp*", "_CachedOp", "_TensorRT", "_contrib_BatchNormWithReLU"),
      "it belongs to MXNet's quantized-fused group, which aotc does not support; use the graph from "
@@ -50,7 +51,8 @@ const char *aotc_unlisted_operator_refusal(const char *name)
                 return refused_groups[i].refusal;
         }
     }
-    return "it is no operator of MXNet 1.9.1; it may come from a fork, a plugin or MXNet 2";
+    return "it is no operator of MXNet 1.9.1; it may come from a fork, a plugin or MXNet 2. "
+           "You can supply it with --plugin";
 }
 
 static int compare_rows(const void *a, const void *b)

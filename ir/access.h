@@ -33,7 +33,7 @@ bool aotc_is_plain_copy(aotc_graph *graph, const aotc_node *node, int64_t *out_o
 typedef AOTC_LIST(int64_t) aotc_key;
 
 /* Appends words that are equal for two nodes only if they do the same to inputs of the same types
- * and shapes. Not for loops and branches. False when memory runs out. */
+ * and shapes. Not for loops, branches and custom nodes. False when memory runs out. */
 bool aotc_describe_node(const aotc_graph *graph, const aotc_node *node, aotc_arena *arena,
                         aotc_key *key);
 bool aotc_key_append(aotc_arena *arena, aotc_key *key, const void *bytes, size_t size);

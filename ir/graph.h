@@ -31,6 +31,8 @@ typedef enum aotc_node_kind {
     AOTC_NODE_VIEW,
     /* Work that is no loop nest: see runtime/routine_format.h. */
     AOTC_NODE_ROUTINE,
+    /* The user's own code: see ir/custom.h. */
+    AOTC_NODE_CUSTOM,
     /* Inputs: the carried values, then those that stay the same.
      * Inputs of subgraphs[0]: the round's number (int64, rank 0), then the same list.
      * Its outputs: the carried values for the next round, then values to stack.
@@ -86,6 +88,7 @@ typedef struct aotc_node {
         int axis;
         int64_t view_offset;
         aotc_routine routine;
+        const struct aotc_custom *custom;
         aotc_loop loop;
     };
 } aotc_node;

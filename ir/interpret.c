@@ -5,8 +5,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "ir/custom.h"
 #include "ir/interpret_parts.h"
 #include "ir/routines.h"
+
+static aotc_status run_graph(const aotc_graph *graph, const void *const *inputs,
+                             void *const *outputs, const aotc_value_observer *observer,
+                             aotc_custom_states *states, aotc_diag *diag);
 
 static size_t bytes_of(const aotc_graph *graph, aotc_value_id value)
 {
@@ -55,7 +60,7 @@ static aotc_status run_routine(const aotc_graph *graph, const aotc_node *node,
 /* Each round writes to `results` first, because its outputs may be its inputs in another order. */
 static aotc_status run_rounds(const aotc_graph *graph, const aotc_node *node,
                               const void **arguments, void *const *results, void *const *outputs,
-                              aotc_diag *diag)
+                              aotc_custom_states *states, aotc_diag *diag)
 {
     const aotc_graph *body = node->subgraphs[0];
     for (int64_t round = 0; round < node->loop.rounds; round++) {
@@ -63,7 +68,7 @@ static aotc_status run_rounds(const aotc_graph *graph, const aotc_node *node,
             break;
         int64_t number = round;
         arguments[0] = &number;
-        aotc_status status = aotc_interpret(body, arguments, results, NULL, diag);
+        aotc_status status = run_graph(body, arguments, results, NULL, states, diag);
         arguments[0] = NULL;
         AOTC_TRY(status);
         for (uint32_t i = 0; i < node->output_count; i++) {
@@ -78,7 +83,7 @@ static aotc_status run_rounds(const aotc_graph *graph, const aotc_node *node,
 
 static aotc_status run_loop(const aotc_graph *graph, const aotc_node *node,
                             const void *const *inputs, void *const *outputs, aotc_arena *scratch,
-                            aotc_diag *diag)
+                            aotc_custom_states *states, aotc_diag *diag)
 {
     const aotc_graph *body = node->subgraphs[0];
     const void **arguments = aotc_arena_zeroed(scratch, node->input_count + 1, sizeof(void *));
@@ -97,20 +102,22 @@ static aotc_status run_loop(const aotc_graph *graph, const aotc_node *node,
         else if (bytes > 0)
             memset(outputs[i], 0, bytes);
     }
-    return run_rounds(graph, node, arguments, results, outputs, diag);
+    return run_rounds(graph, node, arguments, results, outputs, states, diag);
 }
 
 static aotc_status run_node(const aotc_graph *graph, const aotc_node *node,
                             const void *const *inputs, void *const *outputs, aotc_arena *scratch,
-                            aotc_diag *diag)
+                            aotc_custom_states *states, aotc_diag *diag)
 {
+    if (node->kind == AOTC_NODE_CUSTOM)
+        return aotc_interpret_custom(states, graph, node, inputs, outputs, diag);
     if (node->kind == AOTC_NODE_ROUTINE)
         return run_routine(graph, node, inputs, outputs, diag);
     if (node->kind == AOTC_NODE_LOOP)
-        return run_loop(graph, node, inputs, outputs, scratch, diag);
+        return run_loop(graph, node, inputs, outputs, scratch, states, diag);
     if (node->kind == AOTC_NODE_BRANCH) {
         int taken = aotc_element_as_int(AOTC_BOOL, inputs[0], 0) ? 0 : 1;
-        return aotc_interpret(node->subgraphs[taken], inputs + 1, outputs, NULL, diag);
+        return run_graph(node->subgraphs[taken], inputs + 1, outputs, NULL, states, diag);
     }
     aotc_tensor output = aotc_tensor_of(graph, node->outputs[0]);
     if (aotc_shape_size(&output.shape) == 0)
@@ -135,13 +142,23 @@ static aotc_status blame_layer(const aotc_node *node, aotc_status status, aotc_d
     return aotc_annotate(diag, status, "node '%s' (%s)", layer->name, layer->operator_name);
 }
 
+static aotc_status run_or_blame(const aotc_graph *graph, const aotc_node *node,
+                                const void *const *inputs, void *const *outputs,
+                                aotc_custom_states *states, aotc_diag *diag)
+{
+    aotc_arena scratch = {0};
+    aotc_status status = run_node(graph, node, inputs, outputs, &scratch, states, diag);
+    aotc_arena_release(&scratch);
+    return blame_layer(node, status, diag);
+}
+
 aotc_status aotc_interpret_node(const aotc_graph *graph, const aotc_node *node,
                                 const void *const *inputs, void *const *outputs, aotc_diag *diag)
 {
-    aotc_arena scratch = {0};
-    aotc_status status = run_node(graph, node, inputs, outputs, &scratch, diag);
-    aotc_arena_release(&scratch);
-    return blame_layer(node, status, diag);
+    aotc_custom_states states = {0};
+    aotc_status status = run_or_blame(graph, node, inputs, outputs, &states, diag);
+    aotc_custom_states_release(&states);
+    return status;
 }
 
 typedef struct held_value {
@@ -153,6 +170,7 @@ typedef struct held_value {
 typedef struct graph_run {
     const aotc_graph *graph;
     const aotc_value_observer *observer;
+    aotc_custom_states *states;
     held_value *values;
     /* Of the node that is running. */
     const void **inputs;
@@ -180,7 +198,7 @@ static aotc_status advance(graph_run *run, const aotc_node *node, aotc_diag *dia
             return blame_layer(node, AOTC_ERR_MEMORY, diag);
         }
     }
-    AOTC_TRY(aotc_interpret_node(run->graph, node, run->inputs, run->outputs, diag));
+    AOTC_TRY(run_or_blame(run->graph, node, run->inputs, run->outputs, run->states, diag));
     for (uint32_t i = 0; i < node->output_count; i++) {
         const aotc_value_observer *observer = run->observer;
         if (observer)
@@ -220,11 +238,12 @@ static bool prepare(graph_run *run, const void *const *inputs, aotc_arena *scrat
     return run->inputs && run->outputs;
 }
 
-aotc_status aotc_interpret(const aotc_graph *graph, const void *const *inputs, void *const *outputs,
-                           const aotc_value_observer *observer, aotc_diag *diag)
+static aotc_status run_graph(const aotc_graph *graph, const void *const *inputs,
+                             void *const *outputs, const aotc_value_observer *observer,
+                             aotc_custom_states *states, aotc_diag *diag)
 {
     aotc_arena scratch = {0};
-    graph_run run = {.graph = graph, .observer = observer};
+    graph_run run = {.graph = graph, .observer = observer, .states = states};
     aotc_status status = prepare(&run, inputs, &scratch) ? AOTC_OK : aotc_out_of_memory(diag);
     for (size_t n = 0; status == AOTC_OK && n < graph->nodes.count; n++)
         status = advance(&run, &graph->nodes.items[n], diag);
@@ -235,5 +254,14 @@ aotc_status aotc_interpret(const aotc_graph *graph, const void *const *inputs, v
     for (size_t v = 0; run.values && v < graph->values.count; v++)
         free(run.values[v].allocation);
     aotc_arena_release(&scratch);
+    return status;
+}
+
+aotc_status aotc_interpret(const aotc_graph *graph, const void *const *inputs, void *const *outputs,
+                           const aotc_value_observer *observer, aotc_diag *diag)
+{
+    aotc_custom_states states = {0};
+    aotc_status status = run_graph(graph, inputs, outputs, observer, &states, diag);
+    aotc_custom_states_release(&states);
     return status;
 }

@@ -1,6 +1,7 @@
 /* Reads the statements of the text form. */
 #include <string.h>
 
+#include "ir/custom.h"
 #include "ir/parse_parts.h"
 #include "ir/syntax.h"
 #include "ir/text.h"
@@ -124,6 +125,21 @@ static bool parse_field(aotc_scanner *s, aotc_node *node)
     return false;
 }
 
+static const aotc_custom *parse_custom(aotc_scanner *s)
+{
+    aotc_custom custom = {.op.name = aotc_scan_name(s)};
+    bool has_attributes = aotc_scan_accept(s, "[");
+    while (has_attributes && aotc_scan_item(s, custom.attributes.count, "]")) {
+        aotc_custom_attribute attribute = {aotc_scan_name(s)};
+        aotc_scan_expect(s, "=");
+        attribute.value = aotc_scan_name(s);
+        aotc_scan_allocated(s, aotc_list_push(s->arena, &custom.attributes, attribute));
+    }
+    const aotc_custom *kept = aotc_arena_copy(s->arena, &custom, 1, sizeof custom);
+    aotc_scan_allocated(s, kept);
+    return kept;
+}
+
 static void parse_kind(aotc_scanner *s, aotc_node *node)
 {
     const char *word = aotc_scan_word(s);
@@ -139,6 +155,8 @@ static void parse_kind(aotc_scanner *s, aotc_node *node)
         for (int j = 0; field->kind == node->kind && j < field->count; j++)
             aotc_element_set_int(field->dtype, (char *)node + field->offset, j, field->usual);
     }
+    if (node->kind == AOTC_NODE_CUSTOM)
+        node->custom = parse_custom(s);
     if (node->kind != AOTC_NODE_ROUTINE)
         return;
     const char *name = aotc_scan_name(s);

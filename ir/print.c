@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/number.h"
+#include "ir/custom.h"
 #include "ir/syntax.h"
 #include "ir/text.h"
 #include "runtime/routines.h"
@@ -290,6 +291,19 @@ static void print_field(const printer *p, const aotc_node_field *field)
     fputs(field->count > 1 ? "]" : "", p->out);
 }
 
+static void print_custom(const printer *p, const aotc_custom *custom)
+{
+    fputc(' ', p->out);
+    print_name(p, custom->op.name);
+    for (size_t i = 0; i < custom->attributes.count; i++) {
+        fputs(i ? ", " : "[", p->out);
+        print_name(p, custom->attributes.items[i].name);
+        fputc('=', p->out);
+        print_name(p, custom->attributes.items[i].value);
+    }
+    fputs(custom->attributes.count > 0 ? "]" : "", p->out);
+}
+
 /* All between the "=" and the braces. */
 static void print_heading(printer *p)
 {
@@ -300,6 +314,8 @@ static void print_heading(printer *p)
         fputc(' ', p->out);
         print_name(p, name ? name : "?");
     }
+    if (node->kind == AOTC_NODE_CUSTOM)
+        print_custom(p, node->custom);
     if (node->kind != AOTC_NODE_COMPUTE) {
         /* What a body loads is not listed again. */
         uint32_t count = node->body.term_count > 0 ? 2 : node->input_count;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/checked.h"
+#include "ir/custom.h"
 #include "runtime/routines.h"
 
 #define REQUIRE(holds, ...)                                                                        \
@@ -304,6 +305,15 @@ static aotc_status check_routine(const aotc_graph *graph, const aotc_node *node,
     return aotc_routine_check(&node->routine, operands, count, &scratch_bytes, diag);
 }
 
+static aotc_status check_custom(const aotc_node *node, aotc_diag *diag)
+{
+    REQUIRE(node->custom && node->custom->op.name && node->custom->op.name[0],
+            "it names no operator");
+    REQUIRE(node->output_count > 0 && node->output_count <= AOTC_CUSTOM_MAX_OUTPUTS,
+            "it has %" PRIu32 " outputs", node->output_count);
+    return AOTC_OK;
+}
+
 static aotc_status check_subgraph(const aotc_graph *subgraph, size_t input_count,
                                   size_t output_count, aotc_diag *diag)
 {
@@ -376,6 +386,7 @@ static aotc_status check_kind(const aotc_graph *graph, const aotc_node *node, ao
     case AOTC_NODE_CONCAT: return check_concat(graph, node, diag);
     case AOTC_NODE_VIEW: return check_view(graph, node, diag);
     case AOTC_NODE_ROUTINE: return check_routine(graph, node, diag);
+    case AOTC_NODE_CUSTOM: return check_custom(node, diag);
     case AOTC_NODE_LOOP: return check_loop(graph, node, diag);
     case AOTC_NODE_BRANCH: return check_branch(graph, node, diag);
     default: return aotc_fail(diag, AOTC_ERR_INTERNAL, "it is of no known kind");

@@ -98,7 +98,8 @@ static double flops_of(const aotc_graph *graph, const aotc_node *node)
 {
     switch (node->kind) {
     case AOTC_NODE_VIEW:
-    case AOTC_NODE_CONCAT: return 0;
+    case AOTC_NODE_CONCAT:
+    case AOTC_NODE_CUSTOM: return 0;
     case AOTC_NODE_ROUTINE: return ROUTINE_FLOPS_PER_ELEMENT * operand_total(graph, node, false);
     case AOTC_NODE_LOOP: return (double)node->loop.rounds * graph_flops(node->subgraphs[0]);
     case AOTC_NODE_BRANCH:
@@ -140,6 +141,9 @@ aotc_cost aotc_node_cost(const aotc_graph *graph, const aotc_node *node)
     case AOTC_NODE_VIEW:
     case AOTC_NODE_CONCAT: return (aotc_cost){0};
     case AOTC_NODE_ROUTINE: return (aotc_cost){STEP_NANOSECONDS + flops_of(graph, node)};
+    case AOTC_NODE_CUSTOM: /* its work is unknown, and is taken to be a routine's */
+        return (aotc_cost){STEP_NANOSECONDS +
+                           ROUTINE_FLOPS_PER_ELEMENT * operand_total(graph, node, false)};
     case AOTC_NODE_LOOP: return graph_cost(node->subgraphs[0], (double)node->loop.rounds);
     case AOTC_NODE_BRANCH: {
         aotc_cost taken = graph_cost(node->subgraphs[0], 1);

@@ -15,6 +15,8 @@
 
 static bool is_worth_folding(const aotc_graph *graph, const aotc_node *node)
 {
+    if (node->kind == AOTC_NODE_CUSTOM)
+        return false;
     int64_t growth = 0;
     for (uint32_t i = 0; i < node->input_count; i++) {
         if (!graph->values.items[node->inputs[i]].tensor.data)

@@ -26,7 +26,7 @@ void aotc_pass_merge_common(aotc_graph *graph, aotc_arena *scratch)
         aotc_node *node = &graph->nodes.items[n];
         for (uint32_t i = 0; i < node->input_count; i++)
             node->inputs[i] = stand_in[node->inputs[i]];
-        if (node->subgraphs[0])
+        if (node->subgraphs[0] || node->kind == AOTC_NODE_CUSTOM)
             continue;
         if (changes_nothing(graph, node)) {
             stand_in[node->outputs[0]] = node->inputs[0];

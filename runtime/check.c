@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/checked.h"
+#include "runtime/custom_steps.h"
 #include "runtime/packing.h"
 #include "runtime/routines.h"
 
@@ -195,6 +196,18 @@ static aotc_status check_library_step(const aotc_plan *plan, const aotc_plan_ste
     return AOTC_OK;
 }
 
+aotc_status aotc_check_typed_operand(const aotc_plan *plan, const aotc_plan_operand *operand,
+                                     aotc_diag *diag)
+{
+    REQUIRE(operand->tensor != AOTC_PLAN_NONE, "an operand has no shape");
+    const aotc_plan_tensor *tensor = &plan->tensors[operand->tensor];
+    uint64_t bytes;
+    REQUIRE(aotc_plan_tensor_bytes(tensor, &bytes) && bytes <= aotc_operand_extent(operand) &&
+                operand->offset % aotc_dtype_size(tensor->dtype) == 0,
+            "an operand does not hold its tensor");
+    return AOTC_OK;
+}
+
 static aotc_status check_routine_step(const aotc_plan *plan, const aotc_plan_step *step,
                                       size_t *out_scratch_bytes, aotc_diag *diag)
 {
@@ -203,12 +216,8 @@ static aotc_status check_routine_step(const aotc_plan *plan, const aotc_plan_ste
     aotc_routine_operand shapes[AOTC_MAX_ROUTINE_OPERANDS] = {0};
     for (uint32_t i = 0; i < step->operands.count; i++) {
         const aotc_plan_operand *operand = &plan->operands[step->operands.first + i];
-        REQUIRE(operand->tensor != AOTC_PLAN_NONE, "an operand has no shape");
+        AOTC_TRY(aotc_check_typed_operand(plan, operand, diag));
         const aotc_plan_tensor *tensor = &plan->tensors[operand->tensor];
-        uint64_t bytes;
-        REQUIRE(aotc_plan_tensor_bytes(tensor, &bytes) && bytes <= aotc_operand_extent(operand) &&
-                    operand->offset % aotc_dtype_size(tensor->dtype) == 0,
-                "an operand does not hold its tensor");
         shapes[i] = (aotc_routine_operand){tensor->dtype, (int)tensor->rank, tensor->dims, NULL};
     }
     aotc_status status = aotc_routine_check(&plan->routines[step->detail], shapes,
@@ -230,6 +239,7 @@ static aotc_status check_work(const aotc_plan *plan, const aotc_plan_step *step,
     case AOTC_STEP_KERNEL: REQUIRE(step->kernel != AOTC_PLAN_NONE, "it has no kernel"); break;
     case AOTC_STEP_LIBRARY: return check_library_step(plan, step, diag);
     case AOTC_STEP_ROUTINE: return check_routine_step(plan, step, out_scratch_bytes, diag);
+    case AOTC_STEP_CUSTOM: return aotc_check_custom_step(plan, step, diag);
     case AOTC_STEP_COPY:
         REQUIRE((count == 2 || count == 3) && is_writable(&operands[1]) &&
                     (count == 3

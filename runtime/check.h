@@ -33,6 +33,10 @@ aotc_status aotc_plan_check_programs(struct aotc_plan_shared *shared, aotc_diag 
 /* What a CUDA plan must keep to besides, once all the rest has been checked. */
 aotc_status aotc_plan_check_cuda(const aotc_plan *plan, aotc_diag *diag);
 
+/* For an operand of a routine or a custom step. */
+aotc_status aotc_check_typed_operand(const aotc_plan *plan, const aotc_plan_operand *operand,
+                                     aotc_diag *diag);
+
 /* False if the tensor is malformed. */
 bool aotc_plan_tensor_bytes(const aotc_plan_tensor *tensor, uint64_t *out_bytes);
 

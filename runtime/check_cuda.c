@@ -102,7 +102,8 @@ static aotc_status check_step(const aotc_plan *plan, const aotc_plan_step *step,
     for (uint32_t i = 0; i < step->operands.count; i++) {
         const aotc_plan_operand *operand = &plan->operands[step->operands.first + i];
         bool for_host = step->kind == AOTC_STEP_ROUTINE || step->kind == AOTC_STEP_BRANCH ||
-                        (step->kind == AOTC_STEP_LOOP && i == 1);
+                        (step->kind == AOTC_STEP_LOOP && i == 1) ||
+                        (step->kind == AOTC_STEP_CUSTOM && aotc_step_uses_host(plan, step));
         REQUIRE(step->kind == AOTC_STEP_COPY || (operand->space == AOTC_SPACE_HOST) == for_host,
                 "an operand is on the wrong side, of host and device");
         REQUIRE(!moves || aotc_operand_extent(operand) == aotc_operand_bytes(operand),

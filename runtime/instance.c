@@ -9,6 +9,12 @@
 #include "runtime/cpu.h"
 #include "runtime/observer.h"
 
+static aotc_status refuse_unknown_option(aotc_diag *diag)
+{
+    return aotc_fail(diag, AOTC_ERR_UNSUPPORTED,
+                     "an option is set that this runtime (%s) does not know", aotc_version());
+}
+
 static aotc_status read_options(const aotc_instance_options *given, aotc_instance_options *options,
                                 aotc_diag *diag)
 {
@@ -21,13 +27,13 @@ static aotc_status read_options(const aotc_instance_options *given, aotc_instanc
         /* A later release's options will do, as long as what it added is left at its default. */
         for (size_t i = sizeof *given; i < given->size; i++) {
             if (((const unsigned char *)given)[i] != 0)
-                return aotc_fail(diag, AOTC_ERR_UNSUPPORTED,
-                                 "an option is set that this runtime (%s) does not know",
-                                 aotc_version());
+                return refuse_unknown_option(diag);
         }
         /* An earlier release's are shorter. */
         memcpy(options, given, given->size < sizeof *given ? given->size : sizeof *given);
     }
+    if (options->reserved != 0)
+        return refuse_unknown_option(diag);
     if (options->engine > AOTC_ENGINE_STREAMS)
         return aotc_fail(diag, AOTC_ERR_ARGUMENT, "there is no engine %" PRIu32, options->engine);
     if (options->flags > AOTC_INSTANCE_NO_GRAPH)
@@ -174,8 +180,11 @@ static aotc_status equip_program(aotc_instance *instance, const aotc_instance_op
     instance->current->addresses = instance->addresses;
     if (!instance->addresses)
         return aotc_out_of_memory(diag);
+    aotc_custom_steps *customs = &instance->current->customs;
+    AOTC_TRY(aotc_custom_steps_bind(customs, plan, options->registry, diag));
     if (plan->cuda)
         return start_device(instance, options, diag);
+    AOTC_TRY(aotc_custom_steps_start(customs, diag));
     if (plan->state->calls)
         AOTC_TRY(create_callers(instance, scratch_bytes, diag));
     return start_engine(instance, (aotc_engine)options->engine, diag);
@@ -235,6 +244,7 @@ static aotc_status close_program(aotc_instance *instance, aotc_diag *diag)
 {
     aotc_instance_program *program = instance->current;
     aotc_status status = program->device ? program->device->close(program->device, diag) : AOTC_OK;
+    aotc_custom_steps_release(&program->customs);
     if (program->engine)
         program->engine->destroy(program->engine);
     for (uint32_t thread = 0; program->callers && thread < instance->threads; thread++)

@@ -4,6 +4,7 @@
 
 #include <stdalign.h>
 
+#include "runtime/custom_steps.h"
 #include "runtime/device.h"
 #include "runtime/shapes.h"
 #include "runtime/shared.h"
@@ -25,6 +26,7 @@ typedef struct aotc_instance_program {
     aotc_device *device;   /* for a CUDA plan, which uses neither of the next two */
     aotc_caller **callers; /* by thread; NULL without library steps */
     aotc_streams *engine;  /* NULL for the serial one */
+    aotc_custom_steps customs;
 } aotc_instance_program;
 
 struct aotc_instance {

@@ -33,7 +33,7 @@ typedef struct aotc_plan_header {
  * A section that is absent is empty. A "string" is an offset into STRINGS. */
 typedef enum aotc_section_tag {
     AOTC_SECTION_STRINGS,  /* char: texts that end with NUL */
-    AOTC_SECTION_NUMBERS,  /* uint32_t: the lists of events and layers that steps refer to */
+    AOTC_SECTION_NUMBERS,  /* uint32_t: the steps' lists of events, layers and attributes */
     AOTC_SECTION_PROGRAMS, /* one aotc_plan_program */
     AOTC_SECTION_TENSORS,  /* aotc_plan_tensor */
     AOTC_SECTION_STEPS,    /* aotc_plan_step */
@@ -136,7 +136,7 @@ typedef struct aotc_plan_operand {
     uint32_t space;
     uint32_t port; /* which input or output */
     uint32_t flags;
-    uint32_t tensor; /* TENSORS: type and shape, for a routine; else AOTC_PLAN_NONE */
+    uint32_t tensor; /* TENSORS: type and shape, for a routine or a custom step; else none */
     /* Names the contents, for the race checker: what a step reads must have been written under
      * the same number, and under no other since. */
     uint32_t buffer;
@@ -166,7 +166,11 @@ typedef enum aotc_step_kind {
     AOTC_STEP_LOOP,
     /* Of the next `detail` steps, runs the first `count` if its operand, a bool, is true, and the
      * others if not. */
-    AOTC_STEP_BRANCH
+    AOTC_STEP_BRANCH,
+    /* Calls the registered operator that `label` names. Its `count` attributes are the NUMBERS
+     * from `detail` on: two strings each, a name and a value. Operands: its inputs, then its
+     * outputs, which are those written. In a CUDA plan all are on the host, or none. */
+    AOTC_STEP_CUSTOM
 } aotc_step_kind;
 
 enum {

@@ -245,6 +245,10 @@ aotc_status aotc_run_step(void *instance, uint32_t step, uint32_t thread, aotc_d
         status = aotc_run_routine_step(plan, running.step, running.addresses,
                                        enter(&running, thread)->scratch, diag);
         break;
+    case AOTC_STEP_CUSTOM:
+        enter(&running, thread);
+        status = aotc_run_custom_step(instance, step, NULL, diag);
+        break;
     default: status = run_copy_or_clear(&running, thread, diag); break;
     }
     if (status != AOTC_OK)

@@ -41,6 +41,8 @@ typedef struct aotc_custom_node {
     const aotc_custom_attribute *attributes; /* without op_type, and MXNet's __hidden__ ones */
     const aotc_custom_tensor *inputs;
     aotc_custom_tensor *outputs;
+    uint32_t on_device; /* tells `create` that forward_cuda is the one that will be called */
+    uint32_t reserved;
 } aotc_custom_node;
 
 /* What one forward call works on. It lasts until that call returns. */
@@ -83,7 +85,7 @@ typedef struct aotc_custom_operator {
     /* If this is set, CUDA plans call it instead, with addresses on the device and its context
      * current. It queues its work on `call->stream`. Only then may `forward` be NULL. */
     aotc_status (*forward_cuda)(void *state, aotc_custom_call *call, aotc_diag *diag);
-    /* Called once for each state that `create` made. May be NULL. */
+    /* Called once for each state that `create` made, when its queued work is done. May be NULL. */
     void (*destroy)(void *state);
 } aotc_custom_operator;
 

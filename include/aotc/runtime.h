@@ -83,12 +83,15 @@ typedef struct aotc_instance_options {
     uint32_t engine;  /* an aotc_engine */
     uint32_t device;  /* which GPU runs a CUDA plan */
     uint32_t flags;   /* AOTC_INSTANCE_ flags */
+    uint32_t reserved;
+    const struct aotc_registry *registry; /* the plan's custom operators: see aotc/custom.h */
 } aotc_instance_options;
 
 /* Reserves the memory and threads that running `plan` takes. `options` may be NULL.
  * Threads:   instances may share a plan; each is used by one thread at a time.
- * Failure:   AOTC_ERR_UNSUPPORTED, naming the instructions that this processor lacks;
- *            AOTC_ERR_LIBRARY; AOTC_ERR_MEMORY; AOTC_ERR_ARGUMENT. */
+ * Failure:   AOTC_ERR_UNSUPPORTED, naming the instructions that this processor lacks or a custom
+ *            operator that is not registered; AOTC_ERR_LIBRARY; AOTC_ERR_MEMORY;
+ *            AOTC_ERR_ARGUMENT; whatever a custom operator returns. */
 AOTC_API AOTC_MUST_USE aotc_status aotc_instance_create(const aotc_plan *plan,
                                                         const aotc_instance_options *options,
                                                         aotc_instance **out, aotc_diag *diag);
@@ -128,9 +131,9 @@ AOTC_API AOTC_MUST_USE aotc_status aotc_instance_set_output(aotc_instance *insta
  * Threads:   after a fork(), the child may go on using the instance, which then has one thread;
  *            for a CUDA plan it gets AOTC_ERR_UNSUPPORTED.
  * Failure:   AOTC_ERR_ARGUMENT if an input or output is not set, the inputs are of different shape
- * sets, or an output is too small or overlaps another buffer; AOTC_ERR_MODEL if a layer has no
- * answer for its data (an index out of range, say); AOTC_ERR_LIBRARY and AOTC_ERR_MEMORY from a
- * library. */
+ *            sets, or an output is too small or overlaps another buffer; AOTC_ERR_MODEL if a layer
+ *            has no answer for its data (an index out of range, say); AOTC_ERR_LIBRARY and
+ *            AOTC_ERR_MEMORY from a library; whatever a custom operator returns. */
 AOTC_API AOTC_MUST_USE aotc_status aotc_instance_run(aotc_instance *instance, aotc_diag *diag);
 
 /* Queues a run of a CUDA plan after the work that is on `stream`, a CUstream or cudaStream_t of the

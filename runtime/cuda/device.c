@@ -51,7 +51,7 @@ static bool can_be_captured(const aotc_plan *plan)
     double issued = 0;
     for (uint32_t i = 0, depth = 0; i < plan->program->steps.count; i++) {
         const aotc_plan_step *step = &plan->steps[i];
-        if (aotc_step_uses_host(plan, step))
+        if (aotc_step_uses_host(plan, step) || step->kind == AOTC_STEP_CUSTOM)
             return false;
         while (i == loops[depth].end)
             depth--;

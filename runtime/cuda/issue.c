@@ -103,6 +103,17 @@ static void issue_branch(issued_step *issued)
         issue_inner_steps(issued, middle, issued->step->detail);
 }
 
+static void issue_custom(issued_step *issued)
+{
+    bool on_host = aotc_step_uses_host(issued->plan, issued->step);
+    if (on_host)
+        wait_for_stream(issued);
+    if (issued->calls.status == AOTC_OK)
+        issued->calls.status =
+            aotc_run_custom_step(issued->state->instance, issued->index,
+                                 on_host ? NULL : issued->stream, issued->calls.diag);
+}
+
 aotc_status aotc_cuda_issue_step(void *state, uint32_t step, uint32_t unused, aotc_diag *diag)
 {
     (void)unused;
@@ -119,6 +130,7 @@ aotc_status aotc_cuda_issue_step(void *state, uint32_t step, uint32_t unused, ao
     case AOTC_STEP_KERNEL: launch_kernel(&issued, NULL); break;
     case AOTC_STEP_LIBRARY: issue_product(&issued); break;
     case AOTC_STEP_COPY: issue_copy(&issued); break;
+    case AOTC_STEP_CUSTOM: issue_custom(&issued); break;
     case AOTC_STEP_CLEAR:
         if (bytes_of(&issued, 0) > 0)
             AOTC_CUDA(calls, cuMemsetD8Async, aotc_device_address(issued.addresses[0]), 0,

@@ -165,6 +165,8 @@ void aotc_cuda_prepare(aotc_cuda_calls *calls, aotc_cuda_state *state)
         return;
     reserve_device_memory(calls, state);
     plan_products(calls, state);
+    if (calls->status == AOTC_OK)
+        calls->status = aotc_custom_steps_start(&state->instance->current->customs, calls->diag);
 }
 
 /* What is in use goes before what it uses: graph, plans, handles, events, streams, code, memory. */
@@ -173,6 +175,7 @@ void aotc_cuda_release(aotc_cuda_calls *calls, aotc_cuda_state *state)
     aotc_lane *lanes = state->lanes, *end = lanes ? lanes + state->lane_count : NULL;
     for (aotc_lane *lane = lanes; lane != end; lane++)
         AOTC_CUDA_RELEASE(calls, cuStreamSynchronize, lane->stream);
+    aotc_custom_steps_stop(&state->instance->current->customs);
     AOTC_CUDA_RELEASE(calls, cuGraphExecDestroy, state->graph);
     for (uint32_t i = 0; state->products && i < state->instance->plan->program->steps.count; i++) {
         if (state->products[i])
