@@ -17,7 +17,8 @@ typedef struct aotc_command {
 } aotc_command;
 
 extern const aotc_command aotc_compile_command, aotc_run_command, aotc_interpret_command,
-    aotc_verify_command, aotc_inspect_command, aotc_bench_command, aotc_ops_command;
+    aotc_verify_command, aotc_inspect_command, aotc_bench_command, aotc_emit_command,
+    aotc_ops_command;
 
 /* Opens the model for compiling or interpreting, and says which files it found by itself. */
 aotc_status aotc_command_open_model(const char *path, const aotc_arguments *arguments,

@@ -17,7 +17,7 @@ enum {
 /* The first needs no name on the command line. */
 static const aotc_command *const commands[] = {
     &aotc_compile_command, &aotc_run_command,   &aotc_interpret_command, &aotc_verify_command,
-    &aotc_inspect_command, &aotc_bench_command, &aotc_ops_command,
+    &aotc_inspect_command, &aotc_bench_command, &aotc_emit_command,      &aotc_ops_command,
 };
 
 static void print_usage(const aotc_command *command, FILE *out)

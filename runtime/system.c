@@ -107,7 +107,7 @@ aotc_status aotc_pages_of_file(const char *path, aotc_pages *out_pages, aotc_dia
 
 void aotc_pages_release(aotc_pages *pages)
 {
-    if (pages->start)
+    if (pages->size > 0)
         munmap(pages->start, pages->size);
     *pages = (aotc_pages){0};
 }

@@ -1,0 +1,17 @@
+# `aotc emit`, with the runtime's sources and the templates built into the command.
+
+file(GLOB_RECURSE embedded CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}"
+     base/*.[ch] include/aotc/*.h runtime/*.[ch] emit/templates/*.in)
+add_custom_command(OUTPUT "${PROJECT_BINARY_DIR}/embedded_files.c"
+                   COMMAND "${CMAKE_COMMAND}" "-DFILES=${embedded}"
+                           "-DOUTPUT=${PROJECT_BINARY_DIR}/embedded_files.c"
+                           -P cmake/embed_files.cmake
+                   DEPENDS ${embedded} cmake/embed_files.cmake
+                   WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}" VERBATIM)
+set_source_files_properties("${PROJECT_BINARY_DIR}/embedded_files.c" PROPERTIES
+                            COMPILE_OPTIONS -Wno-overlength-strings)
+
+file(GLOB emit_sources CONFIGURE_DEPENDS emit/*.c)
+add_library(aotc_emit STATIC ${emit_sources} "${PROJECT_BINARY_DIR}/embedded_files.c")
+target_link_libraries(aotc_emit PUBLIC aotc_compiler)
+target_link_libraries(aotc PRIVATE aotc_emit)

@@ -1,0 +1,244 @@
+#include "emit/emit.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "emit/amalgam.h"
+#include "emit/facts.h"
+#include "emit/folder.h"
+#include "emit/object_file.h"
+#include "emit/onednn_files.h"
+#include "emit/template.h"
+#include "runtime/onednn_file.h"
+#include "runtime/shared.h"
+
+#define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+
+enum {
+    LONGEST_NAME = 64,
+    /* x86-64 programs reach their data with 32-bit distances, and need room for their own. */
+    MOST_LINKED_BYTES = 1 << 30
+};
+
+/* What is left out unless the plan has records in `section`. Templates know it as `fact`. */
+static const struct {
+    const char *fact, *what;
+    aotc_section_tag section;
+    bool for_cpu_only;
+    const char *files[4];
+} optional_parts[] = {
+    {"onednn",
+     "oneDNN",
+     AOTC_SECTION_SLICES,
+     true,
+     {"runtime/library.c", "runtime/calls.c", "runtime/onednn_file.c"}},
+    {"routines",
+     "routines",
+     AOTC_SECTION_ROUTINES,
+     false,
+     {"runtime/routines.c", "runtime/routines_"}},
+};
+
+static const aotc_omission cuda_omissions[] = {{"CUDA", "runtime/cuda/"},
+                                               {"CUDA", "runtime/streams/cuda.c"},
+                                               {"CUDA", "runtime/check_cuda.c"}};
+static const aotc_omission mapped_code = {"the means to make code executable",
+                                          "aotc_pages_for_code"};
+
+/* Any other plan would need its code made executable. */
+static const char *const withheld_functions[] = {"aotc_plan_load", "aotc_plan_load_memory", NULL};
+static const char *const typed_names[] = {"load",        "run",         "run_set", "run_batch",
+                                          "linked_code", "linked_plan", NULL};
+
+static const struct {
+    const char *template;
+    bool is_named; /* whether the file's name starts with the model's */
+} text_files[] = {{".h", true},  {"_runtime.h", true}, {"_runtime.c", true},
+                  {"example.c"}, {"Makefile"},         {"CMakeLists.txt"}};
+
+typedef struct emission {
+    const aotc_emit_options *options;
+    const aotc_plan *plan;
+    const char *name, *mark;
+    json_t *facts;
+    AOTC_LIST(aotc_omission) omissions;
+    aotc_folder folder;
+    aotc_arena *arena;
+    aotc_diag *diag;
+} emission;
+
+static bool is_usable_name(const char *name)
+{
+    bool is_ours = strncasecmp(name, "aotc", 4) == 0 && (!name[4] || name[4] == '_');
+    return strspn(name, LETTERS) > 0 && !name[strspn(name, LETTERS "0123456789_")] &&
+           strlen(name) <= LONGEST_NAME && !is_ours;
+}
+
+static aotc_status choose_name(emission *e)
+{
+    e->name = e->options->name;
+    if (e->name && !is_usable_name(e->name))
+        return aotc_fail(e->diag, AOTC_ERR_ARGUMENT,
+                         "--name '%s' cannot start C names: use a letter, then up to %d letters, "
+                         "digits and '_', and not aotc's own prefix",
+                         e->name, LONGEST_NAME - 1);
+    if (e->name)
+        return AOTC_OK;
+    const char *path = e->options->plan_path, *slash = strrchr(path, '/');
+    const char *file = slash ? slash + 1 : path, *dot = strrchr(file, '.');
+    const char *stem =
+        aotc_arena_format(e->arena, "%.*s", (int)(dot ? (size_t)(dot - file) : strlen(file)), file);
+    e->name = stem ? aotc_identifier_from(stem, e->arena) : NULL;
+    if (e->name && !is_usable_name(e->name))
+        e->name = aotc_arena_format(e->arena, "model%s%s", *e->name ? "_" : "", e->name);
+    return e->name ? AOTC_OK : aotc_out_of_memory(e->diag);
+}
+
+static aotc_status state(emission *e, const char *fact, json_t *value)
+{
+    return json_object_set_new(e->facts, fact, value) == 0 ? AOTC_OK : aotc_out_of_memory(e->diag);
+}
+
+static aotc_status omit(emission *e, aotc_omission omission)
+{
+    return aotc_list_push(e->arena, &e->omissions, omission) ? AOTC_OK
+                                                             : aotc_out_of_memory(e->diag);
+}
+
+static bool has_records(const aotc_plan *plan, aotc_section_tag section)
+{
+    for (size_t i = 0; i < plan->shared->program_count; i++) {
+        if (plan->shared->programs[i].counts[section] > 0)
+            return true;
+    }
+    return false;
+}
+
+static aotc_status choose_parts(emission *e)
+{
+    bool cuda = e->plan->cuda;
+    for (size_t i = 0; i < AOTC_COUNT(optional_parts); i++) {
+        bool used = has_records(e->plan, optional_parts[i].section) &&
+                    !(cuda && optional_parts[i].for_cpu_only);
+        AOTC_TRY(state(e, optional_parts[i].fact, json_boolean(used)));
+        for (const char *const *file = optional_parts[i].files; !used && *file; file++)
+            AOTC_TRY(omit(e, (aotc_omission){optional_parts[i].what, *file}));
+    }
+    for (size_t i = 0; !cuda && i < AOTC_COUNT(cuda_omissions); i++)
+        AOTC_TRY(omit(e, cuda_omissions[i]));
+    AOTC_TRY(omit(e, mapped_code));
+    AOTC_TRY(state(e, "cuda", json_boolean(cuda)));
+    AOTC_TRY(state(e, "custom", json_false()));
+    return state(e, "mapped", json_boolean(e->options->map_weights));
+}
+
+static json_t *text_of(const aotc_amalgam *amalgam, void (*write)(const aotc_amalgam *, FILE *))
+{
+    char *text = NULL;
+    size_t size = 0;
+    FILE *stream = open_memstream(&text, &size);
+    if (!stream)
+        return NULL;
+    write(amalgam, stream);
+    bool written = !ferror(stream);
+    json_t *string = fclose(stream) == 0 && written ? json_stringn_nocheck(text, size) : NULL;
+    free(text);
+    return string;
+}
+
+static aotc_status join_runtime(emission *e)
+{
+    aotc_amalgam_options options = {aotc_embedded_files, e->name,
+                                    e->omissions.items,  e->omissions.count,
+                                    withheld_functions,  typed_names};
+    aotc_amalgam *amalgam = NULL;
+    AOTC_TRY(aotc_amalgam_create(&options, e->arena, &amalgam, e->diag));
+    AOTC_TRY(state(e, "common", text_of(amalgam, aotc_amalgam_write_common)));
+    AOTC_TRY(state(e, "declarations", text_of(amalgam, aotc_amalgam_write_declarations)));
+    return state(e, "source", text_of(amalgam, aotc_amalgam_write_source));
+}
+
+static aotc_status write_text_file(emission *e, const char *template, bool is_named)
+{
+    const char *name = aotc_arena_format(e->arena, "%s%s", is_named ? e->name : "", template);
+    const char *path =
+        aotc_arena_format(e->arena, "emit/templates/%s%s.in", is_named ? "NAME" : "", template);
+    if (!name || !path)
+        return aotc_out_of_memory(e->diag);
+    const aotc_embedded_file *file = aotc_embedded_files;
+    while (file->path && strcmp(file->path, path) != 0)
+        file++;
+    if (!file->path)
+        return aotc_fail(e->diag, AOTC_ERR_INTERNAL, "aotc was built without %s", path);
+    FILE *out = NULL;
+    AOTC_TRY(aotc_folder_add(&e->folder, name, aotc_folder_has_marked(&e->folder, name, e->mark),
+                             &out, e->diag));
+    return aotc_template_write(file->text, e->facts, out, e->diag);
+}
+
+static aotc_status carry_onednn(emission *e, bool may_replace)
+{
+    aotc_shared_libraries libraries;
+    AOTC_TRY(aotc_onednn_files(e->arena, &libraries, e->diag));
+    for (size_t i = 0; i < libraries.count; i++) {
+        const char *name =
+            aotc_arena_format(e->arena, AOTC_ONEDNN_FOLDER "/%s", libraries.items[i].name);
+        if (!name)
+            return aotc_out_of_memory(e->diag);
+        AOTC_TRY(aotc_folder_copy(&e->folder, name, may_replace, libraries.items[i].path, e->diag));
+    }
+    return AOTC_OK;
+}
+
+/* These bear no mark, and go by the header's. */
+static aotc_status write_binary_files(emission *e)
+{
+    const char *header = aotc_arena_format(e->arena, "%s.h", e->name);
+    const char *object = aotc_arena_format(e->arena, "%s_kernels.o", e->name);
+    const char *plan = aotc_arena_format(e->arena, "%s.plan", e->name);
+    if (!header || !object || !plan)
+        return aotc_out_of_memory(e->diag);
+    bool may_replace = aotc_folder_has_marked(&e->folder, header, e->mark);
+    bool mapped = e->options->map_weights;
+    FILE *out = NULL;
+    AOTC_TRY(aotc_folder_add(&e->folder, object, may_replace, &out, e->diag));
+    AOTC_TRY(aotc_object_file_write(e->plan, e->name, !mapped, e->arena, out, e->diag));
+    if (mapped)
+        AOTC_TRY(aotc_folder_copy(&e->folder, plan, may_replace, e->options->plan_path, e->diag));
+    return json_is_true(json_object_get(e->facts, "onednn")) ? carry_onednn(e, may_replace)
+                                                             : AOTC_OK;
+}
+
+static aotc_status write_folder(emission *e)
+{
+    if (!e->options->map_weights && e->plan->size > MOST_LINKED_BYTES)
+        return aotc_fail(e->diag, AOTC_ERR_LIMIT,
+                         "%s has more than 1 GiB, which is too much to link; add --map-weights",
+                         e->options->plan_path);
+    e->mark = aotc_arena_format(e->arena, "Written by `aotc emit` for %s,", e->name);
+    e->facts = aotc_model_facts(e->plan, e->name, e->arena);
+    if (!e->mark || !e->facts)
+        return aotc_out_of_memory(e->diag);
+    AOTC_TRY(state(e, "mark", json_sprintf("%s and replaced by the next.", e->mark)));
+    AOTC_TRY(choose_parts(e));
+    AOTC_TRY(join_runtime(e));
+    for (size_t i = 0; i < AOTC_COUNT(text_files); i++)
+        AOTC_TRY(write_text_file(e, text_files[i].template, text_files[i].is_named));
+    return write_binary_files(e);
+}
+
+aotc_status aotc_emit(const aotc_emit_options *options, aotc_arena *arena, aotc_diag *diag)
+{
+    if (!*options->folder)
+        return aotc_fail(diag, AOTC_ERR_ARGUMENT, "the folder's name is empty");
+    emission e = {options, .folder = {options->folder, arena}, .arena = arena, .diag = diag};
+    AOTC_TRY(choose_name(&e));
+    aotc_plan *plan = NULL;
+    AOTC_TRY(aotc_plan_load(options->plan_path, &plan, diag));
+    e.plan = plan;
+    aotc_status status = aotc_folder_finish(&e.folder, write_folder(&e), diag);
+    json_decref(e.facts);
+    aotc_plan_release(plan);
+    return status;
+}
