@@ -21,7 +21,7 @@ static aotc_status finish(aotc_back_end *self, aotc_diag *diag)
 {
     cpu_back_end *cpu = (cpu_back_end *)self;
     aotc_image *image = &self->image;
-    image->program.triple = aotc_image_string(image, AOTC_TRIPLE);
+    image->program.triple = aotc_image_string(image, cpu->target.triple);
     image->program.cpu = aotc_image_string(image, cpu->target.name);
     image->program.features = aotc_image_string(image, cpu->target.features);
     AOTC_TRY(aotc_machine_flush(&cpu->maker.machine, diag));

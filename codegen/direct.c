@@ -5,8 +5,6 @@
 #include "codegen/tile.h"
 
 enum {
-    /* Less than this is not worth waking another thread for. */
-    MIN_THREADED_CYCLES = 8000,
     MAX_SKINNY_FILTERS = 4
 };
 
@@ -63,7 +61,7 @@ static bool plan_direct(const aotc_geometry *g, const aotc_target *target, int v
     b->tiles = tiling.tiles;
     b->tile_vectors = tiling.vectors;
     b->weight_floats = g->groups * group_floats(g, b) + g->channels * g->taps[AOTC_WIDTH];
-    b->scratch_floats = (int64_t)AOTC_MAX_TILE_ROWS * AOTC_MAX_TILE_VECTORS * b->lanes;
+    b->scratch_floats = aotc_largest_tile(b->lanes);
 
     /* What stays in cache is either all of the weights, or a block of the image. */
     int64_t panels = g->groups * panel_count(g, b);
@@ -83,7 +81,7 @@ static bool plan_direct(const aotc_geometry *g, const aotc_target *target, int v
                         (double)b->tiles * (double)panels * per_tile;
     b->cycles = aotc_cycles_with_weights(arithmetic, (double)b->weight_floats * sizeof(float),
                                          weights_stay ? 1 : b->blocks, target);
-    if (arithmetic < MIN_THREADED_CYCLES) {
+    if (arithmetic < AOTC_MIN_THREADED_CYCLES) {
         b->blocks = 1;
         b->block_panels = panels;
     }
@@ -202,30 +200,6 @@ static void accumulate_taps(const direct *d, const aotc_tile *tile, windows w, i
     aotc_end_for(e, loop);
 }
 
-static void finish_tile(const direct *d, const aotc_tile *tile, LLVMValueRef first_row)
-{
-    const aotc_emitter *e = d->e;
-    int64_t lanes = d->b->lanes;
-    if (aotc_epilogue_is_heavy(d->epilogue)) {
-        aotc_tile_store(tile, e->scratch, tile->vectors * lanes);
-        aotc_for loop = aotc_begin_count(e, tile->rows);
-        LLVMValueRef row = aotc_emit_advance(
-            e, e->scratch, aotc_emit_times(e, loop.counter, tile->vectors * lanes));
-        aotc_finish_row(d->epilogue, aotc_emit_stride(e, first_row, loop.counter, 1), d->column,
-                        row, d->columns);
-        aotc_end_for(e, loop);
-        return;
-    }
-    for (int r = 0; r < tile->rows; r++) {
-        for (int v = 0; v * lanes < d->columns; v++) {
-            int count = (int)aotc_min_i64(lanes, d->columns - v * lanes);
-            LLVMValueRef sums = aotc_tile_sums(tile, r, v, count);
-            LLVMValueRef row = aotc_emit_plus(e, first_row, r);
-            aotc_finish_products(d->epilogue, row, aotc_emit_plus(e, d->column, v * lanes), sums);
-        }
-    }
-}
-
 /* Whichever of the weights and the image does not stay in cache is fetched in good time. */
 static void fetch_ahead(const direct *d, aotc_tile *tile, LLVMValueRef number,
                         LLVMValueRef first_row)
@@ -259,7 +233,7 @@ static void emit_tile(void *context, LLVMValueRef number, LLVMValueRef first_row
     for (int r = 0; r < rows; r++)
         aotc_prefetch_row(d->epilogue, aotc_emit_plus(e, first_row, r), d->column, d->columns);
     accumulate_taps(d, &tile, place_windows(d, first_row, rows), 0);
-    finish_tile(d, &tile, first_row);
+    aotc_finish_tile(d->epilogue, &tile, first_row, d->column, d->columns, e->scratch);
 }
 
 static void emit_tiles(direct *d, int64_t columns)

@@ -47,14 +47,32 @@ LLVMValueRef aotc_llvm_real(LLVMTypeRef type, double value)
     return repeated(LLVMConstReal(aotc_scalar_type(type), value), type_width(type));
 }
 
-static LLVMValueRef shuffled(const aotc_emitter *e, LLVMValueRef vector, int first, int step,
-                             int count)
+LLVMValueRef aotc_emit_shuffle(const aotc_emitter *e, LLVMValueRef a, LLVMValueRef b,
+                               const int *picks, int count)
 {
     LLVMValueRef mask[MAX_WIDTH] = {0};
     for (int i = 0; i < count; i++)
-        mask[i] = aotc_llvm_int(LLVMInt32TypeInContext(e->context), first + i * step);
-    return LLVMBuildShuffleVector(e->ir, vector, LLVMGetPoison(LLVMTypeOf(vector)),
-                                  LLVMConstVector(mask, (unsigned)count), "");
+        mask[i] = aotc_llvm_int(LLVMInt32TypeInContext(e->context), picks[i]);
+    return LLVMBuildShuffleVector(e->ir, a, b, LLVMConstVector(mask, (unsigned)count), "");
+}
+
+static LLVMValueRef shuffled(const aotc_emitter *e, LLVMValueRef vector, int first, int step,
+                             int count)
+{
+    int picks[MAX_WIDTH] = {0};
+    for (int i = 0; i < count; i++)
+        picks[i] = first + i * step;
+    return aotc_emit_shuffle(e, vector, LLVMGetPoison(LLVMTypeOf(vector)), picks, count);
+}
+
+LLVMValueRef aotc_emit_widen(const aotc_emitter *e, LLVMValueRef vector, int width)
+{
+    int count = aotc_width_of(vector), picks[MAX_WIDTH] = {0};
+    if (count == width)
+        return vector;
+    for (int i = 0; i < width; i++)
+        picks[i] = i < count ? i : count;
+    return aotc_emit_shuffle(e, vector, LLVMConstNull(LLVMTypeOf(vector)), picks, width);
 }
 
 LLVMValueRef aotc_emit_splat(const aotc_emitter *e, LLVMValueRef value, int width)

@@ -28,6 +28,11 @@ LLVMValueRef aotc_emit_splat(const aotc_emitter *e, LLVMValueRef value, int widt
 LLVMValueRef aotc_emit_lane(const aotc_emitter *e, LLVMValueRef value, int lane);
 /* `count` lanes of a vector, from `first` on. */
 LLVMValueRef aotc_emit_lanes(const aotc_emitter *e, LLVMValueRef value, int first, int count);
+/* Lanes of two vectors of one width, where those of `b` are numbered after those of `a`. */
+LLVMValueRef aotc_emit_shuffle(const aotc_emitter *e, LLVMValueRef a, LLVMValueRef b,
+                               const int *picks, int count);
+/* Adds lanes of zeros to a vector. */
+LLVMValueRef aotc_emit_widen(const aotc_emitter *e, LLVMValueRef vector, int width);
 /* An intrinsic that is overloaded on the type of its first argument. */
 LLVMValueRef aotc_emit_intrinsic(const aotc_emitter *e, const char *name, LLVMValueRef *args,
                                  unsigned count);

@@ -136,6 +136,8 @@ static aotc_status make_generated(aotc_kernel_maker *maker, const aotc_site *sit
     step->kernel = kernel->number;
     step->count = (uint64_t)blocking->tasks;
     step->scratch_bytes = (uint64_t)blocking->scratch_floats * sizeof(float);
+    if (!blocking->method->pack)
+        return AOTC_OK;
     uint64_t bytes = (uint64_t)blocking->weight_floats * sizeof(float);
     *weights = aotc_weights_operand(
         aotc_image_weights(maker->image, pack_weights, recipe, sizeof *recipe, bytes), bytes);
@@ -170,6 +172,8 @@ aotc_status aotc_make_kernel_step(aotc_kernel_maker *maker, const aotc_site *sit
     step->label = product_label(maker->image, site, &g, aotc_method_name(&recipe.blocking));
     if (recipe.blocking.method)
         return make_generated(maker, site, &recipe, step, weights, diag);
+    if (maker->machine.target->standalone)
+        return aotc_fail(diag, AOTC_ERR_INTERNAL, "no generated kernel takes a product");
     return make_library_call(maker, site, &g, step, weights, diag);
 }
 

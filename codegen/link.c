@@ -1,6 +1,7 @@
 #include "codegen/link.h"
 
 #include <elf.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -44,6 +45,26 @@ static aotc_status place_sections(linker *l, aotc_arena *arena, aotc_diag *diag)
     return AOTC_OK;
 }
 
+/* False if the relocation is of an unknown type, or does not reach that far. x86-64 and AArch64
+ * number their types apart. */
+static bool patch(unsigned char *place, unsigned type, int64_t distance)
+{
+    const int64_t aarch64_reach = 1 << 20;
+    uint32_t word, bits = (uint32_t)distance;
+    memcpy(&word, place, sizeof word);
+    bool is_near = distance >= -aarch64_reach && distance < aarch64_reach;
+    if (type == R_X86_64_PC32 || type == R_X86_64_PLT32 || type == R_AARCH64_PREL32)
+        word = bits;
+    else if (type == R_AARCH64_ADR_PREL_LO21 && is_near)
+        word |= (bits & 3) << 29 | (bits >> 2 & 0x7FFFF) << 5;
+    else if (type == R_AARCH64_LD_PREL_LO19 && is_near)
+        word |= (bits >> 2 & 0x7FFFF) << 5;
+    else
+        return false;
+    memcpy(place, &word, sizeof word);
+    return true;
+}
+
 static aotc_status relocate(const linker *l, const Elf64_Shdr *section, aotc_diag *diag)
 {
     const Elf64_Shdr *table = &l->sections[section->sh_link];
@@ -52,15 +73,16 @@ static aotc_status relocate(const linker *l, const Elf64_Shdr *section, aotc_dia
     for (size_t i = 0; i < section->sh_size / sizeof *entries; i++) {
         const Elf64_Sym *symbol = &symbols[ELF64_R_SYM(entries[i].r_info)];
         unsigned type = ELF64_R_TYPE(entries[i].r_info);
-        if (symbol->st_shndx == SHN_UNDEF || symbol->st_shndx >= l->section_count ||
-            (type != R_X86_64_PC32 && type != R_X86_64_PLT32)) {
-            return aotc_fail(diag, AOTC_ERR_INTERNAL, "a kernel needs '%s' (relocation type %u)",
-                             symbol_name(l, table, symbol), type);
-        }
+        if (symbol->st_shndx == SHN_UNDEF || symbol->st_shndx >= l->section_count)
+            return aotc_fail(diag, AOTC_ERR_INTERNAL, "a kernel needs '%s'",
+                             symbol_name(l, table, symbol));
         uint64_t place = l->starts[section->sh_info] + entries[i].r_offset;
         uint64_t target = l->starts[symbol->st_shndx] + symbol->st_value;
-        uint32_t distance = (uint32_t)(target + (uint64_t)entries[i].r_addend - place);
-        memcpy(l->code->bytes.items + place, &distance, sizeof distance);
+        int64_t distance = (int64_t)(target - place) + entries[i].r_addend;
+        if (!patch(l->code->bytes.items + place, type, distance))
+            return aotc_fail(diag, AOTC_ERR_INTERNAL,
+                             "a kernel has a relocation of type %u over %" PRId64 " bytes", type,
+                             distance);
     }
     return AOTC_OK;
 }

@@ -8,7 +8,9 @@
 #include <string.h>
 
 enum {
-    BATCH_KERNELS = 32
+    BATCH_KERNELS = 32,
+    /* There a batch must fit in a megabyte: see code_model(). */
+    AARCH64_BATCH_KERNELS = 4
 };
 
 /* Kernels are emitted already vectorised and unrolled, so they only need tidying. */
@@ -20,6 +22,16 @@ static void register_targets(void)
     LLVMInitializeX86Target();
     LLVMInitializeX86TargetMC();
     LLVMInitializeX86AsmPrinter();
+    LLVMInitializeAArch64TargetInfo();
+    LLVMInitializeAArch64Target();
+    LLVMInitializeAArch64TargetMC();
+    LLVMInitializeAArch64AsmPrinter();
+}
+
+/* AArch64's small model counts in pages, which would tie the code to its place within one. */
+static LLVMCodeModel code_model(const aotc_target *target)
+{
+    return target->is_aarch64 ? LLVMCodeModelTiny : LLVMCodeModelSmall;
 }
 
 /* Takes the message. */
@@ -38,11 +50,11 @@ aotc_status aotc_machine_open(aotc_machine *machine, const aotc_target *target, 
     *machine = (aotc_machine){target, arena};
     LLVMTargetRef llvm_target;
     char *message = NULL;
-    if (LLVMGetTargetFromTriple(AOTC_TRIPLE, &llvm_target, &message))
+    if (LLVMGetTargetFromTriple(target->triple, &llvm_target, &message))
         return llvm_failure(diag, AOTC_ERR_LIBRARY, message);
     machine->llvm =
-        LLVMCreateTargetMachine(llvm_target, AOTC_TRIPLE, target->level, "",
-                                LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelSmall);
+        LLVMCreateTargetMachine(llvm_target, target->triple, target->level, "",
+                                LLVMCodeGenLevelDefault, LLVMRelocPIC, code_model(target));
     return AOTC_OK;
 }
 
@@ -53,7 +65,7 @@ static void open_module(aotc_machine *machine)
     e->context = LLVMContextCreate();
     LLVMContextSetDiscardValueNames(e->context, true);
     e->module = LLVMModuleCreateWithNameInContext("kernels", e->context);
-    LLVMSetTarget(e->module, AOTC_TRIPLE);
+    LLVMSetTarget(e->module, machine->target->triple);
     LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(machine->llvm);
     LLVMSetModuleDataLayout(e->module, layout);
     LLVMDisposeTargetData(layout);
@@ -122,7 +134,8 @@ aotc_status aotc_begin_kernel(aotc_machine *machine, uint32_t *out_number, aotc_
 aotc_status aotc_end_kernel(aotc_machine *machine, aotc_diag *diag)
 {
     LLVMBuildRetVoid(machine->emitter.ir);
-    return machine->pending < BATCH_KERNELS ? AOTC_OK : aotc_machine_flush(machine, diag);
+    size_t batch = machine->target->is_aarch64 ? AARCH64_BATCH_KERNELS : BATCH_KERNELS;
+    return machine->pending < batch ? AOTC_OK : aotc_machine_flush(machine, diag);
 }
 
 static aotc_status tidy(const aotc_machine *machine, aotc_diag *diag)

@@ -44,7 +44,8 @@ static double library_cycles(const aotc_geometry *g, const aotc_target *target, 
     if (g->channels > 1 || g->filters > 1)
         share *= (double)g->filters / (double)aotc_round_up(g->filters, target->lanes);
     double arithmetic = aotc_multiply_adds(g) / (2.0 * target->lanes * share);
-    double weights = aotc_multiply_adds(g) / (double)aotc_result_rows(g) * sizeof(float);
+    double weights = aotc_multiply_adds(g) / (double)aotc_result_rows(g) * sizeof(float) *
+                     (double)(g->weight_strides.image ? g->batch : 1);
     double results = (double)aotc_result_rows(g) * (double)aotc_result_columns(g) / target->lanes;
     return call + aotc_cycles_with_weights(arithmetic, weights, 1, target) +
            results * (has_epilogue ? 4 : 1);
@@ -66,9 +67,12 @@ static void enter(candidates *list, aotc_blocking blocking)
 static void enter_generated(candidates *list, const aotc_geometry *g, const aotc_target *target,
                             bool must_sum_directly)
 {
-    static const aotc_method *const methods[] = {&aotc_direct_method, &aotc_skinny_method,
-                                                 &aotc_depthwise_method, &aotc_winograd_method};
+    static const aotc_method *const methods[] = {&aotc_direct_method,    &aotc_skinny_method,
+                                                 &aotc_depthwise_method, &aotc_winograd_method,
+                                                 &aotc_gemm_method,      &aotc_dot_method};
     for (size_t i = 0; i < AOTC_COUNT(methods); i++) {
+        if (methods[i]->pack && !aotc_weights_are_packable(g))
+            continue;
         for (int variant = 0; variant < methods[i]->variants; variant++) {
             aotc_blocking blocking = {methods[i], .lanes = target->lanes};
             if ((methods[i]->sums_directly || !must_sum_directly) &&
@@ -93,6 +97,9 @@ static void describe_product(const aotc_geometry *g, aotc_diag *text)
         aotc_diag_append(text, ", %s %" PRId64 "x%" PRId64 "x%" PRId64, extents[i].name, axes[0],
                          axes[1], axes[2]);
     }
+    if (!aotc_weights_are_packable(g) || g->channel_stride != 1)
+        aotc_diag_append(text, ", factors %c%c", g->channel_stride == 1 ? 'N' : 'T',
+                         g->weight_strides.filter == 1 ? 'N' : 'T');
 }
 
 static size_t ask(aotc_product_advisor advisor, const candidates *list, const aotc_geometry *g,
@@ -123,9 +130,11 @@ static aotc_blocking choose_freely(const aotc_geometry *g, bool has_epilogue,
                                    aotc_product_advisor advisor, uint32_t step)
 {
     candidates list = {0};
-    if (allowed != AOTC_PRODUCTS_LIBRARY && aotc_weights_are_packable(g))
+    if (allowed == AOTC_PRODUCTS_LIBRARY && target->standalone)
+        allowed = AOTC_PRODUCTS_DIRECT;
+    if (allowed != AOTC_PRODUCTS_LIBRARY)
         enter_generated(&list, g, target, allowed == AOTC_PRODUCTS_DIRECT);
-    if (allowed != AOTC_PRODUCTS_GENERATED || list.count == 0)
+    if ((allowed != AOTC_PRODUCTS_GENERATED && !target->standalone) || list.count == 0)
         enter(&list, (aotc_blocking){.cycles = library_cycles(g, target, has_epilogue)});
     return list.items[advisor.choose ? ask(advisor, &list, g, target, step) : 0];
 }

@@ -1,10 +1,16 @@
 /* The ways of generating a product's kernel. Each estimates its own time, and the fastest wins
- * unless the library is expected to be faster still. All need constant weights. */
+ * unless the library is expected to be faster still. */
 #ifndef AOTC_CODEGEN_METHOD_H
 #define AOTC_CODEGEN_METHOD_H
 
+#include "base/checked.h"
 #include "codegen/product.h"
 #include "codegen/product_policy.h"
+
+enum {
+    /* Less than this is not worth waking another thread for. */
+    AOTC_MIN_THREADED_CYCLES = 8000
+};
 
 /* A method's decisions for one product. It has no padding, so that it can be compared as bytes. */
 typedef struct aotc_blocking {
@@ -25,17 +31,23 @@ typedef struct aotc_method {
      * are not 0 beforehand, the weights must be packed as they would be with those. */
     bool (*plan)(const aotc_geometry *g, const aotc_target *target, int variant,
                  aotc_blocking *out_blocking);
-    /* `to` holds zeros. */
+    /* `to` holds zeros. NULL for a method that takes the weights as the node has them. */
     void (*pack)(const aotc_geometry *g, const aotc_blocking *blocking, float *to);
     void (*emit)(aotc_epilogue *epilogue, const aotc_geometry *g, const aotc_blocking *blocking);
 } aotc_method;
 
 extern const aotc_method aotc_direct_method, aotc_skinny_method, aotc_depthwise_method,
-    aotc_winograd_method;
+    aotc_winograd_method, aotc_gemm_method, aotc_dot_method;
 
 static inline const char *aotc_method_name(const aotc_blocking *blocking)
 {
     return blocking->method ? blocking->method->name : "oneDNN";
+}
+
+/* An odd number of cache lines, so that such pieces do not all compete for one set of the cache. */
+static inline int64_t aotc_staggered(int64_t floats)
+{
+    return (aotc_ceil_div(floats, AOTC_LINE_FLOATS) | 1) * AOTC_LINE_FLOATS;
 }
 
 /* The time to do arithmetic on weights of this size, which are read `passes` times. In a whole

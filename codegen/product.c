@@ -1,5 +1,7 @@
 #include "codegen/product.h"
 
+#include "base/checked.h"
+
 static void describe_conv(aotc_geometry *g, const aotc_conv *conv, const aotc_shape *image,
                           const aotc_shape *filters, const aotc_shape *result)
 {
@@ -125,10 +127,36 @@ void aotc_prefetch_row(aotc_epilogue *epilogue, LLVMValueRef row, LLVMValueRef c
     aotc_leave_scope(v, &scope);
 }
 
-bool aotc_epilogue_is_heavy(const aotc_epilogue *epilogue)
+/* Whether it is too long to be repeated for every register of a tile. */
+static bool is_heavy(const aotc_epilogue *epilogue)
 {
     const double most_instructions = 14;
     return aotc_nest_work(&epilogue->nest) >
                most_instructions * (double)aotc_shape_size(&epilogue->nest.box) ||
            aotc_needs_single_lanes(&epilogue->nest.flat.body, 1);
+}
+
+void aotc_finish_tile(aotc_epilogue *epilogue, const aotc_tile *tile, LLVMValueRef first_row,
+                      LLVMValueRef column, int64_t columns, LLVMValueRef spill)
+{
+    const aotc_emitter *e = tile->e;
+    int64_t lanes = e->target->lanes;
+    if (is_heavy(epilogue)) {
+        aotc_tile_store(tile, spill, tile->vectors * lanes);
+        aotc_for loop = aotc_begin_count(e, tile->rows);
+        LLVMValueRef row =
+            aotc_emit_advance(e, spill, aotc_emit_times(e, loop.counter, tile->vectors * lanes));
+        aotc_finish_row(epilogue, aotc_emit_stride(e, first_row, loop.counter, 1), column, row,
+                        columns);
+        aotc_end_for(e, loop);
+        return;
+    }
+    for (int r = 0; r < tile->rows; r++) {
+        for (int v = 0; v * lanes < columns; v++) {
+            LLVMValueRef sums =
+                aotc_tile_sums(tile, r, v, (int)aotc_min_i64(lanes, columns - v * lanes));
+            LLVMValueRef row = aotc_emit_plus(e, first_row, r);
+            aotc_finish_products(epilogue, row, aotc_emit_plus(e, column, v * lanes), sums);
+        }
+    }
 }

@@ -6,6 +6,7 @@
 #include <math.h>
 
 #include "codegen/evaluator.h"
+#include "codegen/tile.h"
 #include "runtime/plan_format.h"
 
 enum {
@@ -103,7 +104,8 @@ void aotc_finish_row(aotc_epilogue *epilogue, LLVMValueRef row, LLVMValueRef col
 /* Starts to fetch what finishing those products will read and write. The row may not exist. */
 void aotc_prefetch_row(aotc_epilogue *epilogue, LLVMValueRef row, LLVMValueRef column,
                        int64_t count);
-/* Whether it is too long to be repeated for every register of a tile. */
-bool aotc_epilogue_is_heavy(const aotc_epilogue *epilogue);
+/* Finishes a tile's products. A long epilogue takes them from `spill`, which has room for them. */
+void aotc_finish_tile(aotc_epilogue *epilogue, const aotc_tile *tile, LLVMValueRef first_row,
+                      LLVMValueRef column, int64_t columns, LLVMValueRef spill);
 
 #endif

@@ -12,14 +12,16 @@
 #define V3_FEATURES V2_FEATURES ",avx,avx2,fma,f16c,bmi,bmi2,lzcnt,movbe"
 #define V4_FEATURES V3_FEATURES ",avx512f,avx512bw,avx512cd,avx512dq,avx512vl"
 
-/* Kernels gain nothing from the extensions between these levels, and a plan that leaves them out
- * runs on more machines. */
-static const struct level {
+typedef struct level {
     const char *name, *features;
     int lanes, registers;
     int64_t l2_kilobytes;
     const char *processors;
-} levels[] = {
+} level;
+
+/* Kernels gain nothing from the extensions between these levels, and a plan that leaves them out
+ * runs on more machines. */
+static const level x86_levels[] = {
     {"x86-64-v2", V2_FEATURES, 4, 16, 256, "nehalem westmere silvermont goldmont tremont"},
     {"sandybridge", V2_FEATURES ",avx", 8, 16, 256, "ivybridge btver2 bdver1 bdver2 bdver3"},
     {"x86-64-v3", V3_FEATURES, 8, 16, 512,
@@ -27,6 +29,24 @@ static const struct level {
     {"x86-64-v4", V4_FEATURES, 16, 32, 1024,
      "skylake-avx512 cascadelake cooperlake icelake-client icelake-server tigerlake rocketlake "
      "sapphirerapids emeraldrapids graniterapids znver4 znver5"},
+};
+
+static const level arm_levels[] = {
+    {"generic", "neon", 4, 32, 512,
+     "cortex-a53 cortex-a55 cortex-a57 cortex-a72 cortex-a73 cortex-a75 cortex-a76 cortex-a77 "
+     "cortex-a78 cortex-x1 neoverse-n1 neoverse-n2 neoverse-v1 neoverse-v2 ampere1 apple-m1 "
+     "apple-m2 apple-m3"},
+};
+
+typedef struct architecture {
+    const char *name, *triple;
+    const level *levels;
+    size_t level_count;
+} architecture;
+
+static const architecture architectures[] = {
+    {"x86_64", AOTC_X86_64_TRIPLE, x86_levels, AOTC_COUNT(x86_levels)},
+    {"aarch64", AOTC_AARCH64_TRIPLE, arm_levels, AOTC_COUNT(arm_levels)},
 };
 
 static bool lists(const char *words, const char *word)
@@ -40,26 +60,45 @@ static bool lists(const char *words, const char *word)
     return false;
 }
 
-static void adopt(aotc_target *target, const struct level *level, const char *name)
+/* Kernels call nothing by name, so they are the same for every C library. */
+static aotc_status find_architecture(const char *triple, const architecture **out, aotc_diag *diag)
 {
-    *target = (aotc_target){.level = level->name,
-                            .features = level->features,
-                            .has_fma = strstr(level->features, "fma") != NULL,
-                            .lanes = level->lanes,
-                            .registers = level->registers,
-                            .l2_bytes = level->l2_kilobytes * 1024};
+    const char *systems = "-linux -linux-gnu -linux-musl -unknown-linux-gnu -unknown-linux-musl "
+                          "-pc-linux-gnu -alpine-linux-musl";
+    for (size_t i = 0; i < AOTC_COUNT(architectures); i++) {
+        *out = &architectures[i];
+        size_t length = strlen((*out)->name);
+        if (strncmp(triple, (*out)->name, length) == 0 && lists(systems, triple + length))
+            return AOTC_OK;
+    }
+    return aotc_fail(diag, AOTC_ERR_ARGUMENT,
+                     "there is no triple '%s'; choose x86_64-linux-gnu or aarch64-linux-gnu",
+                     triple);
+}
+
+static void adopt(aotc_target *target, const architecture *a, const level *l, const char *name)
+{
+    bool is_aarch64 = a->levels == arm_levels;
+    *target = (aotc_target){.triple = a->triple,
+                            .level = l->name,
+                            .features = l->features,
+                            .is_aarch64 = is_aarch64,
+                            .has_fma = is_aarch64 || strstr(l->features, "fma"),
+                            .multiplies_by_lane = is_aarch64,
+                            .lanes = l->lanes,
+                            .registers = l->registers,
+                            .l2_bytes = l->l2_kilobytes * 1024};
     snprintf(target->name, sizeof target->name, "%s", name);
 }
 
-static aotc_status resolve_host(aotc_target *target, aotc_diag *diag)
+static aotc_status resolve_host(const architecture *a, aotc_target *target, aotc_diag *diag)
 {
-    size_t level = AOTC_COUNT(levels) - 1;
-    while (level > 0 && aotc_cpu_check(AOTC_TRIPLE, levels[level].features, NULL) != AOTC_OK)
-        level--;
-    AOTC_TRY(aotc_cpu_check(AOTC_TRIPLE, levels[level].features, diag));
+    const level *l = &a->levels[a->level_count - 1];
+    while (l > a->levels && aotc_cpu_check(a->triple, l->features, NULL) != AOTC_OK)
+        l--;
+    AOTC_TRY(aotc_cpu_check(a->triple, l->features, diag));
     char *host = LLVMGetHostCPUName();
-    adopt(target, &levels[level],
-          lists(levels[level].processors, host) ? host : levels[level].name);
+    adopt(target, a, l, lists(l->processors, host) ? host : l->name);
     LLVMDisposeMessage(host);
     target->is_host = true;
 #ifdef _SC_LEVEL2_CACHE_SIZE
@@ -70,26 +109,36 @@ static aotc_status resolve_host(aotc_target *target, aotc_diag *diag)
     return AOTC_OK;
 }
 
-static aotc_status resolve_named(const char *cpu, aotc_target *target, aotc_diag *diag)
+static aotc_status resolve_named(const architecture *a, const char *cpu, aotc_target *target,
+                                 aotc_diag *diag)
 {
-    for (size_t i = 0; i < AOTC_COUNT(levels); i++) {
-        if (strcmp(cpu, levels[i].name) == 0 || lists(levels[i].processors, cpu)) {
-            adopt(target, &levels[i], cpu);
+    bool is_ours = strcmp(a->triple, AOTC_TRIPLE) == 0;
+    if (!cpu)
+        cpu = is_ours ? "native" : a->levels[0].name;
+    if (is_ours && strcmp(cpu, "native") == 0)
+        return resolve_host(a, target, diag);
+    for (const level *l = a->levels; l < a->levels + a->level_count; l++) {
+        if (strcmp(cpu, l->name) == 0 || lists(l->processors, cpu)) {
+            adopt(target, a, l, cpu);
             return AOTC_OK;
         }
     }
-    aotc_diag_set(diag, "there is no processor '%s'; choose from: native", cpu);
-    for (size_t i = 0; i < AOTC_COUNT(levels); i++)
-        aotc_diag_append(diag, " %s %s", levels[i].name, levels[i].processors);
+    aotc_diag_set(diag, "there is no processor '%s' for %s; choose from:%s", cpu, a->name,
+                  is_ours ? " native" : "");
+    for (const level *l = a->levels; l < a->levels + a->level_count; l++)
+        aotc_diag_append(diag, " %s %s", l->name, l->processors);
     return AOTC_ERR_ARGUMENT;
 }
 
-aotc_status aotc_target_resolve(const char *cpu, int lanes, aotc_target *out_target,
+aotc_status aotc_target_resolve(const aotc_target_request *request, aotc_target *out_target,
                                 aotc_diag *diag)
 {
-    bool native = !cpu || strcmp(cpu, "native") == 0;
-    AOTC_TRY(native ? resolve_host(out_target, diag) : resolve_named(cpu, out_target, diag));
-    if (lanes == 0)
+    const architecture *a;
+    AOTC_TRY(find_architecture(request->triple ? request->triple : AOTC_TRIPLE, &a, diag));
+    AOTC_TRY(resolve_named(a, request->cpu, out_target, diag));
+    out_target->standalone = request->standalone || out_target->is_aarch64;
+    int lanes = request->lanes;
+    if (lanes == 0 || lanes == out_target->lanes)
         return AOTC_OK;
     if (lanes != 4 && lanes != 8 && lanes != 16)
         return aotc_fail(diag, AOTC_ERR_ARGUMENT, "vectors have 4, 8 or 16 lanes, not %d", lanes);

@@ -6,7 +6,8 @@
 
 enum {
     FMA_LATENCY = 4,
-    MAX_UNROLLED_DEPTH = 9
+    MAX_UNROLLED_DEPTH = 9,
+    UNROLLED_STEPS = 4
 };
 
 /* A core starts two multiply-adds and two loads in each cycle. */
@@ -17,6 +18,16 @@ static double step_cycles(int64_t rows, int64_t vectors)
     return vectors ? fmax(issue, FMA_LATENCY + 0.5) + 0.04 * (double)vectors : 0;
 }
 
+/* Registers also hold a row of weights, and a source: one for each row where lanes serve as
+ * factors. Without FMA they hold a product too. */
+static int64_t tallest(int64_t vectors, const aotc_target *target)
+{
+    int64_t room = target->registers - vectors;
+    int64_t rows = target->multiplies_by_lane ? room / (vectors + 1)
+                                              : (room - (target->has_fma ? 1 : 2)) / vectors;
+    return aotc_max_i64(aotc_min_i64(rows, AOTC_MAX_TILE_ROWS), 1);
+}
+
 aotc_tiling aotc_choose_tiling(int64_t rows, int64_t columns, bool whole_panels, int64_t required,
                                const aotc_target *target)
 {
@@ -24,10 +35,7 @@ aotc_tiling aotc_choose_tiling(int64_t rows, int64_t columns, bool whole_panels,
     aotc_tiling best = {.cycles = INFINITY};
     for (int64_t vectors = 1; vectors <= aotc_min_i64(all_vectors, AOTC_MAX_TILE_VECTORS);
          vectors++) {
-        /* Registers also hold a row of weights and a source, and without FMA a product. */
-        int64_t room = target->registers - vectors - (target->has_fma ? 1 : 2);
-        int64_t tiles =
-            aotc_ceil_div(rows, aotc_max_i64(aotc_min_i64(room / vectors, AOTC_MAX_TILE_ROWS), 1));
+        int64_t tiles = aotc_ceil_div(rows, tallest(vectors, target));
         int64_t panels = whole_panels ? aotc_ceil_div(all_vectors, vectors) : all_vectors / vectors;
         double cycles = 0;
         for (int64_t tall = 0; tall < 2; tall++) {
@@ -71,7 +79,7 @@ void aotc_for_tiles(const aotc_emitter *e, LLVMValueRef first, LLVMValueRef end,
 
 void aotc_tile_start(aotc_tile *tile, const aotc_emitter *e, int rows, int vectors)
 {
-    *tile = (aotc_tile){e, rows, vectors};
+    *tile = (aotc_tile){e, rows, vectors, .source_step = 1};
     LLVMValueRef zero = LLVMConstNull(aotc_wide_type(e->f32, e->target->lanes));
     for (int row = 0; row < rows; row++) {
         for (int v = 0; v < vectors; v++)
@@ -79,19 +87,58 @@ void aotc_tile_start(aotc_tile *tile, const aotc_emitter *e, int rows, int vecto
     }
 }
 
-static void accumulate_step(const aotc_tile *tile, const LLVMValueRef *sources,
-                            LLVMValueRef weights, int64_t step)
+/* What one round of the loop over depth reads: `depth` floats of each row, and their weights. */
+typedef struct stretch {
+    LLVMValueRef sources[AOTC_MAX_TILE_ROWS], weights;
+    int64_t depth;
+} stretch;
+
+/* A vector of steps, in which those past the stretch's end are zero. */
+static LLVMValueRef load_deep(const aotc_emitter *e, LLVMValueRef floats, int64_t offset,
+                              int64_t steps_left)
+{
+    int lanes = e->target->lanes;
+    return aotc_emit_widen(
+        e, aotc_emit_load_floats(e, floats, offset, (int)aotc_min_i64(steps_left, lanes)), lanes);
+}
+
+static LLVMValueRef load_source(const aotc_tile *tile, const stretch *s, int row, int64_t step)
+{
+    const aotc_emitter *e = tile->e;
+    int lanes = e->target->lanes;
+    if (tile->lanes_go_deep)
+        return load_deep(e, s->sources[row], step, s->depth - step);
+    int64_t first = step / UNROLLED_STEPS * UNROLLED_STEPS;
+    if (e->target->multiplies_by_lane && tile->source_step == 1 &&
+        first + UNROLLED_STEPS <= s->depth) {
+        LLVMValueRef steps = aotc_emit_load_floats(e, s->sources[row], first, UNROLLED_STEPS);
+        return aotc_emit_splat(e, aotc_emit_lane(e, steps, (int)(step - first)), lanes);
+    }
+    return aotc_emit_splat(
+        e, aotc_emit_load_floats(e, s->sources[row], step * tile->source_step, 0), lanes);
+}
+
+/* How far a step of depth moves in the weights. */
+static int64_t weight_step(const aotc_tile *tile)
+{
+    if (tile->column_pitch)
+        return 1;
+    return (int64_t)tile->vectors * (tile->lanes_go_deep ? 1 : tile->e->target->lanes);
+}
+
+static void accumulate_step(const aotc_tile *tile, const stretch *s, int64_t step)
 {
     const aotc_emitter *e = tile->e;
     int lanes = e->target->lanes;
     LLVMValueRef factors[AOTC_MAX_TILE_VECTORS];
-    for (int v = 0; v < tile->vectors; v++)
-        factors[v] = aotc_emit_load_floats(e, weights, (step * tile->vectors + v) * lanes, lanes);
+    for (int64_t v = 0; v < tile->vectors; v++) {
+        factors[v] =
+            tile->column_pitch
+                ? load_deep(e, s->weights, v * tile->column_pitch + step, s->depth - step)
+                : aotc_emit_load_floats(e, s->weights, step * weight_step(tile) + v * lanes, lanes);
+    }
     for (int row = 0; row < tile->rows; row++) {
-        LLVMValueRef source =
-            tile->lanes_go_deep
-                ? aotc_emit_load_floats(e, sources[row], step * lanes, lanes)
-                : aotc_emit_splat(e, aotc_emit_load_floats(e, sources[row], step, 0), lanes);
+        LLVMValueRef source = load_source(tile, s, row, step);
         for (int v = 0; v < tile->vectors; v++) {
             LLVMValueRef sum = aotc_emit_read(e, tile->sums[row][v]);
             aotc_emit_write(e, tile->sums[row][v], aotc_emit_fma(e, source, factors[v], sum));
@@ -99,32 +146,41 @@ static void accumulate_step(const aotc_tile *tile, const LLVMValueRef *sources,
     }
 }
 
+static void accumulate_range(const aotc_tile *tile, const LLVMValueRef *sources, LLVMValueRef panel,
+                             const int64_t range[2], int64_t round)
+{
+    const aotc_emitter *e = tile->e;
+    if (range[0] == range[1])
+        return;
+    aotc_for loop =
+        aotc_begin_for(e, aotc_emit_index(e, range[0]), aotc_emit_index(e, range[1]), round);
+    stretch s = {.depth = round};
+    for (int row = 0; row < tile->rows; row++)
+        s.sources[row] =
+            aotc_emit_advance(e, sources[row], aotc_emit_times(e, loop.counter, tile->source_step));
+    s.weights = aotc_emit_advance(e, panel, aotc_emit_times(e, loop.counter, weight_step(tile)));
+    if (tile->ahead) {
+        LLVMValueRef ahead =
+            aotc_emit_advance(e, tile->ahead, aotc_emit_times(e, loop.counter, tile->rate));
+        for (int64_t at = 0; at < round * tile->rate; at += AOTC_LINE_FLOATS)
+            aotc_emit_prefetch(e, aotc_emit_advance(e, ahead, aotc_emit_index(e, at)));
+    }
+    for (int64_t step = 0; step < round; step += tile->lanes_go_deep ? e->target->lanes : 1)
+        accumulate_step(tile, &s, step);
+    aotc_end_for(e, loop);
+}
+
 void aotc_tile_accumulate(const aotc_tile *tile, const LLVMValueRef *sources, LLVMValueRef panel,
                           int64_t depth)
 {
-    const aotc_emitter *e = tile->e;
-    int64_t width = (int64_t)tile->vectors * e->target->lanes;
-    int64_t floats_in_step = tile->lanes_go_deep ? e->target->lanes : 1;
-    depth /= floats_in_step;
-    int64_t unroll = depth <= MAX_UNROLLED_DEPTH ? depth : 4;
-    while (depth % unroll != 0)
-        unroll--;
-    aotc_for loop = aotc_begin_for(e, aotc_emit_index(e, 0), aotc_emit_index(e, depth), unroll);
-    LLVMValueRef here[AOTC_MAX_TILE_ROWS];
-    for (int row = 0; row < tile->rows; row++)
-        here[row] =
-            aotc_emit_advance(e, sources[row], aotc_emit_times(e, loop.counter, floats_in_step));
-    LLVMValueRef weights = aotc_emit_advance(e, panel, aotc_emit_times(e, loop.counter, width));
-    if (tile->ahead) {
-        int64_t rate = tile->rate;
-        LLVMValueRef ahead =
-            aotc_emit_advance(e, tile->ahead, aotc_emit_times(e, loop.counter, rate));
-        for (int64_t at = 0; at < unroll * rate; at += AOTC_LINE_FLOATS)
-            aotc_emit_prefetch(e, aotc_emit_advance(e, ahead, aotc_emit_index(e, at)));
-    }
-    for (int64_t step = 0; step < unroll; step++)
-        accumulate_step(tile, here, weights, step);
-    aotc_end_for(e, loop);
+    int64_t unit = tile->lanes_go_deep ? tile->e->target->lanes : 1, steps = depth / unit;
+    int64_t unroll = steps <= MAX_UNROLLED_DEPTH ? aotc_max_i64(steps, 1) : UNROLLED_STEPS;
+    /* Short of lanes to multiply by, a round of three is as good, if it leaves nothing over. */
+    if (steps % unroll != 0 && steps % 3 == 0 && !tile->e->target->multiplies_by_lane)
+        unroll = 3;
+    int64_t round = unroll * unit, cuts[] = {0, depth / round * round, depth};
+    accumulate_range(tile, sources, panel, cuts, round);
+    accumulate_range(tile, sources, panel, cuts + 1, depth % round);
 }
 
 void aotc_tile_fetch(aotc_tile *tile, LLVMValueRef start, int64_t depth, int64_t width,
@@ -163,5 +219,16 @@ void aotc_tile_store(const aotc_tile *tile, LLVMValueRef to, int64_t row_stride)
                 aotc_tile_sums(tile, row, v, tile->lanes_go_deep ? tile->vectors : lanes);
             aotc_emit_store_floats(e, sums, to, row * row_stride + (int64_t)v * lanes);
         }
+    }
+}
+
+void aotc_tile_load(const aotc_tile *tile, LLVMValueRef from, int64_t row_stride)
+{
+    const aotc_emitter *e = tile->e;
+    int lanes = e->target->lanes;
+    for (int row = 0; row < tile->rows; row++) {
+        for (int64_t v = 0; v < tile->vectors; v++)
+            aotc_emit_write(e, tile->sums[row][v],
+                            aotc_emit_load_floats(e, from, row * row_stride + v * lanes, lanes));
     }
 }

@@ -9,6 +9,12 @@ enum {
     AOTC_MAX_TILE_VECTORS = 8
 };
 
+/* In floats. */
+static inline int64_t aotc_largest_tile(int64_t lanes)
+{
+    return lanes * AOTC_MAX_TILE_ROWS * AOTC_MAX_TILE_VECTORS;
+}
+
 typedef struct aotc_tiling {
     int64_t tiles, vectors;
     double cycles; /* for one step of depth over all rows and columns */
@@ -32,18 +38,18 @@ void aotc_for_tiles(const aotc_emitter *e, LLVMValueRef first, LLVMValueRef end,
 typedef struct aotc_tile {
     const aotc_emitter *e;
     int rows, vectors;
-    /* For a few columns: each vector is one column, and its lanes are consecutive steps of depth.
-     */
+    int64_t source_step; /* how far apart a row's floats are; it starts as 1 */
+    /* For a few columns: each vector is one column, and its lanes are steps of depth. */
     bool lanes_go_deep;
+    int64_t column_pitch; /* if set, such columns are not packed, but lie this far apart */
     LLVMValueRef sums[AOTC_MAX_TILE_ROWS][AOTC_MAX_TILE_VECTORS]; /* variables */
-    /* Optional. Memory that is needed soon is fetched from `ahead` on, `rate` floats in each step.
-     */
+    /* Optional. What is needed soon is fetched from `ahead` on, `rate` floats in each step. */
     LLVMValueRef ahead;
     int64_t rate;
 } aotc_tile;
 
 void aotc_tile_start(aotc_tile *tile, const aotc_emitter *e, int rows, int vectors);
-/* Adds `depth` products: each row's consecutive floats times a panel of depth x vectors. */
+/* Adds `depth` products: each row's floats times a panel of depth x vectors. */
 void aotc_tile_accumulate(const aotc_tile *tile, const LLVMValueRef *sources, LLVMValueRef panel,
                           int64_t depth);
 /* Makes the tile fetch part number `share` of what follows `start`, where `sharers` tiles of this
@@ -53,5 +59,7 @@ void aotc_tile_fetch(aotc_tile *tile, LLVMValueRef start, int64_t depth, int64_t
 /* A vector of `count` finished sums of one row, from the first column of vector `first` on. */
 LLVMValueRef aotc_tile_sums(const aotc_tile *tile, int row, int first, int count);
 void aotc_tile_store(const aotc_tile *tile, LLVMValueRef to, int64_t row_stride);
+/* Takes up stored sums again. The lanes must not go deep. */
+void aotc_tile_load(const aotc_tile *tile, LLVMValueRef from, int64_t row_stride);
 
 #endif

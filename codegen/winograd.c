@@ -30,12 +30,6 @@ typedef struct layout {
     int64_t products_at, results_at;  /* in the scratch */
 } layout;
 
-/* An odd number of cache lines, so that the items do not all compete for one set of the cache. */
-static int64_t staggered(int64_t floats)
-{
-    return (aotc_ceil_div(floats, AOTC_LINE_FLOATS) | 1) * AOTC_LINE_FLOATS;
-}
-
 static layout lay_out_patches(const aotc_geometry *g, const aotc_blocking *b)
 {
     layout l = {.items = 1, .patches = g->batch};
@@ -57,8 +51,8 @@ static layout lay_out(const aotc_geometry *g, const aotc_blocking *b)
     l.column_blocks = aotc_ceil_div(g->filters, l.block_columns);
     int64_t most_patches = aotc_ceil_div(b->tiles, b->blocks) * aotc_ceil_div(l.patches, b->tiles);
     l.input_pitch = aotc_round_up(g->channels, b->lanes);
-    l.input_item = staggered(most_patches * l.input_pitch);
-    l.product_item = staggered(most_patches * l.block_columns);
+    l.input_item = aotc_staggered(most_patches * l.input_pitch);
+    l.product_item = aotc_staggered(most_patches * l.block_columns);
     l.products_at = HEADER_FLOATS + l.items * l.input_item;
     l.results_at = l.products_at + l.items * l.product_item;
     return l;

@@ -1,9 +1,14 @@
 #include "runtime/cpu.h"
 
-#include <cpuid.h>
 #include <stdint.h>
 #include <string.h>
+
+#if defined(__x86_64__)
+
+#include <cpuid.h>
 #include <xmmintrin.h>
+
+#define HOST_ARCHITECTURE "x86_64"
 
 /* The answers of cpuid that hold features, named by leaf and register. */
 typedef enum cpuid_word {
@@ -116,10 +121,46 @@ static bool host_has(const host_cpu *host, const char *name, size_t length)
     return false;
 }
 
-const char *aotc_cpu_feature_name(size_t index)
+void aotc_cpu_set_float_mode(bool flush)
 {
-    return index < AOTC_COUNT(cpu_features) ? cpu_features[index].name : NULL;
+    _mm_setcsr(flush ? MXCSR_DEFAULT | MXCSR_FLUSH : MXCSR_DEFAULT);
 }
+
+#elif defined(__aarch64__) && defined(__AARCH64EL__)
+
+#include <sys/auxv.h>
+
+#define HOST_ARCHITECTURE "aarch64"
+
+enum {
+    NEON_CAPABILITY = 1 << 1,
+    FPCR_FLUSH = 1 << 24
+};
+
+typedef struct host_cpu {
+    unsigned long capabilities;
+} host_cpu;
+
+static host_cpu ask_host(void)
+{
+    return (host_cpu){getauxval(AT_HWCAP)};
+}
+
+static bool host_has(const host_cpu *host, const char *name, size_t length)
+{
+    return length == strlen("neon") && memcmp(name, "neon", length) == 0 &&
+           (host->capabilities & NEON_CAPABILITY);
+}
+
+void aotc_cpu_set_float_mode(bool flush)
+{
+    uint64_t mode = flush ? FPCR_FLUSH : 0;
+    __asm__ volatile("msr fpcr, %0" : : "r"(mode) : "memory");
+}
+
+#else
+#error "aotc's runtime is for x86-64 and little-endian AArch64"
+#endif
 
 bool aotc_cpu_has(const char *feature)
 {
@@ -129,9 +170,9 @@ bool aotc_cpu_has(const char *feature)
 
 aotc_status aotc_cpu_check(const char *triple, const char *features, aotc_diag *diag)
 {
-    if (strncmp(triple, "x86_64-", strlen("x86_64-")) != 0)
-        return aotc_fail(diag, AOTC_ERR_UNSUPPORTED, "the code is for %s, and this is x86_64",
-                         triple);
+    if (strncmp(triple, HOST_ARCHITECTURE "-", strlen(HOST_ARCHITECTURE "-")) != 0)
+        return aotc_fail(diag, AOTC_ERR_UNSUPPORTED,
+                         "the code is for %s, and this is " HOST_ARCHITECTURE, triple);
     host_cpu host = ask_host();
     size_t missing = 0;
     for (const char *name = features; *name;) {
@@ -145,9 +186,4 @@ aotc_status aotc_cpu_check(const char *triple, const char *features, aotc_diag *
         name += length + (name[length] == ',');
     }
     return missing > 0 ? AOTC_ERR_UNSUPPORTED : AOTC_OK;
-}
-
-void aotc_cpu_set_float_mode(bool flush)
-{
-    _mm_setcsr(flush ? MXCSR_DEFAULT | MXCSR_FLUSH : MXCSR_DEFAULT);
 }

@@ -7,10 +7,15 @@
 
 #include "base/status.h"
 
-/* Each feature that generated code may use, in LLVM's spelling, then NULL. */
-const char *aotc_cpu_feature_name(size_t index);
+/* The compiler's flags for a plan that runs on every processor of this architecture. */
+#ifdef __aarch64__
+#define AOTC_PORTABLE_FLAGS "--triple aarch64-linux-gnu"
+#else
+#define AOTC_PORTABLE_FLAGS "--triple x86_64-linux-gnu --cpu x86-64-v2"
+#endif
 
-/* Whether the processor has the feature and the system has enabled it. False for unknown names. */
+/* Whether the processor has the feature, in LLVM's spelling, and the system has enabled it. False
+ * for unknown names. */
 bool aotc_cpu_has(const char *feature);
 
 /* Whether code for `triple` that uses `features` ("avx2,fma") runs here. If not, the status is
@@ -23,7 +28,11 @@ void aotc_cpu_set_float_mode(bool flush);
 /* One turn of a spin loop. */
 static inline void aotc_cpu_pause(void)
 {
+#ifdef __aarch64__
+    __asm__ volatile("isb"); /* `yield` takes no time on most cores */
+#else
     __builtin_ia32_pause();
+#endif
 }
 
 #endif

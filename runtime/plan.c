@@ -143,8 +143,7 @@ static aotc_status choose_processor(struct aotc_plan_shared *shared, aotc_plan *
         if (status == AOTC_OK)
             return AOTC_OK;
         if (is_last) {
-            aotc_diag_append(diag, "; compile the model on this machine, or with a --cpu that it "
-                                   "can run, such as x86-64-v2");
+            aotc_diag_append(diag, "; compile the model on this machine, or with " AOTC_PORTABLE_FLAGS);
             return aotc_annotate(diag, status, "the plan was built for %s",
                                  aotc_plan_string(plan, plan->program->cpu));
         }

@@ -203,8 +203,12 @@ bool plan_agrees(const plan_check *check)
 
 aotc_compile_options some_target(uint64_t number)
 {
-    static const aotc_compile_options targets[] = {
-        {"native", 8},    {"native", 16},    {"x86-64-v2", 4}, {"native", 4},
-        {"x86-64-v2", 8}, {"x86-64-v2", 16}, {"native"}};
-    return targets[number % AOTC_COUNT(targets)];
+    static const struct {
+        const char *cpu;
+        int lanes;
+    } targets[] = {{"native", 8},    {"native", 16},    {"x86-64-v2", 4}, {"native", 4},
+                   {"x86-64-v2", 8}, {"x86-64-v2", 16}, {"native"}};
+    number %= AOTC_COUNT(targets);
+    return (aotc_compile_options){.cpu = targets[number].cpu,
+                                  .vector_lanes = targets[number].lanes};
 }

@@ -196,7 +196,8 @@ static char *product_graph(uint64_t *state, const product *p)
 
 static const char *const wanted_labels[] = {
     "conv 3x3 direct",   "conv 1x1 direct",   "matmul direct",     "conv 3x3 depthwise",
-    "conv 3x3 winograd", "conv 5x5 winograd", "conv 1x7 winograd", "matmul oneDNN"};
+    "conv 3x3 winograd", "conv 5x5 winograd", "conv 1x7 winograd", "matmul oneDNN",
+    "matmul gemm",       "matmul dot"};
 
 typedef struct coverage {
     int labels[AOTC_COUNT(wanted_labels)];
@@ -272,6 +273,45 @@ static void plans_equal_the_interpreter(void **state)
     assert_int_equal(failures, 0);
 }
 
+static void has_no_library_call(void *context, const aotc_plan *plan)
+{
+    (void)context;
+    assert_int_equal(plan->counts[AOTC_SECTION_SLICES], 0);
+}
+
+static product plain_matmul(const int64_t sizes[4], bool transpose_a, bool transpose_b)
+{
+    int64_t batch = sizes[0], m = sizes[1], k = sizes[2], n = sizes[3];
+    product p = {transpose_a ? AOTC_SHAPE(batch, k, m) : AOTC_SHAPE(batch, m, k),
+                 transpose_b ? AOTC_SHAPE(batch, n, k) : AOTC_SHAPE(batch, k, n),
+                 AOTC_SHAPE(batch, m, n)};
+    p.matmul.transpose_a = transpose_a;
+    p.matmul.transpose_b = transpose_b;
+    return p;
+}
+
+static void standalone_plans_multiply_any_two_matrices(void **state)
+{
+    (void)state;
+    /* Batch, rows, depth and columns: tiny, thin each way, with several blocks of rows and of
+     * columns, and deep enough for chunks, with and without a rest. */
+    static const int64_t sizes[][4] = {{1, 1, 1, 1},     {5, 3, 2, 7},      {2, 1, 77, 130},
+                                       {2, 130, 77, 2},  {3, 67, 13, 45},   {1, 9, 1000, 150},
+                                       {2, 7, 1280, 40}, {1, 401, 1030, 19}};
+    uint64_t seed = first_seed();
+    for (size_t i = 0; i < 4 * AOTC_COUNT(sizes); i++, seed++) {
+        product p = plain_matmul(sizes[i / 4], i & 1, i & 2);
+        p.constant = seed % 5 == 0;
+        uint64_t draws = seed * 0xD1B54A32D192ED03U;
+        char *text = product_graph(&draws, &p);
+        plan_check check = {text, seed, false, some_target(seed), 0, has_no_library_call};
+        check.options.standalone = true;
+        check.options.unoptimised = seed % 3 == 0;
+        assert_true(plan_agrees(&check));
+        free(text);
+    }
+}
+
 /* With strides of 1, and padded to keep its size. */
 static product plain_conv(aotc_shape image, aotc_shape filters)
 {
@@ -295,6 +335,8 @@ static void every_kind_of_kernel_is_reached(void **state)
         plain_conv(AOTC_SHAPE(1, 35, 9, 9), AOTC_SHAPE(35, 1, 3, 3)),
         plain_conv(AOTC_SHAPE(1, 9, 7, 7), AOTC_SHAPE(20, 9, 1, 1)),
         {AOTC_SHAPE(20, 500), AOTC_SHAPE(500, 256), AOTC_SHAPE(20, 256), .constant = true},
+        {AOTC_SHAPE(3, 20, 50), AOTC_SHAPE(3, 50, 70), AOTC_SHAPE(3, 20, 70)},
+        {AOTC_SHAPE(70, 333), AOTC_SHAPE(333, 1), AOTC_SHAPE(70, 1)},
     };
     coverage seen = {0};
     for (size_t i = 0; i < AOTC_COUNT(products); i++)
@@ -330,7 +372,7 @@ static void plans_for_avx512_compile_anywhere(void **state)
         uint64_t draws = seed;
         product p = draw_product(&draws, (family)(seed % FAMILY_COUNT));
         char *text = product_graph(&draws, &p);
-        plan_check check = {text, seed, .options = {"x86-64-v4"}, .tolerance = 1e-4};
+        plan_check check = {text, seed, .options = {.cpu = "x86-64-v4"}, .tolerance = 1e-4};
         check.options.products = AOTC_PRODUCTS_GENERATED;
         aotc_arena arena = {0};
         aotc_compiled compiled;
@@ -368,6 +410,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(plans_equal_the_interpreter),
         cmocka_unit_test(cuda_plans_equal_the_interpreter),
+        cmocka_unit_test(standalone_plans_multiply_any_two_matrices),
         cmocka_unit_test(every_kind_of_kernel_is_reached),
         cmocka_unit_test(equal_products_may_get_different_kernels),
         cmocka_unit_test(plans_for_avx512_compile_anywhere),
