@@ -173,7 +173,8 @@ static unit begin_unit(const step *s, int64_t width)
     unit u = {s,
               aotc_builder_create(s->body, s->net->l->scratch, &AOTC_SHAPE(s->net->batch, width))};
     u.at = aotc_output_index(u.b);
-    u.time = aotc_load_round(u.b, s->body);
+    /* With its bounds known, an index made of time and row can be taken apart again. */
+    u.time = aotc_clamp(aotc_load_round(u.b, s->body), 0, (double)(s->net->steps - 1));
     if (s->backward)
         u.time = aotc_sub(aotc_int(u.b, s->net->steps - 1), u.time);
     return u;
