@@ -94,11 +94,14 @@ static bool supply_node(aotc_symbol_node *node, const aotc_registry *registry, a
         return false;
     supplied->row = (aotc_operator){.name = "Custom",
                                     .inputs = list_inputs(op->ignored_inputs, arena),
+                                    .outputs = aotc_arena_string(arena, op->output_names),
                                     .ignores_unknown_attrs = true,
                                     .lower = lower_custom};
     supplied->custom.op = *op;
     supplied->custom.op.name = name;
-    if (!supplied->row.inputs || !copy_attributes(node, arena, &supplied->custom))
+    supplied->custom.op.output_names = supplied->row.outputs;
+    if (!supplied->row.inputs || !supplied->row.outputs ||
+        !copy_attributes(node, arena, &supplied->custom))
         return false;
     node->op = &supplied->row;
     return true;

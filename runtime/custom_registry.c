@@ -52,8 +52,9 @@ static aotc_status check_operator(const aotc_custom_operator *op, aotc_diag *dia
 
 static bool do_the_same(const aotc_custom_operator *a, const aotc_custom_operator *b)
 {
-    return a->context == b->context && a->ignored_inputs == b->ignored_inputs &&
-           a->infer == b->infer && a->create == b->create && a->forward == b->forward &&
+    return strcmp(a->output_names, b->output_names) == 0 && a->context == b->context &&
+           a->ignored_inputs == b->ignored_inputs && a->infer == b->infer &&
+           a->create == b->create && a->forward == b->forward &&
            a->forward_cuda == b->forward_cuda && a->destroy == b->destroy;
 }
 
@@ -63,16 +64,19 @@ aotc_status aotc_registry_add(aotc_registry *registry, const aotc_custom_operato
     if (!registry || !op)
         return aotc_fail(diag, AOTC_ERR_ARGUMENT, "the registry or the operator is NULL");
     AOTC_TRY(check_operator(op, diag));
+    aotc_custom_operator copy = *op;
+    copy.size = sizeof copy;
+    copy.output_names = op->output_names ? op->output_names : "";
     const aotc_custom_operator *known = aotc_registry_find(registry, op->name);
-    if (known && !do_the_same(known, op))
+    if (known && !do_the_same(known, &copy))
         return aotc_fail(diag, AOTC_ERR_ARGUMENT, "a different operator is already called '%s'",
                          op->name);
     if (known)
         return AOTC_OK;
-    aotc_custom_operator copy = *op;
-    copy.size = sizeof copy;
-    copy.name = aotc_arena_string(&registry->arena, op->name);
-    if (!copy.name || !aotc_list_push(&registry->arena, &registry->operators, copy))
+    copy.name = aotc_arena_string(&registry->arena, copy.name);
+    copy.output_names = aotc_arena_string(&registry->arena, copy.output_names);
+    if (!copy.name || !copy.output_names ||
+        !aotc_list_push(&registry->arena, &registry->operators, copy))
         return aotc_out_of_memory(diag);
     return AOTC_OK;
 }

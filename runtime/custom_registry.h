@@ -8,7 +8,7 @@
 /* A zeroed one is empty and ready, and ends with its arena. */
 struct aotc_registry {
     aotc_arena arena;
-    AOTC_LIST(aotc_custom_operator) operators;
+    AOTC_LIST(aotc_custom_operator) operators; /* whose `output_names` are never NULL */
 };
 
 /* NULL where there is no such operator, or no registry. */

@@ -86,7 +86,8 @@ static aotc_status bind_step(aotc_custom_steps *steps, uint32_t index,
     if (!steps->sites || !site || !describe_step(plan, step, &steps->arena, &site->node))
         return aotc_out_of_memory(diag);
     site->op = *op;
-    site->op.name = name;
+    site->op.name = name; /* the registry's texts end with it */
+    site->op.output_names = NULL;
     site->node.on_device = plan->cuda && !aotc_step_uses_host(plan, step);
     steps->sites[index] = site;
     return aotc_custom_check(site, diag);

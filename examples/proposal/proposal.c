@@ -312,6 +312,7 @@ const aotc_custom_operator *aotc_plugin_operator(size_t index)
         .size = sizeof proposal,
         .version = AOTC_CUSTOM_VERSION,
         .name = "proposal",
+        .output_names = "output score",
         .infer = infer,
         .create = create,
         .forward = forward,

@@ -71,6 +71,8 @@ typedef struct aotc_custom_operator {
     void *context;    /* yours; it must outlive whatever is made with this operator */
     /* Bit i drops the graph's input i, such as a label: it needs no shape and is not passed. */
     uint64_t ignored_inputs;
+    /* NULL, or words such as "output score", with which node "rois" gives "rois_score". */
+    const char *output_names;
 
     /* Checks the attributes and inputs, and sets `output_count` and `outputs`, which has room for
      * AOTC_CUSTOM_MAX_OUTPUTS. They start as one output like the first input, if there is one, and
@@ -102,7 +104,7 @@ AOTC_API AOTC_MUST_USE aotc_status aotc_registry_create(aotc_registry **out, aot
 /* Accepts NULL. */
 AOTC_API void aotc_registry_destroy(aotc_registry *registry);
 
-/* Ownership: `op` and its name are copied.
+/* Ownership: `op` and its names are copied.
  * Failure:   AOTC_ERR_ARGUMENT if `op` is incomplete, or a different operator has its name;
  *            AOTC_ERR_UNSUPPORTED if it needs a later release; AOTC_ERR_MEMORY. */
 AOTC_API AOTC_MUST_USE aotc_status aotc_registry_add(aotc_registry *registry,

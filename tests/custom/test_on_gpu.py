@@ -1,11 +1,11 @@
 """Custom steps in CUDA plans, on the simulated GPU, which finds races and leaks by itself."""
 
-import graphs
 import numpy as np
 import pytest
-from graphs import X, assert_same, custom
 
 from tests.cuda.simulation import libraries, simulated
+from tests.custom import graphs
+from tests.custom.graphs import X, assert_same, custom
 from tests.frontend.mxnet_files import Graph
 
 CUDA = ["--target", "cuda", "--arch", "sm_90", "--streams", 3]

@@ -4,11 +4,11 @@ import json
 import shutil
 import subprocess
 
-import graphs
 import numpy as np
 import pytest
-from graphs import X, assert_same, custom
 
+from tests.custom import graphs
+from tests.custom.graphs import X, assert_same, custom
 from tests.frontend.mxnet_files import Graph, assert_says
 
 
@@ -58,6 +58,15 @@ def test_equal_nodes_are_not_merged_nor_constant_ones_folded(folder):
     folder.compile(x=X)
     assert [step["kind"] for step in folder.inspect("net.plan")["steps"]].count("custom") == 3
     assert_same(folder.run(x=X), [3 * X + 1])
+
+
+def test_a_batch_is_never_split(folder):
+    folder.save(single("rotate", "x"))
+    folder.compile("--batch", "1,2", x=X[:1])
+    for rows in [1, 2]:
+        assert_same(folder.run(x=X[:rows]), [np.roll(X[:rows], 1)])
+    done = folder.aotc("run", "net.plan", *folder.plugin, *folder.feed({"x": X}), status=1)
+    assert_says(done.stderr, "(3, 4, 5)", "(2, 4, 5)")
 
 
 def test_an_operator_sees_channels_first_after_a_convolution(folder):

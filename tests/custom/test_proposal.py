@@ -72,6 +72,7 @@ def test_random_settings(detector, seed):
     heads = propose(graph, "Custom", variables, attrs | {"op_type": "proposal"})
     detector.save(graph, heads=heads + propose(graph, "_contrib_Proposal", variables, attrs))
     outputs = list(detector.interpret(**inputs).items())
+    assert [name for name, _ in outputs[:2]] == ["Custom_output", "Custom_score"]
     assert_close(dict(outputs[:2]), dict(outputs[2:]))
 
 
