@@ -182,6 +182,33 @@ void aotc_prefetch_element(aotc_evaluator *v, int var)
     prefetch(v, &v->output, v->nest->offset, var);
 }
 
+static void prefetch_below(aotc_evaluator *v, const struct aotc_memory *memory, uint32_t offset,
+                           int width)
+{
+    int last = v->nest->box.rank - 1;
+    int64_t along = 0, down = 0;
+    if (v->terms[offset].vars & ~v->vars.bound || !is_plain_sum(v->terms, offset) ||
+        !aotc_term_slope(v->terms, offset, last, &along) || along != 1 ||
+        !aotc_term_slope(v->terms, offset, last - 1, &down) || down == 0)
+        return;
+    addresses a = locate(v, memory, offset);
+    for (int lane = 0; lane < width; lane += AOTC_LINE_FLOATS)
+        aotc_emit_prefetch(v->e, element_at(v, &a, aotc_emit_index(v->e, down + lane)));
+}
+
+void aotc_prefetch_next_row(aotc_evaluator *v, LLVMValueRef column, int width)
+{
+    aotc_scope scope = aotc_enter_scope(v);
+    aotc_bind(v, v->nest->box.rank - 1, column, 0);
+    for (uint32_t i = 0; i < v->nest->flat.body.term_count; i++) {
+        const aotc_term *term = &v->terms[i];
+        if (term->op == AOTC_OP_LOAD)
+            prefetch_below(v, &v->inputs[term->integer], v->terms[term->args[0]].args[0], width);
+    }
+    prefetch_below(v, &v->output, v->nest->offset, width);
+    aotc_leave_scope(v, &scope);
+}
+
 static LLVMValueRef variable(const aotc_evaluator *v, int var, int width)
 {
     const aotc_emitter *e = v->e;

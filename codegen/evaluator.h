@@ -51,6 +51,9 @@ void aotc_store_element(aotc_evaluator *v);
 /* Starts to fetch what that store, and the loads for it, touch at addresses that are a multiple of
  * `var` plus something. It reads nothing, so the variables may be out of range. */
 void aotc_prefetch_element(aotc_evaluator *v, int var);
+/* The same for `width` elements from `column` on, in the row after the present one. The nest's last
+ * variable is not bound, and all the others are. */
+void aotc_prefetch_next_row(aotc_evaluator *v, LLVMValueRef column, int width);
 
 /* In reduction.c. */
 LLVMValueRef aotc_evaluate_reduction(aotc_evaluator *v, const aotc_term *reduction);

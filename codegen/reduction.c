@@ -95,6 +95,15 @@ static void choose_total_type(reducer *r, int64_t rounds)
     r->total_type = aotc_llvm_type(r->e, widen ? AOTC_TYPE_F64 : r->term->type);
 }
 
+/* A later pass over a row finds it in cache, and would leave the way to memory idle. */
+static bool is_later_pass(const reducer *r)
+{
+    const aotc_shape *box = &r->v->nest->box;
+    uint64_t outer = ((uint64_t)1 << box->rank >> 1) - 1;
+    return box->rank > 1 && r->extent == box->dims[box->rank - 1] && r->v->vars.bound == outer &&
+           r->v->terms[r->term->args[0]].op != AOTC_OP_LOAD;
+}
+
 /* Takes the items from `first` to `end` - 1, a vector at a time, into the lanes of `totals`. */
 static LLVMValueRef take_vectors(const reducer *r, int64_t first, int64_t end, LLVMValueRef totals)
 {
@@ -104,6 +113,8 @@ static LLVMValueRef take_vectors(const reducer *r, int64_t first, int64_t end, L
         return totals;
     LLVMValueRef variable = aotc_emit_variable(e, totals);
     aotc_for loop = aotc_begin_for(e, aotc_emit_index(e, first), aotc_emit_index(e, end), width);
+    if (width >= AOTC_LINE_FLOATS && is_later_pass(r))
+        aotc_prefetch_next_row(r->v, loop.counter, width);
     aotc_emit_write(e, variable, take(r, loop.counter, width, aotc_emit_read(e, variable)));
     aotc_end_for(e, loop);
     return aotc_emit_read(e, variable);

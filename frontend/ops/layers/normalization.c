@@ -147,7 +147,8 @@ static aotc_status standardize(aotc_lowering *l, standardization *s)
     if (s->groups)
         at.axes[1] = aotc_div(at.axes[1], aotc_int(b, s->shape.dims[1] / s->groups));
     y = aotc_sub(y, aotc_load_spread(l, b, s->mean, &at));
-    y = aotc_div(y, aotc_load_spread(l, b, s->deviation, &at));
+    /* The reciprocal is worked out once for a row. That of a square root cannot overflow. */
+    y = aotc_mul(y, aotc_div(aotc_like(y, 1), aotc_load_spread(l, b, s->deviation, &at)));
     aotc_type type = aotc_type_of(aotc_working_dtype(l));
     y = aotc_mul(y, load_item(aotc_input(l, GAMMA), at.axes[s->parameter_axis], type));
     y = aotc_add(y, load_item(aotc_input(l, BETA), at.axes[s->parameter_axis], type));

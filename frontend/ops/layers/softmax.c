@@ -68,13 +68,16 @@ static aotc_status add_softmax(aotc_lowering *l, const softmax *s)
     x = aotc_unary(AOTC_OP_EXP, load_exponent(l, b, s, greatest, &sweep.at));
     x = aotc_reduce_sweep(AOTC_OP_SUM, &sweep, mask(l, s, &sweep.at, x, 0));
     bool logarithm = s->kind == LOG_SOFTMAX;
-    aotc_value_id total = aotc_add_compute(b, working, logarithm ? aotc_unary(AOTC_OP_LOG, x) : x);
+    /* The sum is at least 1, so its reciprocal loses nothing, and spares a division of each item.
+     */
+    x = logarithm ? aotc_unary(AOTC_OP_LOG, x) : aotc_div(aotc_like(x, 1), x);
+    aotc_value_id total = aotc_add_compute(b, working, x);
 
     b = aotc_begin(l, &shape);
     at = aotc_output_index(b);
     x = load_exponent(l, b, s, greatest, &at);
     aotc_expr whole = aotc_load_spread(l, b, total, &at);
-    x = logarithm ? aotc_sub(x, whole) : aotc_div(aotc_unary(AOTC_OP_EXP, x), whole);
+    x = logarithm ? aotc_sub(x, whole) : aotc_mul(aotc_unary(AOTC_OP_EXP, x), whole);
     return aotc_set_output(l, 0, aotc_add_compute(b, s->dtype, mask(l, s, &at, x, 0)));
 }
 
