@@ -7,6 +7,7 @@
 #include "cli/command.h"
 #include "cli/compiling.h"
 #include "cli/output_file.h"
+#include "cli/plugins.h"
 
 #define misuse(diag, ...) aotc_fail(diag, AOTC_ERR_ARGUMENT, __VA_ARGS__)
 
@@ -62,6 +63,7 @@ static aotc_status compile_in(aotc_arena *arena, const aotc_compile_request *req
     AOTC_TRY(check_request(request, diag));
     AOTC_TRY(read_flags(request, arena, &arguments, diag));
     arguments.destination = plan_path;
+    arguments.registry = request->registry;
     aotc_model *model = NULL;
     AOTC_TRY(open_model(request, &arguments, arena, &model, diag));
     aotc_model_sources sources = aotc_model_sources_of(model);
@@ -70,9 +72,12 @@ static aotc_status compile_in(aotc_arena *arena, const aotc_compile_request *req
     aotc_status status = AOTC_OK;
     for (size_t i = 0; i < AOTC_COUNT(read) && status == AOTC_OK; i++)
         status = aotc_output_file_spare(plan_path, read[i], diag);
+    if (status == AOTC_OK)
+        status = aotc_plugins_supply(model, &arguments, diag);
     aotc_import_options import = aotc_command_import_options(&arguments);
     if (status == AOTC_OK)
-        status = aotc_command_compile(model, &import, &arguments, arena, plan, diag);
+        status = aotc_command_compile(model, &import, &arguments, (aotc_program_hook){0}, arena,
+                                      plan, diag);
     aotc_model_close(model);
     if (status != AOTC_OK || !plan_path)
         return status;
