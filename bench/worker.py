@@ -84,6 +84,15 @@ def peak_megabytes() -> float:
     return int(match[1]) * 1024 / 1e6
 
 
+def warm_page_cache(runtime: str, folder: Path) -> None:
+    """The system may have dropped the files since they were made."""
+    peers = {"onnxruntime": "*.onnx", "openvino": "*.onnx", "mxnet": "*.params", "ncnn": "*.bin"}
+    for path in folder.glob(peers.get(runtime, "*.plan")):
+        with path.open("rb") as file:
+            while file.read(1 << 20):
+                pass
+
+
 def serve(runtime: str, folder: Path, threads: int, build: Path) -> None:
     # Some libraries print to standard output, which would garble the answers.
     answers = os.fdopen(os.dup(1), "w", buffering=1)
@@ -91,6 +100,7 @@ def serve(runtime: str, folder: Path, threads: int, build: Path) -> None:
     with np.load(folder / "inputs.npz") as stored:
         inputs = {name: aligned(values) for name, values in stored.items()}
     version, load = RUNTIMES[runtime](Job(folder, inputs, threads, build))
+    warm_page_cache(runtime, folder)
     start = time.perf_counter()
     try:
         run = load()
