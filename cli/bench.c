@@ -5,12 +5,16 @@
 #include "cli/bench_steps.h"
 #include "cli/command.h"
 #include "cli/loaded_plan.h"
+#include "cli/profile.h"
 #include "cli/report.h"
+#include "runtime/profiler.h"
 
 enum {
     DEFAULT_SECONDS = 2,
     FEWEST_RUNS = 3,
-    MOST_RUNS = 1000000
+    MOST_RUNS = 1000000,
+    MOST_TRACED_RUNS = 100, /* which keeps a trace small enough to open */
+    MOST_SAMPLED_RUNS = 1000
 };
 
 typedef struct timings {
@@ -55,27 +59,63 @@ static double percentile(const timings *times, size_t percent)
     return times->runs_ms.items[((times->runs_ms.count - 1) * percent + 50) / 100];
 }
 
-static aotc_status report(const timings *times, bool as_json, aotc_diag *diag)
+/* `profiler` may be NULL. */
+static aotc_status report_json(const timings *times, aotc_profiler *profiler, aotc_diag *diag)
 {
-    if (as_json) {
-        json_t *document =
-            json_pack("{sf sf sf sf sI sf sf}", "median_ms", percentile(times, 50), "min_ms",
-                      percentile(times, 0), "p10_ms", percentile(times, 10), "p90_ms",
-                      percentile(times, 90), "runs", (json_int_t)times->runs_ms.count, "load_ms",
-                      times->load_ms, "first_run_ms", times->first_run_ms);
-        return aotc_print_json(stdout, document, diag);
+    char *tables = NULL;
+    if (profiler)
+        AOTC_TRY(aotc_profiler_report(profiler, AOTC_REPORT_JSON, &tables, diag));
+    json_t *document =
+        json_pack("{sf sf sf sf sI sf sf}", "median_ms", percentile(times, 50), "min_ms",
+                  percentile(times, 0), "p10_ms", percentile(times, 10), "p90_ms",
+                  percentile(times, 90), "runs", (json_int_t)times->runs_ms.count, "load_ms",
+                  times->load_ms, "first_run_ms", times->first_run_ms);
+    if (tables && json_object_set_new(document, "profile", json_loads(tables, 0, NULL)) != 0) {
+        json_decref(document);
+        document = NULL;
     }
+    aotc_profiler_free_report(tables);
+    return aotc_print_json(stdout, document, diag);
+}
+
+static void report_times(const timings *times)
+{
     printf("median     %10.4f ms over %zu runs\n", percentile(times, 50), times->runs_ms.count);
     printf("fastest    %10.4f ms\n", percentile(times, 0));
     printf("10%% to 90%% %10.4f to %.4f ms\n", percentile(times, 10), percentile(times, 90));
     printf("loading    %10.4f ms\n", times->load_ms);
     printf("first run  %10.4f ms\n", times->first_run_ms);
-    return AOTC_OK;
+}
+
+/* Profiled runs come after the timed ones, whose figures they would otherwise change. */
+static aotc_status profile_and_report(aotc_instance *instance, const timings *times,
+                                      const aotc_arguments *arguments, aotc_arena *arena,
+                                      aotc_profiler **out_profiler, aotc_diag *diag)
+{
+    bool by_step = arguments->given & AOTC_FLAG_STEPS;
+    size_t most = arguments->profile ? MOST_TRACED_RUNS : MOST_SAMPLED_RUNS;
+    size_t runs = times->runs_ms.count < most ? times->runs_ms.count : most;
+    if (arguments->profile || by_step)
+        AOTC_TRY(aotc_profile_runs(instance, runs, out_profiler, diag));
+    if (arguments->profile)
+        AOTC_TRY(aotc_profile_save_trace(*out_profiler, arguments->profile, arena, diag));
+    if (arguments->given & AOTC_FLAG_JSON)
+        return report_json(times, *out_profiler, diag);
+    report_times(times);
+    if (by_step) {
+        putchar('\n');
+        AOTC_TRY(aotc_bench_steps(*out_profiler, runs, stdout, diag));
+    }
+    if (!arguments->profile)
+        return AOTC_OK;
+    putchar('\n');
+    return aotc_profiler_write(*out_profiler, AOTC_REPORT_TABLES, stdout, diag);
 }
 
 static aotc_status bench(const char *path, const aotc_arguments *arguments, aotc_arena *arena,
                          aotc_diag *diag)
 {
+    AOTC_TRY(aotc_profile_check_path(path, arguments, diag));
     double budget_ms = 1e3 * (arguments->seconds > 0 ? arguments->seconds : DEFAULT_SECONDS);
     double start = aotc_milliseconds();
     aotc_loaded_plan loaded;
@@ -84,12 +124,10 @@ static aotc_status bench(const char *path, const aotc_arguments *arguments, aotc
     timings times = {.load_ms = aotc_milliseconds() - start};
     if (status == AOTC_OK)
         status = measure(loaded.instance, budget_ms, arena, &times, diag);
+    aotc_profiler *profiler = NULL;
     if (status == AOTC_OK)
-        status = report(&times, arguments->given & AOTC_FLAG_JSON, diag);
-    if (status == AOTC_OK && (arguments->given & AOTC_FLAG_STEPS)) {
-        putchar('\n');
-        status = aotc_bench_steps(loaded.plan, loaded.instance, times.runs_ms.count, stdout, diag);
-    }
+        status = profile_and_report(loaded.instance, &times, arguments, arena, &profiler, diag);
+    aotc_profiler_release(profiler);
     return aotc_loaded_plan_close(&loaded, status, diag);
 }
 

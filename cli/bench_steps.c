@@ -4,53 +4,31 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/clock.h"
 #include "cli/inspect_plan_parts.h"
 #include "cli/report.h"
-#include "runtime/observer.h"
+#include "runtime/profiler.h"
 
-enum {
-    MOST_RUNS = 1000, /* bounds the samples that are kept */
-    LAYERS_IN_A_ROW = 2
-};
-
-typedef struct stopwatch {
-    double *samples; /* milliseconds, by step and then by run */
-    size_t runs, run;
-    double last;
-} stopwatch;
-
-/* A step, or all the steps that have one label. */
+/* A step, or all the steps that have one label. The figures are for one run. */
 typedef struct time_row {
     const char *label;
-    uint32_t step, count;
+    const aotc_subject *step;
+    uint32_t count;
     double milliseconds, flops;
 } time_row;
 
-static aotc_status note_time(void *context, uint32_t step, void *const *operands)
+/* By subject, and then by duration. */
+static int compare_events(const void *left, const void *right)
 {
-    (void)operands;
-    stopwatch *watch = context;
-    double now = aotc_milliseconds();
-    watch->samples[step * watch->runs + watch->run] = now - watch->last;
-    watch->last = now;
-    return AOTC_OK;
+    const aotc_event *a = left, *b = right;
+    if (a->subject != b->subject)
+        return a->subject < b->subject ? -1 : 1;
+    return (a->value > b->value) - (a->value < b->value);
 }
 
-static aotc_status take_samples(aotc_instance *instance, stopwatch *watch, aotc_diag *diag)
+static int compare_steps(const void *left, const void *right)
 {
-    /* The first run only warms up: the second overwrites its samples. */
-    for (size_t run = 0; run <= watch->runs; run++) {
-        watch->run = run > 0 ? run - 1 : 0;
-        watch->last = aotc_milliseconds();
-        AOTC_TRY(aotc_instance_run_observed(instance, note_time, watch, diag));
-    }
-    return AOTC_OK;
-}
-
-static int compare_samples(const void *left, const void *right)
-{
-    double a = *(const double *)left, b = *(const double *)right;
+    uint32_t a = ((const time_row *)left)->step->number,
+             b = ((const time_row *)right)->step->number;
     return (a > b) - (a < b);
 }
 
@@ -61,20 +39,41 @@ static int compare_labels(const void *left, const void *right)
 
 static int slowest_first(const void *left, const void *right)
 {
-    return compare_samples(&((const time_row *)right)->milliseconds,
-                           &((const time_row *)left)->milliseconds);
+    double a = ((const time_row *)left)->milliseconds, b = ((const time_row *)right)->milliseconds;
+    return (a < b) - (a > b);
 }
 
-static size_t list_steps(const aotc_plan *plan, const stopwatch *watch, time_row *rows)
+/* Leaves only the steps' own events, in the order of their subjects. */
+static void sort_samples(aotc_recording *recording)
 {
-    size_t count = 0;
-    for (uint32_t i = 0; i < plan->program->steps.count;
-         i += 1 + aotc_step_nested_count(&plan->steps[i])) {
-        double *samples = watch->samples + i * watch->runs;
-        qsort(samples, watch->runs, sizeof *samples, compare_samples);
-        rows[count++] = (time_row){aotc_plan_string(plan, plan->steps[i].label), i, 1,
-                                   samples[watch->runs / 2], (double)plan->steps[i].flops};
+    size_t kept = 0;
+    for (size_t i = 0; i < recording->event_count; i++) {
+        if (recording->events[i].kind == AOTC_EVENT_STEP)
+            recording->events[kept++] = recording->events[i];
     }
+    recording->event_count = kept;
+    qsort(recording->events, kept, sizeof *recording->events, compare_events);
+}
+
+static size_t list_steps(aotc_recording *recording, size_t runs, time_row *rows)
+{
+    sort_samples(recording);
+    const aotc_event *next = recording->events, *end = next + recording->event_count;
+    size_t count = 0;
+    for (const aotc_subject *step = NULL; (step = aotc_next_subject(recording, step));) {
+        if (step->kind != AOTC_SUBJECT_STEP || step->tally.count == 0)
+            continue;
+        const aotc_event *first = next;
+        while (next != end && aotc_subject_at(recording, next->subject) == step)
+            next++;
+        /* The mean stands in where every sample was dropped. */
+        int64_t typical =
+            next != first ? first[(next - first) / 2].value : step->tally.total / step->tally.count;
+        double repeats = (double)step->tally.count / (double)runs;
+        rows[count++] = (time_row){aotc_text_of(step, AOTC_TEXT_LABEL), step, 1,
+                                   repeats * (double)typical / 1e6, repeats * (double)step->flops};
+    }
+    qsort(rows, count, sizeof *rows, compare_steps);
     return count;
 }
 
@@ -107,7 +106,7 @@ static void print_figures(FILE *out, uint32_t number, const time_row *row, const
             timed ? row->flops / row->milliseconds / 1e6 : 0);
 }
 
-static void print_tables(const aotc_plan *plan, time_row *rows, size_t count, FILE *out)
+static void print_tables(time_row *rows, size_t count, FILE *out)
 {
     time_row total = {.label = "all"};
     int width = aotc_widen_column(0, "work");
@@ -118,11 +117,11 @@ static void print_tables(const aotc_plan *plan, time_row *rows, size_t count, FI
     fprintf(out, "  step         ms   share  GFLOP/s  kind       tasks  %-*s  layers\n", width,
             "work");
     for (size_t i = 0; i < count; i++) {
-        const aotc_plan_step *step = &plan->steps[rows[i].step];
-        print_figures(out, rows[i].step, &rows[i], &total);
-        fprintf(out, "%-7s %8" PRIu64 "  ", aotc_step_kind_name(step->kind), step->count);
+        const aotc_subject *step = rows[i].step;
+        print_figures(out, step->number, &rows[i], &total);
+        fprintf(out, "%-7s %8" PRIu64 "  ", aotc_step_kind_name(step->step_kind), step->tasks);
         aotc_print_text(out, rows[i].label, width + 2);
-        aotc_write_layers(out, plan, step, LAYERS_IN_A_ROW, aotc_write_plain);
+        aotc_write_row_name(out, aotc_text_of(step, AOTC_TEXT_NAME));
         fputc('\n', out);
     }
     fputs("\n steps         ms   share  GFLOP/s  work\n", out);
@@ -135,22 +134,15 @@ static void print_tables(const aotc_plan *plan, time_row *rows, size_t count, FI
     }
 }
 
-aotc_status aotc_bench_steps(const aotc_plan *plan, aotc_instance *instance, size_t runs, FILE *out,
-                             aotc_diag *diag)
+aotc_status aotc_bench_steps(aotc_profiler *profiler, size_t runs, FILE *out, aotc_diag *diag)
 {
-    if (plan->cuda)
-        return aotc_fail(
-            diag, AOTC_ERR_UNSUPPORTED,
-            "--steps times only plans for the CPU; use NVIDIA's profiler for this one");
-    size_t row_count = (size_t)plan->program->steps.count + 1;
-    stopwatch watch = {.runs = runs < 1 ? 1 : runs < MOST_RUNS ? runs : MOST_RUNS};
-    watch.samples = calloc(row_count * watch.runs, sizeof *watch.samples);
-    time_row *rows = calloc(row_count, sizeof *rows);
-    aotc_status status =
-        watch.samples && rows ? take_samples(instance, &watch, diag) : aotc_out_of_memory(diag);
-    if (status == AOTC_OK)
-        print_tables(plan, rows, list_steps(plan, &watch, rows), out);
+    aotc_recording recording;
+    AOTC_TRY(aotc_profiler_snapshot(profiler, &recording, diag));
+    time_row *rows = calloc(recording.subject_count + 1, sizeof *rows);
+    aotc_status status = rows ? AOTC_OK : aotc_out_of_memory(diag);
+    if (rows)
+        print_tables(rows, list_steps(&recording, runs, rows), out);
     free(rows);
-    free(watch.samples);
+    free(recording.events);
     return status;
 }

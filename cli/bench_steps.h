@@ -4,11 +4,10 @@
 
 #include <stdio.h>
 
-#include "aotc/runtime.h"
+#include "aotc/profiler.h"
 
-/* Runs an instance of `plan`, whose inputs and outputs are set, one step at a time. Prints the
- * median time of each step over `runs` runs, and the sums for each kind of work. */
-aotc_status aotc_bench_steps(const aotc_plan *plan, aotc_instance *instance, size_t runs, FILE *out,
-                             aotc_diag *diag);
+/* From a recording of `runs` runs, prints what each step takes of one run, by its median time, and
+ * the sums for each kind of work. */
+aotc_status aotc_bench_steps(aotc_profiler *profiler, size_t runs, FILE *out, aotc_diag *diag);
 
 #endif

@@ -271,6 +271,7 @@ aotc_status aotc_instance_close(aotc_instance *instance, aotc_diag *diag)
     free(instance->programs);
     free(instance->buffers);
     free(instance->ports);
+    aotc_profiler_release(instance->profiler);
     aotc_plan_release(plan);
     free(instance);
     return status;
@@ -355,7 +356,10 @@ static aotc_status serve(run_request *run, aotc_diag *diag)
     fenv_t mode = enter_default_mode();
     if (instance->workspaces)
         instance->workspaces[0].flushing = false;
+    int64_t began = aotc_profiler_clock(instance->profiler);
     aotc_status status = run_parts(run, diag);
+    if (began)
+        aotc_profile_run(instance, began);
     fesetenv(&mode);
     return status;
 }

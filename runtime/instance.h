@@ -6,6 +6,7 @@
 
 #include "runtime/custom_steps.h"
 #include "runtime/device.h"
+#include "runtime/profiler.h"
 #include "runtime/shapes.h"
 #include "runtime/shared.h"
 #include "runtime/streams/streams.h"
@@ -34,6 +35,8 @@ struct aotc_instance {
     aotc_buffer *buffers;            /* the caller's inputs, then its outputs */
     bool checked;                    /* whether no buffer has changed since the last run */
     uint32_t first_set;              /* that a run of those buffers starts with */
+    aotc_profiler *profiler;         /* may be NULL */
+    uint32_t number_in_profile;
 
     /* The program that is being made, run or released, and two of its members. */
     aotc_instance_program *current;

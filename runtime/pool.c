@@ -5,11 +5,14 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdalign.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "base/checked.h"
+#include "base/clock.h"
 #include "runtime/cpu.h"
 
 enum {
@@ -38,6 +41,8 @@ typedef struct pool_job {
     aotc_tasks *tasks;
     const void *context;
     int64_t count, chunk_count;
+    aotc_listener *listener;
+    const void *listener_context;
 } pool_job;
 
 typedef struct pool_worker {
@@ -123,15 +128,20 @@ static bool help(aotc_pool *pool, uint32_t spreader, uint32_t thread)
         return false;
     pool_share *shares = pool->shares + (size_t)spreader * pool->threads;
     unsigned done = 0;
+    int64_t began = 0;
     for (uint32_t i = 0; i < pool->threads; i++) {
         pool_share *share = &shares[(thread + i) % pool->threads];
         for (int64_t chunk; (chunk = take_chunk(share, i == 0)) >= 0; done += COUNT_UNIT) {
+            if (job->listener && done == 0 && thread != spreader)
+                began = aotc_nanoseconds();
             int failure = job->tasks(job->context, thread, first_task(job, chunk),
                                      first_task(job, chunk + 1));
             if (failure)
                 atomic_store(&job->failure, failure);
         }
     }
+    if (began)
+        job->listener(job->listener_context, began);
     if (done > 0 && atomic_fetch_sub(&job->unfinished, done) == (done | SLEEPING))
         aotc_wake_all(&job->unfinished);
     return done > 0;
@@ -162,6 +172,13 @@ int aotc_pool_spread(aotc_pool *pool, uint32_t thread, int64_t count, aotc_tasks
     for (unsigned left; (left = atomic_load(&job->unfinished) / COUNT_UNIT) > 0;)
         await_change(&job->unfinished, left, false);
     return atomic_load_explicit(&job->failure, memory_order_relaxed);
+}
+
+void aotc_pool_listen(aotc_pool *pool, uint32_t thread, aotc_listener *listener,
+                      const void *context)
+{
+    pool->jobs[thread].listener = listener;
+    pool->jobs[thread].listener_context = context;
 }
 
 void aotc_pool_set_duty(aotc_pool *pool, aotc_duty *duty, void *context)
@@ -204,8 +221,12 @@ static void *run_worker(void *argument)
 {
     pool_worker *worker = argument;
     aotc_pool *pool = worker->pool;
+    uint32_t thread = (uint32_t)(worker - pool->workers);
+    char name[sizeof "aotc worker 4294967295"];
+    snprintf(name, sizeof name, "aotc worker %" PRIu32, thread);
+    prctl(PR_SET_NAME, name);
     pool->setup(pool->setup_context);
-    work_while(pool, (uint32_t)(worker - pool->workers), &pool->alive);
+    work_while(pool, thread, &pool->alive);
     return NULL;
 }
 

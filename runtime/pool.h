@@ -18,6 +18,8 @@ typedef struct aotc_pool aotc_pool;
 typedef int aotc_tasks(const void *context, uint32_t thread, int64_t first, int64_t end);
 /* Work for idle threads, which may call it at any time. Returns whether it found any. */
 typedef bool aotc_duty(void *context, uint32_t thread);
+/* Hears, on a thread that has just done its share of another's tasks, when it began. */
+typedef void aotc_listener(const void *context, int64_t began);
 
 /* Each worker calls `setup` once, before all else. */
 aotc_status aotc_pool_create(uint32_t threads, void (*setup)(void *context), void *context,
@@ -32,6 +34,9 @@ bool aotc_pool_has_workers(const aotc_pool *pool);
  */
 int aotc_pool_spread(aotc_pool *pool, uint32_t thread, int64_t count, aotc_tasks *tasks,
                      const void *context);
+/* For what `thread` spreads from now on; only that thread may call this. NULL is no listener. */
+void aotc_pool_listen(aotc_pool *pool, uint32_t thread, aotc_listener *listener,
+                      const void *context);
 
 /* At most once. `context` must outlast the pool. */
 void aotc_pool_set_duty(aotc_pool *pool, aotc_duty *duty, void *context);

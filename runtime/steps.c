@@ -220,7 +220,7 @@ void aotc_blame_step(const aotc_plan *plan, uint32_t step, aotc_diag *diag)
                      aotc_plan_string(plan, layer->operator_name));
 }
 
-aotc_status aotc_run_step(void *instance, uint32_t step, uint32_t thread, aotc_diag *diag)
+static aotc_status run_step(void *instance, uint32_t step, uint32_t thread, aotc_diag *diag)
 {
     running_step running = {.instance = instance, .index = step};
     const aotc_plan *plan = running.instance->plan;
@@ -254,4 +254,11 @@ aotc_status aotc_run_step(void *instance, uint32_t step, uint32_t thread, aotc_d
     if (status != AOTC_OK)
         aotc_blame_step(plan, step, diag);
     return status;
+}
+
+aotc_status aotc_run_step(void *instance, uint32_t step, uint32_t thread, aotc_diag *diag)
+{
+    if (aotc_profiler_is_on(((aotc_instance *)instance)->profiler))
+        return aotc_time_step(instance, step, thread, run_step, diag);
+    return run_step(instance, step, thread, diag);
 }

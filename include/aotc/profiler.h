@@ -28,8 +28,7 @@ AOTC_API AOTC_MUST_USE aotc_status aotc_profiler_create(size_t memory_bytes, aot
 AOTC_API void aotc_profiler_release(aotc_profiler *profiler);
 
 /* Has the instance's runs recorded by `profiler` in place of any other, or by none if it is NULL.
- * Threads:   this is a use of the instance, so not during its run.
- * Failure:   for a CUDA plan, AOTC_ERR_LIBRARY or AOTC_ERR_MEMORY. Nothing has changed then. */
+ * Threads:   this is a use of the instance, so not during its run. */
 AOTC_API AOTC_MUST_USE aotc_status aotc_instance_set_profiler(aotc_instance *instance,
                                                               aotc_profiler *profiler,
                                                               aotc_diag *diag);
@@ -74,7 +73,8 @@ typedef enum aotc_report {
     AOTC_REPORT_TRACE = 0,  /* a Chrome trace */
     AOTC_REPORT_TABLES = 1, /* by layer, by operator and by task, for people */
     /* {"layers": [ROW], "operators": [ROW], "tasks": [ROW], "dropped": N}, where a ROW has name,
-     * count, total_ms, min_ms, max_ms, mean_ms, share_percent and gflops. */
+     * count, total_ms, min_ms, max_ms, mean_ms, share_percent and gflops. The last two are zero
+     * for a task. */
     AOTC_REPORT_JSON = 2
 } aotc_report;
 

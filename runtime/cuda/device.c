@@ -122,11 +122,14 @@ static void copy_outputs(aotc_cuda_calls *calls, const aotc_cuda_state *state)
 static void queue_run(aotc_cuda_calls *calls, aotc_cuda_state *state)
 {
     copy_inputs(calls, state);
-    if (state->graph)
+    state->timing.wanted = aotc_profiler_is_on(state->instance->profiler);
+    if (state->graph && !state->timing.wanted)
         AOTC_CUDA(calls, cuGraphLaunch, state->graph, state->lanes[0].stream);
     else
         issue_all_steps(calls, state);
+    state->timing.wanted = false;
     copy_outputs(calls, state);
+    aotc_cuda_read_timing(calls, state);
 }
 
 static void show_step(aotc_cuda_calls *calls, aotc_cuda_state *state, uint32_t index,

@@ -114,9 +114,8 @@ static void issue_custom(issued_step *issued)
                                  on_host ? NULL : issued->stream, issued->calls.diag);
 }
 
-aotc_status aotc_cuda_issue_step(void *state, uint32_t step, uint32_t unused, aotc_diag *diag)
+static aotc_status issue_step(aotc_cuda_state *state, uint32_t step, aotc_diag *diag)
 {
-    (void)unused;
     issued_step issued = {.state = state, .index = step};
     aotc_cuda_calls *calls = &issued.calls;
     *calls = (aotc_cuda_calls){&issued.state->api, diag};
@@ -146,4 +145,12 @@ aotc_status aotc_cuda_issue_step(void *state, uint32_t step, uint32_t unused, ao
     if (calls->status != AOTC_OK)
         aotc_blame_step(issued.plan, step, diag);
     return calls->status;
+}
+
+aotc_status aotc_cuda_issue_step(void *state, uint32_t step, uint32_t unused, aotc_diag *diag)
+{
+    (void)unused;
+    if (((aotc_cuda_state *)state)->timing.wanted)
+        return aotc_cuda_time_step(state, step, issue_step, diag);
+    return issue_step(state, step, diag);
 }

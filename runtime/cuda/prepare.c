@@ -186,6 +186,7 @@ void aotc_cuda_release(aotc_cuda_calls *calls, aotc_cuda_state *state)
         AOTC_CUDA_RELEASE(calls, cublasLtDestroy, lane->cublas);
     }
     aotc_cuda_streams_release(calls, state);
+    aotc_cuda_release_timing(calls, &state->timing);
     AOTC_CUDA_RELEASE(calls, cuEventDestroy, state->entry);
     AOTC_CUDA_RELEASE(calls, cuEventDestroy, state->exit);
     for (aotc_lane *lane = lanes; lane != end; lane++)

@@ -47,6 +47,24 @@ struct aotc_product {
 aotc_product *aotc_cuda_plan_conv(aotc_cuda_calls *calls, const aotc_product *wanted);
 aotc_product *aotc_cuda_plan_matmul(aotc_cuda_calls *calls, const aotc_product *wanted);
 
+enum {
+    AOTC_CUDA_TIMED_STEPS = 1024 /* in a batch */
+};
+
+/* Its events are made when they are first needed. */
+typedef struct aotc_timed_step {
+    CUevent before, after;
+    uint32_t step;
+} aotc_timed_step;
+
+typedef struct aotc_cuda_timing {
+    bool wanted; /* only while a profiled run is being issued */
+    CUevent origin;
+    int64_t origin_time;
+    uint32_t count;
+    aotc_timed_step steps[AOTC_CUDA_TIMED_STEPS];
+} aotc_cuda_timing;
+
 typedef struct aotc_cuda_state {
     aotc_device base;
     aotc_instance *instance;
@@ -69,6 +87,7 @@ typedef struct aotc_cuda_state {
     aotc_product **products; /* by step */
     void **parameters;       /* room for any kernel's */
     int64_t round;           /* of the innermost loop that is being issued */
+    aotc_cuda_timing timing;
 } aotc_cuda_state;
 
 static inline aotc_lane *aotc_lane_of(const aotc_cuda_state *state, const aotc_plan_step *step)
@@ -103,6 +122,13 @@ void aotc_cuda_release(aotc_cuda_calls *calls, aotc_cuda_state *state);
 /* issue.c: an aotc_step_runner's function, whose context is a state. It queues the step on its
  * lane, and waits for that only where the host has to read something. */
 aotc_status aotc_cuda_issue_step(void *state, uint32_t step, uint32_t unused, aotc_diag *diag);
+
+/* timing.c: queues a step with `issue`, between two events. Reading them waits for the device. */
+aotc_status aotc_cuda_time_step(aotc_cuda_state *state, uint32_t step,
+                                aotc_status (*issue)(aotc_cuda_state *, uint32_t, aotc_diag *),
+                                aotc_diag *diag);
+void aotc_cuda_read_timing(aotc_cuda_calls *calls, aotc_cuda_state *state);
+void aotc_cuda_release_timing(aotc_cuda_calls *calls, aotc_cuda_timing *timing);
 
 /* streams/cuda.c: the engine. Its runs return once all is queued, and joined to the first lane. */
 void aotc_cuda_streams_create(aotc_cuda_calls *calls, aotc_cuda_state *state);

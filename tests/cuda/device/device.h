@@ -128,12 +128,16 @@ void mock_await(const mock_clock *clock);
 /* Faults unless the host has waited for all work that touches these bytes. */
 void mock_require_idle(const char *what, uintptr_t address, size_t bytes);
 const char *mock_running(void);
+bool mock_was_awaited(const mock_clock *clock);
+/* The device's time, in which every piece of work takes 100 ns, whatever its queue. */
+int64_t mock_nanoseconds(void);
 
 /* streams.c */
 
 CUstream mock_create_stream(void);
 CUresult mock_destroy_stream(CUstream handle);
-CUevent mock_create_event(void);
+CUevent mock_create_event(bool timed);
+CUresult mock_elapsed_time(CUevent first, CUevent second, float *out_milliseconds);
 CUresult mock_submit(CUstream handle, const mock_work *work);
 CUresult mock_record(CUevent handle, CUstream stream_handle);
 CUresult mock_wait(CUstream handle, CUevent event_handle);

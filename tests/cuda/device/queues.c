@@ -55,6 +55,23 @@ const char *mock_running(void)
     return device.running;
 }
 
+bool mock_was_awaited(const mock_clock *clock)
+{
+    for (int q = 0; q < device.count; q++) {
+        if (clock->ticks[q] > device.host.ticks[q])
+            return false;
+    }
+    return true;
+}
+
+int64_t mock_nanoseconds(void)
+{
+    int64_t done = 0;
+    for (int q = 0; q < device.count; q++)
+        done += device.queues[q].done;
+    return 100 * done;
+}
+
 static const task *rival_of(const mock_footprint *footprint, const mock_clock *clock)
 {
     for (int q = 0; q < device.count; q++) {

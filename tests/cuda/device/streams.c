@@ -34,7 +34,8 @@ typedef struct stream {
 
 typedef struct event {
     mock_object object;
-    bool recorded;
+    bool recorded, timed;
+    int64_t nanoseconds;
     graph *capture;
     mock_clock clock;
 } event;
@@ -76,9 +77,29 @@ CUresult mock_destroy_stream(CUstream handle)
     return CUDA_SUCCESS;
 }
 
-CUevent mock_create_event(void)
+CUevent mock_create_event(bool timed)
 {
-    return mock_create("event", sizeof(event));
+    event *made = mock_create("event", sizeof *made);
+    made->timed = timed;
+    return (CUevent)made;
+}
+
+CUresult mock_elapsed_time(CUevent first, CUevent second, float *out_milliseconds)
+{
+    const event *ends[] = {mock_living(first, "event"), mock_living(second, "event")};
+    for (int i = 0; i < 2; i++) {
+        if (!ends[i]->timed || !ends[i]->recorded || ends[i]->capture)
+            return mock_misuse(CUDA_ERROR_INVALID_HANDLE, "an event that is read holds no time");
+        if (!mock_was_awaited(&ends[i]->clock))
+            return mock_misuse(CUDA_ERROR_NOT_READY, "an event is read before it is awaited");
+    }
+    *out_milliseconds = (float)(ends[1]->nanoseconds - ends[0]->nanoseconds) / 1e6F;
+    return CUDA_SUCCESS;
+}
+
+static void take_time(const void *arguments)
+{
+    (*(event *const *)arguments)->nanoseconds = mock_nanoseconds();
 }
 
 static void add_node(stream *on, const mock_work *work)
@@ -130,6 +151,9 @@ CUresult mock_record(CUevent handle, CUstream stream_handle)
     const stream *on = stream_of(stream_handle);
     if (is_spoilt(on))
         return CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
+    if (recorded->timed && !on->capture)
+        mock_submit(stream_handle,
+                    &(mock_work){"a timestamp", take_time, &recorded, sizeof(event *)});
     recorded->recorded = true;
     recorded->capture = on->capture;
     recorded->clock = on->capture ? on->captured : on->clock;

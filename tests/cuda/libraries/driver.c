@@ -347,7 +347,7 @@ CUresult cuEventCreate(CUevent *phEvent, unsigned Flags)
 {
     BEGIN(NEEDS_CONTEXT);
     REQUIRE(Flags <= (CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING));
-    *phEvent = mock_create_event();
+    *phEvent = mock_create_event(!(Flags & CU_EVENT_DISABLE_TIMING));
     return CUDA_SUCCESS;
 }
 
@@ -362,6 +362,12 @@ CUresult cuEventRecord(CUevent hEvent, CUstream hStream)
 {
     BEGIN(NEEDS_CONTEXT);
     return mock_record(hEvent, hStream);
+}
+
+CUresult cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd)
+{
+    BEGIN(NEEDS_CONTEXT);
+    return mock_elapsed_time(hStart, hEnd, pMilliseconds);
 }
 
 CUresult cuStreamBeginCapture(CUstream hStream, CUstreamCaptureMode mode)

@@ -1,0 +1,20 @@
+/* --profile, as `run` and `bench` share it. */
+#ifndef AOTC_CLI_PROFILE_H
+#define AOTC_CLI_PROFILE_H
+
+#include "aotc/profiler.h"
+#include "cli/flags.h"
+
+/* Fails if the trace would replace the plan, an input or the output. */
+aotc_status aotc_profile_check_path(const char *plan_path, const aotc_arguments *arguments,
+                                    aotc_diag *diag);
+
+/* Runs the instance `runs` times under a new profiler, which is the caller's to release, also
+ * after a failure. */
+aotc_status aotc_profile_runs(aotc_instance *instance, size_t runs, aotc_profiler **out_profiler,
+                              aotc_diag *diag);
+
+aotc_status aotc_profile_save_trace(aotc_profiler *profiler, const char *path, aotc_arena *arena,
+                                    aotc_diag *diag);
+
+#endif
