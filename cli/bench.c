@@ -60,7 +60,8 @@ static double percentile(const timings *times, size_t percent)
 }
 
 /* `profiler` may be NULL. */
-static aotc_status report_json(const timings *times, aotc_profiler *profiler, aotc_diag *diag)
+static aotc_status report_json(const timings *times, aotc_profiler *profiler, FILE *out,
+                               aotc_diag *diag)
 {
     char *tables = NULL;
     if (profiler)
@@ -75,16 +76,17 @@ static aotc_status report_json(const timings *times, aotc_profiler *profiler, ao
         document = NULL;
     }
     aotc_profiler_free_report(tables);
-    return aotc_print_json(stdout, document, diag);
+    return aotc_print_json(out, document, diag);
 }
 
-static void report_times(const timings *times)
+static void report_times(const timings *times, FILE *out)
 {
-    printf("median     %10.4f ms over %zu runs\n", percentile(times, 50), times->runs_ms.count);
-    printf("fastest    %10.4f ms\n", percentile(times, 0));
-    printf("10%% to 90%% %10.4f to %.4f ms\n", percentile(times, 10), percentile(times, 90));
-    printf("loading    %10.4f ms\n", times->load_ms);
-    printf("first run  %10.4f ms\n", times->first_run_ms);
+    fprintf(out, "median     %10.4f ms over %zu runs\n", percentile(times, 50),
+            times->runs_ms.count);
+    fprintf(out, "fastest    %10.4f ms\n", percentile(times, 0));
+    fprintf(out, "10%% to 90%% %10.4f to %.4f ms\n", percentile(times, 10), percentile(times, 90));
+    fprintf(out, "loading    %10.4f ms\n", times->load_ms);
+    fprintf(out, "first run  %10.4f ms\n", times->first_run_ms);
 }
 
 /* Profiled runs come after the timed ones, whose figures they would otherwise change. */
@@ -99,17 +101,18 @@ static aotc_status profile_and_report(aotc_instance *instance, const timings *ti
         AOTC_TRY(aotc_profile_runs(instance, runs, out_profiler, diag));
     if (arguments->profile)
         AOTC_TRY(aotc_profile_save_trace(*out_profiler, arguments->profile, arena, diag));
+    FILE *out = aotc_profile_console(arguments);
     if (arguments->given & AOTC_FLAG_JSON)
-        return report_json(times, *out_profiler, diag);
-    report_times(times);
+        return report_json(times, *out_profiler, out, diag);
+    report_times(times, out);
     if (by_step) {
-        putchar('\n');
-        AOTC_TRY(aotc_bench_steps(*out_profiler, runs, stdout, diag));
+        fputc('\n', out);
+        AOTC_TRY(aotc_bench_steps(*out_profiler, runs, out, diag));
     }
     if (!arguments->profile)
         return AOTC_OK;
-    putchar('\n');
-    return aotc_profiler_write(*out_profiler, AOTC_REPORT_TABLES, stdout, diag);
+    fputc('\n', out);
+    return aotc_profiler_write(*out_profiler, AOTC_REPORT_TABLES, out, diag);
 }
 
 static aotc_status bench(const char *path, const aotc_arguments *arguments, aotc_arena *arena,

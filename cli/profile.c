@@ -1,6 +1,8 @@
 #include "cli/profile.h"
 
+#include <limits.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "cli/output_file.h"
 #include "runtime/profiler.h"
@@ -9,12 +11,41 @@ enum {
     PROFILER_BYTES = 64 << 20
 };
 
+static bool is_one_node(const char *path, const char *other)
+{
+    struct stat a, b;
+    return stat(path, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
+}
+
+/* Which need not exist yet. Any number of files may go to /dev/null. */
+static bool name_one_file(const char *path, const char *other)
+{
+    const char *paths[] = {path, other}, *names[2];
+    char folders[2][PATH_MAX];
+    for (size_t i = 0; i < 2; i++) {
+        const char *slash = strrchr(paths[i], '/');
+        names[i] = slash ? slash + 1 : paths[i];
+        snprintf(folders[i], PATH_MAX, "%.*s.", (int)(names[i] - paths[i]), paths[i]);
+    }
+    bool same = is_one_node(path, other) ||
+                (strcmp(names[0], names[1]) == 0 && is_one_node(folders[0], folders[1]));
+    return same && !is_one_node(path, "/dev/null");
+}
+
+FILE *aotc_profile_console(const aotc_arguments *arguments)
+{
+    const char *trace = arguments->profile, *outputs = arguments->destination;
+    bool taken = (trace && name_one_file(trace, "/dev/stdout")) ||
+                 (outputs && name_one_file(outputs, "/dev/stdout"));
+    return taken ? stderr : stdout;
+}
+
 aotc_status aotc_profile_check_path(const char *plan_path, const aotc_arguments *arguments,
                                     aotc_diag *diag)
 {
     const char *path = arguments->profile, *output = arguments->destination;
-    if (path && output &&
-        (strcmp(path, output) == 0 || aotc_output_file_spare(path, output, NULL) != AOTC_OK))
+    if (path && output && name_one_file(path, output))
         return aotc_fail(diag, AOTC_ERR_ARGUMENT, "-o and --profile name the same file, %s", path);
     for (size_t i = 0; i < arguments->inputs.count; i++)
         AOTC_TRY(aotc_output_file_spare(path, arguments->inputs.items[i].path, diag));

@@ -1,26 +1,8 @@
 /* aotc run */
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include "cli/command.h"
 #include "cli/loaded_plan.h"
 #include "cli/profile.h"
 #include "runtime/profiler.h"
-
-static bool is_standard_output(const char *path)
-{
-    struct stat file, output;
-    return stat(path, &file) == 0 && fstat(STDOUT_FILENO, &output) == 0 &&
-           file.st_dev == output.st_dev && file.st_ino == output.st_ino;
-}
-
-/* The tables must not end up inside a file that is being piped on. */
-static FILE *table_stream(const aotc_arguments *arguments)
-{
-    bool taken =
-        is_standard_output(arguments->destination) || is_standard_output(arguments->profile);
-    return taken ? stderr : stdout;
-}
 
 static aotc_status run(const char *path, const aotc_arguments *arguments, aotc_arena *arena,
                        aotc_diag *diag)
@@ -44,7 +26,8 @@ static aotc_status run(const char *path, const aotc_arguments *arguments, aotc_a
         status = aotc_command_write_outputs(arguments, loaded.output_names, loaded.outputs,
                                             aotc_plan_output_count(loaded.plan), arena, diag);
     if (status == AOTC_OK && profiler)
-        status = aotc_profiler_write(profiler, AOTC_REPORT_TABLES, table_stream(arguments), diag);
+        status = aotc_profiler_write(profiler, AOTC_REPORT_TABLES, aotc_profile_console(arguments),
+                                     diag);
     aotc_profiler_release(profiler);
     return aotc_loaded_plan_close(&loaded, status, diag);
 }
