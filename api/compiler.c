@@ -34,7 +34,7 @@ static aotc_status read_flags(const aotc_compile_request *request, aotc_arena *a
 {
     char *const none[] = {NULL};
     char *const *words = request->flags ? (char *const *)request->flags : none;
-    aotc_flag accepted = AOTC_COMPILE_FLAGS & ~(AOTC_FLAG_DUMP_IR | AOTC_FLAG_TUNE);
+    aotc_flag accepted = AOTC_COMPILE_FLAGS & ~AOTC_FLAG_DUMP_IR;
     AOTC_TRY(aotc_flags_parse(words, accepted, arena, arguments, diag));
     if (arguments->operands.count > 0)
         return misuse(diag, "'%s' is neither a flag nor a flag's value",
@@ -64,6 +64,7 @@ static aotc_status compile_in(aotc_arena *arena, const aotc_compile_request *req
     AOTC_TRY(read_flags(request, arena, &arguments, diag));
     arguments.destination = plan_path;
     arguments.registry = request->registry;
+    arguments.quiet = true;
     aotc_model *model = NULL;
     AOTC_TRY(open_model(request, &arguments, arena, &model, diag));
     aotc_model_sources sources = aotc_model_sources_of(model);

@@ -5,15 +5,6 @@
 #include "cli/compiling.h"
 #include "cli/output_file.h"
 
-static aotc_status write_plan(const aotc_compiled *plan, const char *path, aotc_arena *arena,
-                              aotc_diag *diag)
-{
-    aotc_output_file file;
-    AOTC_TRY(aotc_output_file_open(path, arena, &file, diag));
-    fwrite(plan->bytes, 1, plan->size, file.stream);
-    return aotc_output_file_finish(&file, AOTC_OK, diag);
-}
-
 static aotc_status compile(const char *path, const aotc_arguments *arguments, aotc_arena *arena,
                            aotc_diag *diag)
 {
@@ -24,7 +15,8 @@ static aotc_status compile(const char *path, const aotc_arguments *arguments, ao
     aotc_status status = aotc_command_compile(model, &options, arguments, (aotc_program_hook){0},
                                               arena, &plan, diag);
     if (status == AOTC_OK)
-        status = write_plan(&plan, arguments->destination, arena, diag);
+        status = aotc_output_file_write(arguments->destination, (aotc_bytes){plan.bytes, plan.size},
+                                        arena, diag);
     free(plan.bytes);
     aotc_model_close(model);
     return status;

@@ -37,6 +37,8 @@ static aotc_status tune_and_keep(const aotc_tuning_job *job, const char *path, a
     if (status == AOTC_OK)
         status = aotc_tuning_records_write(job->records, file.stream, diag);
     AOTC_TRY(aotc_output_file_finish(&file, status, diag));
+    if (!job->progress)
+        return AOTC_OK;
     fputs("aotc: the measurements are in ", stderr);
     aotc_print_text(stderr, path, 0);
     fputs("; give that file to --tuning to use them again\n", stderr);
@@ -47,6 +49,7 @@ typedef struct tuning {
     const char *path;
     aotc_tuning_records *records;
     aotc_arena *arena;
+    bool quiet;
 } tuning;
 
 /* Later shape sets follow the first one's choices, and only what runs here can be measured. */
@@ -56,7 +59,7 @@ static aotc_status tune_program(void *context, const aotc_program_request *progr
     if (program->shape_set > 0 || (!program->runs_here && program->count > 1))
         return AOTC_OK;
     aotc_tuning_job job = {program->model, program->import, program->compile, t->records,
-                           show_progress};
+                           t->quiet ? NULL : show_progress};
     return tune_and_keep(&job, t->path, t->arena, diag);
 }
 
@@ -73,7 +76,7 @@ aotc_status aotc_command_compile(const aotc_model *model, const aotc_import_opti
         !(path = aotc_arena_format(arena, "%s.tuning.json", plan_path)))
         return aotc_out_of_memory(diag);
 
-    tuning t = {path, .arena = arena};
+    tuning t = {path, .arena = arena, .quiet = arguments->quiet};
     AOTC_TRY(open_records(path, tunes, arena, &t.records, diag));
     aotc_build_request request = {model,
                                   *import,

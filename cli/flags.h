@@ -82,6 +82,7 @@ typedef struct aotc_arguments {
     AOTC_LIST(const char *) outputs;
     AOTC_LIST(const char *) pixels, plugins, mutables, csr_inputs;
     const struct aotc_registry *registry; /* a calling program's custom operators */
+    bool quiet;                           /* for such a program, nothing is printed */
     aotc_compile_options compile;
     aotc_instance_options instance;
     double seconds;

@@ -13,7 +13,8 @@ if(NOT DEFINED CMAKE_INSTALL_RPATH)
     endif()
 endif()
 
-# Installs NAME.pc. `libraries` are linker flags, in which ${libdir} may stand.
+# Installs NAME.pc. `libraries` are linker flags, in which ${libdir} may stand. A further
+# argument, such as /name, is where its headers lie in the include folder.
 function(aotc_pkg_config name description libraries)
     foreach(folder PREFIX FULL_INCLUDEDIR)
         file(RELATIVE_PATH to_${folder} "${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig"

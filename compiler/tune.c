@@ -122,7 +122,8 @@ static aotc_status record_trials(const tuning_round *r, aotc_diag *diag)
 static aotc_status measure(tuning_round *r, const aotc_graph *graph, const aotc_plan *plan,
                            aotc_diag *diag)
 {
-    r->job->progress(r->number + 1, r->rounds, r->trials.count);
+    if (r->job->progress)
+        r->job->progress(r->number + 1, r->rounds, r->trials.count);
     r->fastest = aotc_arena_zeroed(&r->arena, plan->program->steps.count, sizeof *r->fastest);
     if (!r->fastest)
         return aotc_out_of_memory(diag);

@@ -13,7 +13,7 @@ typedef struct aotc_tuning_job {
     const aotc_compile_options *compile;
     aotc_tuning_records *records; /* gains all that it lacks */
     /* Called before each round is timed. */
-    void (*progress)(size_t round, size_t rounds, size_t products);
+    void (*progress)(size_t round, size_t rounds, size_t products); /* may be NULL */
 } aotc_tuning_job;
 
 /* Products inside loops and branches keep their estimates. */

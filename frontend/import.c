@@ -87,7 +87,8 @@ static aotc_status bind_variables(const importer *im, aotc_walk *walk, typing ho
 static bool lacks_flag(const importer *im, const aotc_walk *walk, const aotc_variable *variable)
 {
     return variable->role == AOTC_ROLE_INPUT && !variable->given &&
-           (im->options->inputs_are_data || variable->shape.rank == AOTC_UNKNOWN ||
+           (im->options->inputs_are_data ||
+            (variable->shape.rank == AOTC_UNKNOWN && !im->options->infers_inputs) ||
             (!walk->nodes[variable->node].is_lowered && walk->failed_node == AOTC_NONE));
 }
 

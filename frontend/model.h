@@ -79,6 +79,8 @@ typedef struct aotc_import_options {
     size_t output_count;
     /* The inputs come from `--input`, not `--shape`: each must be given, and errors say so. */
     bool inputs_are_data;
+    /* As in MXNet's predict API, an input that nothing names takes the shape that is inferred. */
+    bool infers_inputs;
 } aotc_import_options;
 
 /* The graph lives in `arena`, and its constants point into the model, which must outlive it.

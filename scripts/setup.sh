@@ -34,7 +34,8 @@ setup_llvm() {
 }
 
 setup_build() {
-    apt_install build-essential cmake ninja-build libjansson-dev libarchive-dev libcmocka-dev
+    apt_install build-essential cmake ninja-build libjansson-dev libarchive-dev libcmocka-dev \
+        nettle-dev
     have pkg-config || apt_install pkg-config
     setup_llvm
     "$root/scripts/setup-onednn.sh"

@@ -19,7 +19,7 @@ extern "C" {
 typedef struct aotc_compile_request {
     uint32_t size; /* sizeof(aotc_compile_request) */
     /* What `aotc compile` takes, a word to a string, and then NULL: {"--shape", "data=1,3,224,224",
-     * NULL}. There is no -o, and no flag that prints. May be NULL. */
+     * NULL}. All but -o and --dump-ir are taken. May be NULL. */
     const char *const *flags;
     /* A symbol file, or a folder or archive that holds one. Without --params, the weights are
      * looked for beside it. */
