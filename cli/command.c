@@ -41,6 +41,8 @@ aotc_import_options aotc_command_import_options(const aotc_arguments *arguments)
 {
     return (aotc_import_options){.inputs = arguments->shapes.items,
                                  .input_count = arguments->shapes.count,
+                                 .pixels = arguments->pixels.items,
+                                 .pixel_count = arguments->pixels.count,
                                  .outputs = arguments->outputs.items,
                                  .output_count = arguments->outputs.count};
 }

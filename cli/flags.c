@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/number.h"
+#include "frontend/pixel_format.h"
 
 enum {
     MAX_THREADS = 256,
@@ -115,6 +116,8 @@ static aotc_status take_output(parser *p, const char *text)
 
 static aotc_status take_pixels(parser *p, const char *text)
 {
+    aotc_pixel_format format;
+    AOTC_TRY(aotc_pixel_format_parse(text, &format, p->diag));
     return push(p, pixels, text);
 }
 
@@ -283,7 +286,8 @@ static const flag_row rows[] = {
     {AOTC_FLAG_SHAPE, "--shape", "NAME=DIMS[:TYPE]", "an input's shape, as in data=1,3,224,224",
      take_shape, true},
     {AOTC_FLAG_BATCH, "--batch", "N,...", "batch sizes to compile, as in 1,4,16", take_batch},
-    {AOTC_FLAG_PIXELS, "--pixels", "NAME=SPEC", "take an input as uint8 pixels", take_pixels, true},
+    {AOTC_FLAG_PIXELS, "--pixels", "NAME=FORMAT",
+     "take uint8 pixels, as in data=bgr-to-rgb:mean=128", take_pixels, true},
     {AOTC_FLAG_CSR, "--csr", "NAME=COUNT", "take an input as csr, of up to COUNT values", take_csr,
      true},
     {AOTC_FLAG_MUTABLE, "--mutable", "NAME[:ROWS]", "a table that may change while serving",

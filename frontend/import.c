@@ -1,5 +1,6 @@
 /* From a model to the IR: chooses outputs, binds variables, lowers, and explains a failure. */
 #include "frontend/model_parts.h"
+#include "frontend/pixels.h"
 #include "frontend/walk.h"
 
 enum {
@@ -72,6 +73,10 @@ static aotc_status bind_variables(const importer *im, aotc_walk *walk, typing ho
         if (variable->role == AOTC_ROLE_WEIGHT) {
             AOTC_TRY(aotc_param_dense(variable->stored, walk->graph->arena, &tensor, walk->diag));
             AOTC_TRY(aotc_walk_bind(walk, variable->node, aotc_add_constant(walk->graph, &tensor)));
+        } else if (variable->pixels) {
+            aotc_value_id value =
+                aotc_add_pixels(walk->graph, walk->symbol, variable, tensor.dtype, walk->arena);
+            AOTC_TRY(aotc_walk_bind(walk, variable->node, value));
         } else if (variable->role == AOTC_ROLE_INPUT && aotc_shape_is_whole(&tensor.shape)) {
             AOTC_TRY(aotc_walk_bind(walk, variable->node,
                                     aotc_add_value(walk->graph, tensor.dtype, &tensor.shape)));
@@ -140,6 +145,8 @@ static aotc_status add_inputs(const importer *im, const aotc_walk *walk)
             continue;
         aotc_port port = {aotc_arena_string(graph->arena, variable->name)};
         AOTC_TRY(aotc_walk_value(walk, (aotc_entry){variable->node}, &port.value));
+        if (variable->pixels)
+            port.value = aotc_pixels_behind(graph, port.value);
         if (!port.name || !aotc_list_push(graph->arena, &graph->inputs, port))
             return aotc_out_of_memory(walk->diag);
     }
@@ -284,7 +291,9 @@ static void advise_on_misfit(importer *im, attempt *failure)
         aotc_variable *variable = &im->variables.items[i];
         if (variable->role != AOTC_ROLE_INPUT || !aotc_shape_is_whole(&variable->shape))
             continue;
-        if (advise_on_axes(im, variable, failure))
+        if (variable->pixels)
+            aotc_advise_on_pixels(variable, &failure->diag);
+        else if (advise_on_axes(im, variable, failure))
             return;
         tried++;
     }
@@ -306,6 +315,7 @@ static aotc_status import(importer *im, aotc_arena *arena, aotc_graph **out_grap
     AOTC_TRY(aotc_check_support(model, im->needed, im->scratch, diag));
     AOTC_TRY(
         aotc_classify_variables(model, im->options, im->needed, im->scratch, &im->variables, diag));
+    AOTC_TRY(aotc_declare_pixels(im->options, &im->variables, im->scratch, diag));
     AOTC_TRY(aotc_check_weights(model, &im->variables, diag));
     im->weight_dtype = prevailing_dtype(&im->variables);
     attempt result;

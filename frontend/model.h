@@ -77,6 +77,9 @@ typedef struct aotc_import_options {
     size_t input_count;
     const char *const *outputs; /* NODE or NODE_output; none means the graph's own */
     size_t output_count;
+    /* As --pixels spells them. The spec of such an input describes its pixels. */
+    const char *const *pixels;
+    size_t pixel_count;
     /* The inputs come from `--input`, not `--shape`: each must be given, and errors say so. */
     bool inputs_are_data;
     /* As in MXNet's predict API, an input that nothing names takes the shape that is inferred. */

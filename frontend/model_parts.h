@@ -64,8 +64,9 @@ typedef struct aotc_variable {
     uint32_t node;
     const char *name;
     aotc_variable_role role;
-    const aotc_param *stored;     /* of a weight */
-    const aotc_input_spec *given; /* of an input that the caller names */
+    const aotc_param *stored;               /* of a weight */
+    const aotc_input_spec *given;           /* of an input that the caller names */
+    const struct aotc_pixel_format *pixels; /* of an input that arrives as pixels */
     /* Of an input: the caller's, else the shapes file's, else the graph's, which may be partial. */
     aotc_shape shape;
     aotc_shape declared_shape;

@@ -13,7 +13,8 @@ enum {
     MAX_INPUTS = 24,
     /* A kernel is split between threads by rows, so a large one needs this many. */
     MIN_ROWS = 4,
-    MIN_THREADED_SIZE = 32768
+    MIN_THREADED_SIZE = 32768,
+    SMALL_BORDER = 4096
 };
 
 typedef struct fusion {
@@ -66,6 +67,16 @@ static demand demand_for(const aotc_graph *graph, const aotc_node *node, aotc_va
     return total;
 }
 
+/* A padded copy seems to read more than there is, because its border counts too. Cheap arithmetic,
+ * such as takes the mean off an image, is still better done there than in a step of its own. */
+static bool rides_on_padding(const aotc_node *node, const aotc_body *producer, demand wanted,
+                             double size)
+{
+    return aotc_body_result(&node->body)->op == AOTC_OP_SELECT && wanted.loads == 1 &&
+           wanted.reads <= 2 * size + SMALL_BORDER && !aotc_body_reduces(&node->body) &&
+           !aotc_body_reduces(producer) && !aotc_body_is_inexact(producer);
+}
+
 static bool should_inline(const fusion *f, const aotc_node *node, const aotc_node *producer)
 {
     aotc_value_id value = producer->outputs[0];
@@ -76,11 +87,12 @@ static bool should_inline(const fusion *f, const aotc_node *node, const aotc_nod
         node->body.term_count + wanted.loads * body->term_count > MAX_TERMS ||
         (producer->input_count > 1 && node->input_count + producer->input_count > MAX_INPUTS))
         return false;
-    bool read_once = wanted.reads <= (double)aotc_size_of(f->graph, value);
+    double size = (double)aotc_size_of(f->graph, value);
+    bool read_once = wanted.reads <= size;
     if (is_view(body))
         return read_once || is_strided_view(body) ||
                wanted.reads <= (double)aotc_size_of(f->graph, node->outputs[0]);
-    if (f->uses[value] > 1 || !read_once)
+    if (f->uses[value] > 1 || !(read_once || rides_on_padding(node, body, wanted, size)))
         return false;
     if (aotc_body_reduces(body) && wanted.fewest_reads < MIN_ROWS &&
         aotc_size_of(f->graph, node->outputs[0]) > MIN_THREADED_SIZE)
