@@ -113,8 +113,10 @@ void aotc_custom_stop(aotc_custom_site *site)
 
 typedef struct running_call {
     aotc_custom_call base;
-    const aotc_custom_spans *spans;
+    aotc_profiler *profiler;
+    const char *domain;
     uint64_t open_spans;
+    uint64_t recorded_spans; /* the outermost of those, which the profiler had room for */
 } running_call;
 
 static aotc_status begin_span(aotc_custom_call *call, const char *name)
@@ -122,9 +124,10 @@ static aotc_status begin_span(aotc_custom_call *call, const char *name)
     running_call *running = (running_call *)call;
     if (!running || !name)
         return AOTC_ERR_ARGUMENT;
+    if (running->profiler && running->recorded_spans == running->open_spans &&
+        aotc_profiler_begin_task(running->profiler, running->domain, name, NULL) == AOTC_OK)
+        running->recorded_spans++;
     running->open_spans++;
-    if (running->spans)
-        running->spans->begin(running->spans->context, name);
     return AOTC_OK;
 }
 
@@ -133,18 +136,22 @@ static aotc_status end_span(aotc_custom_call *call)
     running_call *running = (running_call *)call;
     if (!running || running->open_spans == 0)
         return AOTC_ERR_ARGUMENT;
+    if (running->recorded_spans == running->open_spans) {
+        aotc_profiler_end_task(running->profiler, running->domain, NULL, NULL);
+        running->recorded_spans--;
+    }
     running->open_spans--;
-    if (running->spans)
-        running->spans->end(running->spans->context);
     return AOTC_OK;
 }
 
 aotc_status aotc_custom_forward(const aotc_custom_site *site, const void *const *inputs,
-                                void *const *outputs, void *stream, const aotc_custom_spans *spans,
+                                void *const *outputs, void *stream, aotc_profiler *profiler,
                                 aotc_diag *diag)
 {
     running_call running = {
-        {sizeof running.base, &site->node, inputs, outputs, stream, begin_span, end_span}, spans};
+        {sizeof running.base, &site->node, inputs, outputs, stream, begin_span, end_span},
+        profiler,
+        site->op.name};
     shield s;
     raise_shield(&s);
     aotc_status status = site->node.on_device

@@ -6,6 +6,7 @@
 #include <stdbool.h>
 
 #include "aotc/custom.h"
+#include "aotc/profiler.h"
 
 /* One node and its operator. It must not move once it has started. */
 typedef struct aotc_custom_site {
@@ -15,13 +16,6 @@ typedef struct aotc_custom_site {
     void *state;
 } aotc_custom_site;
 
-/* Is told of the spans that an operator opens: in balance, and on the thread that called it. */
-typedef struct aotc_custom_spans {
-    void (*begin)(void *context, const char *name);
-    void (*end)(void *context);
-    void *context;
-} aotc_custom_spans;
-
 /* Gives the outputs that the operator wants for the node's inputs, with valid types and ranks. */
 aotc_status aotc_custom_infer(const aotc_custom_site *site,
                               aotc_custom_tensor out_outputs[AOTC_CUSTOM_MAX_OUTPUTS],
@@ -29,9 +23,9 @@ aotc_status aotc_custom_infer(const aotc_custom_site *site,
 /* Checks that the operator has the function and makes the outputs that the site has. */
 aotc_status aotc_custom_check(const aotc_custom_site *site, aotc_diag *diag);
 aotc_status aotc_custom_start(aotc_custom_site *site, aotc_diag *diag);
-/* `spans` may be NULL. */
+/* The operator's spans go to `profiler`, unless that is NULL. */
 aotc_status aotc_custom_forward(const aotc_custom_site *site, const void *const *inputs,
-                                void *const *outputs, void *stream, const aotc_custom_spans *spans,
+                                void *const *outputs, void *stream, aotc_profiler *profiler,
                                 aotc_diag *diag);
 /* Does nothing to a site that has not started, or has stopped. */
 void aotc_custom_stop(aotc_custom_site *site);

@@ -140,6 +140,7 @@ aotc_status aotc_run_custom_step(const aotc_instance *instance, uint32_t step, v
 {
     const aotc_custom_site *site = instance->current->customs.sites[step];
     void *const *addresses = instance->addresses + instance->plan->steps[step].operands.first;
+    aotc_profiler *profiler = aotc_profiler_is_on(instance->profiler) ? instance->profiler : NULL;
     return aotc_custom_forward(site, (const void *const *)addresses,
-                               addresses + site->node.input_count, stream, NULL, diag);
+                               addresses + site->node.input_count, stream, profiler, diag);
 }

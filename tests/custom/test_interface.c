@@ -189,6 +189,43 @@ static void a_failure_is_the_runs_status_and_the_instance_goes_on(void **state)
     }
 }
 
+/* Opens more spans than a profiler keeps, closes them, and leaves one more open. */
+static aotc_status forward_in_spans(void *state, aotc_custom_call *call, aotc_diag *diag)
+{
+    if (call->end_span(call) != AOTC_ERR_ARGUMENT ||
+        call->begin_span(call, NULL) != AOTC_ERR_ARGUMENT)
+        return AOTC_ERR_INTERNAL;
+    for (int i = 0; i < 1100; i++)
+        AOTC_TRY(call->begin_span(call, "deep"));
+    for (int i = 0; i < 1100; i++)
+        AOTC_TRY(call->end_span(call));
+    AOTC_TRY(call->begin_span(call, "unfinished"));
+    return forward(state, call, diag);
+}
+
+static void spans_end_with_the_call_and_leave_the_callers_tasks_alone(void **state)
+{
+    trial *t = *state;
+    t->op.forward = forward_in_spans;
+    aotc_instance *instance;
+    aotc_profiler *profiler;
+    assert_succeeds(create_instance(t, AOTC_ENGINE_SERIAL, &instance), &t->diag);
+    assert_succeeds(run(instance, 1, &t->diag), &t->diag);
+    assert_succeeds(aotc_profiler_create(0, &profiler, &t->diag), &t->diag);
+    assert_succeeds(aotc_instance_set_profiler(instance, profiler, &t->diag), &t->diag);
+    assert_int_equal(aotc_profiler_start(profiler, NULL), AOTC_OK);
+    assert_int_equal(aotc_profiler_begin_task(profiler, "count", "mine", NULL), AOTC_OK);
+    assert_succeeds(run(instance, 2, &t->diag), &t->diag);
+    assert_int_equal(aotc_profiler_end_task(profiler, "count", "mine", NULL), AOTC_OK);
+    assert_int_equal(aotc_profiler_end_task(profiler, "count", NULL, NULL), AOTC_ERR_ARGUMENT);
+    char *report;
+    assert_int_equal(aotc_profiler_report(profiler, AOTC_REPORT_JSON, &report, NULL), AOTC_OK);
+    assert_non_null(strstr(report, "unfinished"));
+    aotc_profiler_free_report(report);
+    aotc_profiler_release(profiler);
+    aotc_instance_destroy(instance);
+}
+
 static void refuse_instance(trial *t, aotc_status status, const char *words)
 {
     aotc_instance *instance;
@@ -299,6 +336,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TRIAL(each_node_of_each_instance_has_its_own_state),
         TRIAL(a_failure_is_the_runs_status_and_the_instance_goes_on),
+        TRIAL(spans_end_with_the_call_and_leave_the_callers_tasks_alone),
         TRIAL(an_operator_that_does_not_fit_the_plan_is_refused),
         TRIAL(the_registry_takes_only_what_it_understands),
         TRIAL(the_text_form_is_read_back_and_the_interpreter_needs_the_code),

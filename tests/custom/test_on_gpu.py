@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests.cuda.simulation import libraries, simulated
-from tests.custom import graphs
+from tests.custom import graphs, profiled_processes
 from tests.custom.graphs import X, assert_same, custom
 from tests.frontend.mxnet_files import Graph
 
@@ -26,11 +26,14 @@ def test_on_the_host_and_on_the_stream(folder, program, make):
         assert_same(folder.run("--engine", engine, env=simulated(program, seed=seed), x=X), results)
 
 
-def test_verify_compares_both_kinds(folder, program):
+def test_verify_and_the_profiler_see_both_kinds(folder, program):
     graph, heads, _ = graphs.towers()
     folder.save(graph, heads=heads)
     report = folder.verify(*CUDA, env=simulated(program), x=X)
     assert all(name in report for name in ["rotated", "doubled", "total", "agrees"])
+    folder.compile(*CUDA, x=X)
+    folder.run("--profile", "trace.json", env=simulated(program), x=X)
+    profiled_processes.check_trace(folder.path / "trace.json")
 
 
 def test_an_operator_on_the_stream_needs_no_copies_and_is_called_in_the_run(folder, program):

@@ -8,8 +8,6 @@ from tests.doc_commands import follow_page
 def test_the_manual_can_be_followed(root, program, tmp_path):
     for name in ["include", "examples"]:
         (tmp_path / name).symlink_to(root / name)
-    path = os.pathsep.join(
-        map(str, [program.parent, Path(sys.executable).parent, os.environ["PATH"]])
-    )
+    path = f"{program.parent}:{Path(sys.executable).parent}:{os.environ['PATH']}"
     printed = follow_page(root / "docs/custom-operators.md", tmp_path, environment={"PATH": path})
     assert "The plan agrees with the interpreter" in printed

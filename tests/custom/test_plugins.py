@@ -7,7 +7,7 @@ import subprocess
 import numpy as np
 import pytest
 
-from tests.custom import graphs
+from tests.custom import graphs, profiled_processes
 from tests.custom.graphs import X, assert_same, custom
 from tests.frontend.mxnet_files import Graph, assert_says
 
@@ -47,6 +47,10 @@ def test_steps_have_their_operators_names_and_lie_on_several_streams(folder):
     steps = [step for step in folder.inspect("net.plan")["steps"] if step["kind"] == "custom"]
     assert sorted(step["label"] for step in steps) == ["accumulate", "greatest", "rotate", "scale"]
     assert len({step["stream"] for step in steps}) == 3
+
+
+def test_fresh_processes_with_the_profiler(program, tmp_path):
+    profiled_processes.check(program, tmp_path, processes=10)
 
 
 def test_equal_nodes_are_not_merged_nor_constant_ones_folded(folder):
