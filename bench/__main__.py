@@ -40,7 +40,7 @@ def parse_arguments() -> argparse.Namespace:
         "--peers",
         nargs="*",
         choices=[*PEERS, "all"],
-        default=["onnxruntime"],
+        default=["standalone", "onnxruntime"],
         metavar="NAME",
         help="any of %(choices)s",
     )
@@ -147,6 +147,9 @@ def main() -> None:
         results.compile_seconds[model] = prepare.compile_plan(
             folder, args.build / "aotc", args.flags
         )
+        if "standalone" in args.peers:
+            flags = f"{args.flags} --standalone"
+            prepare.compile_plan(folder, args.build / "aotc", flags, "standalone.plan")
         if "ncnn" in args.peers and (why := prepare.convert_for_ncnn(folder, environments["ncnn"])):
             results.skipped[model] = why
     if args.prepare:

@@ -11,6 +11,7 @@ from bench.results import MAIN_PEERS, Results, Runs
 
 STYLES = {
     "aotc": ("aotc", "#d9480f"),
+    "standalone": ("aotc, standalone", "#f7a072"),
     "onnxruntime": ("ONNX Runtime", "#1c5d99"),
     "openvino": ("OpenVINO", "#74a9cf"),
     "mxnet": ("MXNet", "#6c757d"),
@@ -83,7 +84,7 @@ def draw(runs: Runs) -> str:
     ]
     for i, name in enumerate(runs.versions):
         label, colour = STYLES[name]
-        parts += [box(LEFT + 125 * i, 54, 11, 11, colour), text(LEFT + 125 * i + 16, 64, label)]
+        parts += [box(LEFT + 118 * i, 54, 11, 11, colour), text(LEFT + 118 * i + 16, 64, label)]
     for row, model in enumerate(runs.models):
         parts.append(text(LEFT - 8, TOP + row * row_height(runs) + 14, model, 'text-anchor="end"'))
     every = [speeds(runs, m, threads) for m in runs.models for threads in runs.thread_counts]

@@ -42,17 +42,17 @@ def generate(model: str, build: Path) -> Path:
     return folder
 
 
-def compile_plan(folder: Path, aotc: Path, flags: str) -> float:
+def compile_plan(folder: Path, aotc: Path, flags: str, plan: str = "model.plan") -> float:
     """Returns the seconds that it took."""
 
     def run() -> float:
-        command = [str(aotc), "model.json", "--params", "model.params", "-o", "model.plan"]
+        command = [str(aotc), "model.json", "--params", "model.params", "-o", plan]
         start = time.perf_counter()
         if subprocess.run([*command, *flags.split()], cwd=folder, check=False).returncode:
             sys.exit(f"bench: {folder.name} does not compile")
         return time.perf_counter() - start
 
-    return float(remembered(folder / "plan.txt", [folder / "made-by.sha256", aotc, flags], run))
+    return float(remembered(folder / f"{plan}.txt", [folder / "made-by.sha256", aotc, flags], run))
 
 
 def convert_for_ncnn(folder: Path, environment: Path) -> str:

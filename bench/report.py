@@ -3,6 +3,7 @@
 import argparse
 import statistics
 from collections.abc import Callable, Iterable
+from functools import partial
 
 from bench.results import MAIN_PEERS, SMALL_MODELS, Measurement, Results, Runs
 
@@ -36,9 +37,11 @@ def on_threads(threads: int) -> str:
 
 
 def print_times(runs: Runs, threads: int) -> None:
-    against: dict[str, tuple[str, ...]] = {"ratio": MAIN_PEERS}
+    ratios: dict[str, Callable[[Results, str, int], float | None]] = {"ratio": Results.ratio}
     if "ncnn" in runs.versions:
-        against["ratio to ncnn"] = ("ncnn",)
+        ratios["ratio to ncnn"] = partial(Results.ratio, peers=("ncnn",))
+    if "standalone" in runs.versions:
+        ratios["standalone's speed"] = Results.standalone_speed
     rows = []
     for model in runs.models:
         ours = runs.each(model, threads, "aotc")
@@ -50,19 +53,23 @@ def print_times(runs: Runs, threads: int) -> None:
                 model,
                 *(figure(runs.median_ms(model, threads, name)) for name in runs.versions),
                 *(
-                    ratio_cell(run.ratio(model, threads, peers) for run, _ in ours)
-                    for peers in against.values()
+                    ratio_cell(ratio(run, model, threads) for run, _ in ours)
+                    for ratio in ratios.values()
                 ),
                 f"{statistics.median(m.spread() for _, m in ours):.0%}",
                 f"{share:.0%}" if share else "-",
             ]
         )
-    columns = [*runs.versions, *against, "aotc's spread", "aotc's share of peak"]
+    columns = [*runs.versions, *ratios, "aotc's spread", "aotc's share of peak"]
     print_table(f"Milliseconds {on_threads(threads)}", columns, rows)
     mean = ratio_cell(run.mean_ratio(threads) for run in runs.runs)
     small = " and ".join(model for model in SMALL_MODELS if model in runs.models)
     if mean != "-":
         print(f"\nGeometric mean of the ratios{' without ' + small if small else ''}: {mean}.")
+    if speeds := [each for run in runs.runs if (each := run.standalone_speeds(threads))]:
+        mean = ratio_cell(map(statistics.geometric_mean, speeds))
+        least = ratio_cell(map(min, speeds))
+        print(f"\nStandalone speed over the default: geometric mean {mean}, least {least}.")
     peaks = [run.peak_gflops[str(threads)] for run in runs.runs if str(threads) in run.peak_gflops]
     print(f"\nMeasured FMA peak: {statistics.median(peaks):.0f} GFLOP/s.")
 

@@ -60,6 +60,14 @@ class Results:
         known = [ratio for ratio in ratios if ratio]
         return statistics.geometric_mean(known) if known else None
 
+    def standalone_speed(self, model: str, threads: int) -> float | None:
+        """As a share of the default plan's."""
+        ratio = self.ratio(model, threads, ("standalone",))
+        return 1 / ratio if ratio else None
+
+    def standalone_speeds(self, threads: int) -> list[float]:
+        return [speed for model in self.gflop if (speed := self.standalone_speed(model, threads))]
+
     def share_of_peak(self, m: Measurement) -> float:
         return self.gflop[m.model] / (m.median_ms() / 1e3) / self.peak_gflops[str(m.threads)]
 

@@ -56,10 +56,10 @@ class AotcRuntime:
         if function(*arguments, self.diag):
             raise RuntimeError(self.diag.value.decode())
 
-    def load(self, job: Job) -> Run:
+    def load(self, job: Job, file: str) -> Run:
         c, size, pointer, float32 = self.c, ctypes.c_size_t, ctypes.c_void_p, 0
         plan, instance = pointer(), pointer()
-        self.call(c.aotc_plan_load, bytes(job.folder / "model.plan"), ctypes.byref(plan))
+        self.call(c.aotc_plan_load, bytes(job.folder / file), ctypes.byref(plan))
         options = InstanceOptions(size=ctypes.sizeof(InstanceOptions), threads=job.threads)
         self.call(c.aotc_instance_create, plan, ctypes.byref(options), ctypes.byref(instance))
         for i in range(len(job.inputs)):
@@ -92,9 +92,13 @@ def aligned(values: Array) -> Array:
     return copy
 
 
-def aotc(job: Job) -> tuple[str, Loader]:
+def aotc(job: Job, file: str = "model.plan") -> tuple[str, Loader]:
     runtime = AotcRuntime(job.build / "libaotc_runtime.so")
-    return runtime.c.aotc_version().decode(), lambda: runtime.load(job)
+    return runtime.c.aotc_version().decode(), lambda: runtime.load(job, file)
+
+
+def standalone(job: Job) -> tuple[str, Loader]:
+    return aotc(job, "standalone.plan")
 
 
 def onnxruntime(job: Job) -> tuple[str, Loader]:
@@ -189,4 +193,12 @@ def ncnn(job: Job) -> tuple[str, Loader]:
     return nc.__version__, load
 
 
-RUNTIMES = {adapter.__name__: adapter for adapter in (aotc, onnxruntime, openvino, mxnet, ncnn)}
+ADAPTERS: list[Callable[[Job], tuple[str, Loader]]] = [
+    aotc,
+    standalone,
+    onnxruntime,
+    openvino,
+    mxnet,
+    ncnn,
+]
+RUNTIMES = {adapter.__name__: adapter for adapter in ADAPTERS}

@@ -148,7 +148,11 @@ void aotc_store_element(aotc_evaluator *v)
     const aotc_emitter *e = v->e;
     LLVMValueRef value = aotc_emit_to_storage(e, aotc_evaluate(v, v->nest->value), v->output.dtype);
     addresses a = locate(v, &v->output, v->nest->offset);
-    if (!a.offsets && a.slope == 1) {
+    /* LLVM 19 for AArch64 loses a lane where it narrows a vector of three to bytes and stores it.
+     */
+    bool is_miscompiled =
+        e->target->is_aarch64 && a.width == 3 && aotc_dtype_size(v->output.dtype) == 1;
+    if (!a.offsets && a.slope == 1 && !is_miscompiled) {
         aotc_emit_store(e, aotc_emit_splat(e, value, a.width), a.base);
         return;
     }

@@ -10,6 +10,9 @@ enum {
     /* A deeper product is taken in chunks, and its sums wait in the scratch between them. */
     MAX_WHOLE_DEPTH = 1024,
     CHUNK_DEPTH = 256,
+    /* One tile reads the right factor in place, a few of its rows at a time, in long runs. */
+    IN_PLACE_DEPTH = 8,
+    IN_PLACE_COLUMNS = 256,
     /* Tiles in a task. Tasks can share a whole block, but each packs its own chunks. */
     WHOLE_TILES = 4,
     CHUNKED_TILES = 48,
@@ -33,6 +36,7 @@ static bool is_left_to_gemm(const aotc_geometry *g)
 /* What follows from a blocking. */
 typedef struct layout {
     int64_t width, panels, column_blocks;
+    bool in_place;
     int64_t chunks, chunk, rest; /* the last chunk takes the rest of the depth as well */
     int64_t panel_floats;
     int64_t panels_at, rows_at, sums_at; /* in the scratch */
@@ -43,13 +47,19 @@ static layout lay_out(const aotc_geometry *g, const aotc_blocking *b)
     layout l = {b->tile_vectors * b->lanes};
     l.panels = aotc_ceil_div(g->filters, l.width);
     l.column_blocks = aotc_ceil_div(l.panels, b->block_panels);
-    l.chunk = g->channels > MAX_WHOLE_DEPTH ? CHUNK_DEPTH : g->channels;
+    l.in_place = b->tiles == 1 && g->weight_strides.filter == 1;
+    if (l.in_place)
+        l.chunk = l.panels > 1 && g->channels >= 4L * IN_PLACE_DEPTH ? IN_PLACE_DEPTH : g->channels;
+    else
+        l.chunk = g->channels > MAX_WHOLE_DEPTH ? CHUNK_DEPTH : g->channels;
     l.chunks = g->channels / l.chunk;
     l.rest = g->channels % l.chunk;
-    l.panel_floats = aotc_staggered((l.chunk + l.rest) * l.width);
+    l.panel_floats = l.in_place ? 0 : aotc_staggered((l.chunk + l.rest) * l.width);
     l.panels_at = SPILL_AT + aotc_largest_tile(b->lanes);
     l.rows_at = l.panels_at + b->block_panels * l.panel_floats;
-    l.sums_at = l.rows_at + aotc_staggered((l.chunk + l.rest) * AOTC_MAX_TILE_ROWS);
+    l.sums_at =
+        l.rows_at +
+        (g->channel_stride == 1 ? 0 : aotc_staggered((l.chunk + l.rest) * AOTC_MAX_TILE_ROWS));
     return l;
 }
 
@@ -71,8 +81,10 @@ static bool plan_gemm(const aotc_geometry *g, const aotc_target *target, int var
     b->block_panels = 1;
     layout l = lay_out(g, b);
     b->blocks = aotc_ceil_div(b->tiles, l.chunks > 1 ? CHUNKED_TILES : WHOLE_TILES);
-    double packing = 2.5 * (double)(g->channels * aotc_ceil_div(g->filters, b->lanes)) *
-                     (double)(l.chunks > 1 ? b->blocks : 1);
+    double packing = l.in_place
+                         ? 0
+                         : 2.5 * (double)(g->channels * aotc_ceil_div(g->filters, b->lanes)) *
+                               (double)(l.chunks > 1 ? b->blocks : 1);
     double cycles = (double)g->batch * (tiling.cycles * (double)g->channels + packing +
                                         14 * (double)(b->tiles * l.panels * l.chunks));
     b->cycles = with_right_factor(g, target, cycles);
@@ -82,9 +94,11 @@ static bool plan_gemm(const aotc_geometry *g, const aotc_target *target, int var
                                 : 0;
     int64_t room = target->l2_bytes / 2 / (int64_t)sizeof(float);
     int64_t wanted = (int64_t)fmin(cycles / AOTC_MIN_THREADED_CYCLES, WANTED_TASKS);
-    int64_t column_blocks = aotc_max_i64(aotc_ceil_div(l.panels * (l.panel_floats + sums), room),
-                                         aotc_ceil_div(wanted, g->batch * b->blocks));
-    b->block_panels = aotc_ceil_div(l.panels, column_blocks);
+    int64_t for_cache = aotc_ceil_div(l.panels * (l.panel_floats + sums), room);
+    int64_t for_threads = aotc_min_i64(aotc_ceil_div(wanted, g->batch * b->blocks),
+                                       l.in_place ? g->filters / IN_PLACE_COLUMNS : l.panels);
+    b->block_panels =
+        aotc_ceil_div(l.panels, aotc_max_i64(aotc_max_i64(for_cache, for_threads), 1));
     l = lay_out(g, b);
     b->tasks = wanted > 0 ? g->batch * l.column_blocks * b->blocks : 1;
     b->scratch_floats = l.sums_at + b->block_panels * sums;
@@ -209,16 +223,14 @@ static void accumulate_rest(const gemm *m, const aotc_tile *tile, LLVMValueRef p
     for (int r = 0; r < m->rows; r++)
         sources[r] =
             aotc_emit_advance(e, m->sources[r], aotc_emit_index(e, m->l.chunk * tile->source_step));
-    LLVMValueRef skipped = aotc_emit_index(e, m->l.chunk * tile->vectors * m->b->lanes);
+    LLVMValueRef skipped = aotc_emit_index(e, m->l.chunk * aotc_tile_weight_step(tile));
     aotc_tile_accumulate(tile, sources, aotc_emit_advance(e, panel, skipped), m->l.rest);
 }
 
-static void multiply_chunk(const gemm *m, const aotc_tile *tile, LLVMValueRef in_block,
-                           LLVMValueRef column, int columns)
+static void multiply_chunk(const gemm *m, const aotc_tile *tile, LLVMValueRef panel,
+                           LLVMValueRef sums, LLVMValueRef column, int columns)
 {
     const aotc_emitter *e = m->e;
-    LLVMValueRef panel = scratch_at(m, m->l.panels_at, in_block, m->l.panel_floats);
-    LLVMValueRef sums = waiting_sums(m, in_block);
     aotc_if is_later = aotc_begin_if(e, LLVMBuildIsNotNull(e->ir, m->chunk, ""));
     aotc_tile_load(tile, sums, m->l.width);
     aotc_end_if(e, is_later);
@@ -239,8 +251,14 @@ static void multiply_panel(const gemm *m, LLVMValueRef in_block, LLVMValueRef co
     aotc_tile tile;
     aotc_tile_start(&tile, e, m->rows, (int)aotc_ceil_div(columns, m->b->lanes));
     tile.source_step = g->channel_stride == 1 ? 1 : m->rows;
+    LLVMValueRef panel = scratch_at(m, m->l.panels_at, in_block, m->l.panel_floats);
+    if (m->l.in_place) {
+        int64_t pitch = g->weight_strides.channel;
+        tile.in_place = (struct aotc_in_place){pitch, columns, m->l.chunks > 1 ? m->l.chunk : 0};
+        panel = aotc_emit_advance(e, m->right, aotc_emit_stride(e, column, m->first_step, pitch));
+    }
     if (m->l.chunks > 1) {
-        multiply_chunk(m, &tile, in_block, column, columns);
+        multiply_chunk(m, &tile, panel, waiting_sums(m, in_block), column, columns);
         return;
     }
     if (g->channel_stride == 1 && m->b->tiles > 1) {
@@ -251,8 +269,7 @@ static void multiply_panel(const gemm *m, LLVMValueRef in_block, LLVMValueRef co
     LLVMValueRef row = aotc_emit_stride(e, m->result_row, m->first_row, 1);
     for (int r = 0; r < m->rows; r++)
         aotc_prefetch_row(m->epilogue, aotc_emit_plus(e, row, r), column, columns);
-    aotc_tile_accumulate(&tile, m->sources,
-                         scratch_at(m, m->l.panels_at, in_block, m->l.panel_floats), m->l.chunk);
+    aotc_tile_accumulate(&tile, m->sources, panel, m->l.chunk);
     finish(m, &tile, column, columns);
 }
 
@@ -305,7 +322,8 @@ static void multiply_block(gemm *m, LLVMValueRef name)
     LLVMValueRef held = aotc_emit_load(e, e->i64, e->scratch);
     aotc_if is_new = aotc_begin_if(e, LLVMBuildICmp(e->ir, LLVMIntNE, held, name, ""));
     aotc_emit_store(e, name, e->scratch);
-    pack_block(m);
+    if (!m->l.in_place)
+        pack_block(m);
     aotc_end_if(e, is_new);
     aotc_for_tiles(e, m->first_tile, m->end_tile, rows_of(m->g), m->b->tiles, multiply_rows, m);
     aotc_end_for(e, chunks);

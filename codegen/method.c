@@ -47,6 +47,9 @@ static double library_cycles(const aotc_geometry *g, const aotc_target *target, 
     double weights = aotc_multiply_adds(g) / (double)aotc_result_rows(g) * sizeof(float) *
                      (double)(g->weight_strides.image ? g->batch : 1);
     double results = (double)aotc_result_rows(g) * (double)aotc_result_columns(g) / target->lanes;
+    /* It packs a run-time factor too, for each matrix of a batch anew. */
+    if (!aotc_weights_are_packable(g))
+        arithmetic += 400 * (double)g->batch + 3 * weights / sizeof(float) / target->lanes;
     return call + aotc_cycles_with_weights(arithmetic, weights, 1, target) +
            results * (has_epilogue ? 4 : 1);
 }

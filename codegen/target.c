@@ -109,6 +109,15 @@ static aotc_status resolve_host(const architecture *a, aotc_target *target, aotc
     return AOTC_OK;
 }
 
+static const level *level_of(const architecture *a, const char *cpu)
+{
+    for (const level *l = a->levels; l < a->levels + a->level_count; l++) {
+        if (strcmp(cpu, l->name) == 0 || lists(l->processors, cpu))
+            return l;
+    }
+    return NULL;
+}
+
 static aotc_status resolve_named(const architecture *a, const char *cpu, aotc_target *target,
                                  aotc_diag *diag)
 {
@@ -117,16 +126,18 @@ static aotc_status resolve_named(const architecture *a, const char *cpu, aotc_ta
         cpu = is_ours ? "native" : a->levels[0].name;
     if (is_ours && strcmp(cpu, "native") == 0)
         return resolve_host(a, target, diag);
-    for (const level *l = a->levels; l < a->levels + a->level_count; l++) {
-        if (strcmp(cpu, l->name) == 0 || lists(l->processors, cpu)) {
-            adopt(target, a, l, cpu);
-            return AOTC_OK;
-        }
+    if (level_of(a, cpu)) {
+        adopt(target, a, level_of(a, cpu), cpu);
+        return AOTC_OK;
     }
     aotc_diag_set(diag, "there is no processor '%s' for %s; choose from:%s", cpu, a->name,
                   is_ours ? " native" : "");
     for (const level *l = a->levels; l < a->levels + a->level_count; l++)
         aotc_diag_append(diag, " %s %s", l->name, l->processors);
+    for (size_t i = 0; i < AOTC_COUNT(architectures); i++) {
+        if (level_of(&architectures[i], cpu))
+            aotc_diag_append(diag, "; or say --triple %s-linux-gnu", architectures[i].name);
+    }
     return AOTC_ERR_ARGUMENT;
 }
 

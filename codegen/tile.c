@@ -93,13 +93,13 @@ typedef struct stretch {
     int64_t depth;
 } stretch;
 
-/* A vector of steps, in which those past the stretch's end are zero. */
-static LLVMValueRef load_deep(const aotc_emitter *e, LLVMValueRef floats, int64_t offset,
-                              int64_t steps_left)
+/* A whole vector, with zeros where fewer floats are left. */
+static LLVMValueRef load_padded(const aotc_emitter *e, LLVMValueRef floats, int64_t offset,
+                                int64_t left)
 {
     int lanes = e->target->lanes;
     return aotc_emit_widen(
-        e, aotc_emit_load_floats(e, floats, offset, (int)aotc_min_i64(steps_left, lanes)), lanes);
+        e, aotc_emit_load_floats(e, floats, offset, (int)aotc_min_i64(left, lanes)), lanes);
 }
 
 static LLVMValueRef load_source(const aotc_tile *tile, const stretch *s, int row, int64_t step)
@@ -107,7 +107,7 @@ static LLVMValueRef load_source(const aotc_tile *tile, const stretch *s, int row
     const aotc_emitter *e = tile->e;
     int lanes = e->target->lanes;
     if (tile->lanes_go_deep)
-        return load_deep(e, s->sources[row], step, s->depth - step);
+        return load_padded(e, s->sources[row], step, s->depth - step);
     int64_t first = step / UNROLLED_STEPS * UNROLLED_STEPS;
     if (e->target->multiplies_by_lane && tile->source_step == 1 &&
         first + UNROLLED_STEPS <= s->depth) {
@@ -118,25 +118,37 @@ static LLVMValueRef load_source(const aotc_tile *tile, const stretch *s, int row
         e, aotc_emit_load_floats(e, s->sources[row], step * tile->source_step, 0), lanes);
 }
 
-/* How far a step of depth moves in the weights. */
-static int64_t weight_step(const aotc_tile *tile)
+int64_t aotc_tile_weight_step(const aotc_tile *tile)
 {
     if (tile->column_pitch)
         return 1;
+    if (tile->in_place.pitch)
+        return tile->in_place.pitch;
     return (int64_t)tile->vectors * (tile->lanes_go_deep ? 1 : tile->e->target->lanes);
+}
+
+static LLVMValueRef load_weights(const aotc_tile *tile, const stretch *s, int64_t vector,
+                                 int64_t step)
+{
+    const aotc_emitter *e = tile->e;
+    if (tile->column_pitch)
+        return load_padded(e, s->weights, vector * tile->column_pitch + step, s->depth - step);
+    const struct aotc_in_place *matrix = &tile->in_place;
+    int64_t column = vector * e->target->lanes, at = step * aotc_tile_weight_step(tile) + column;
+    if (matrix->lookahead && column % AOTC_LINE_FLOATS == 0) {
+        LLVMValueRef below = aotc_emit_index(e, at + matrix->lookahead * matrix->pitch);
+        aotc_emit_prefetch(e, aotc_emit_advance(e, s->weights, below));
+    }
+    return load_padded(e, s->weights, at,
+                       matrix->pitch ? matrix->columns - column : e->target->lanes);
 }
 
 static void accumulate_step(const aotc_tile *tile, const stretch *s, int64_t step)
 {
     const aotc_emitter *e = tile->e;
-    int lanes = e->target->lanes;
     LLVMValueRef factors[AOTC_MAX_TILE_VECTORS];
-    for (int64_t v = 0; v < tile->vectors; v++) {
-        factors[v] =
-            tile->column_pitch
-                ? load_deep(e, s->weights, v * tile->column_pitch + step, s->depth - step)
-                : aotc_emit_load_floats(e, s->weights, step * weight_step(tile) + v * lanes, lanes);
-    }
+    for (int v = 0; v < tile->vectors; v++)
+        factors[v] = load_weights(tile, s, v, step);
     for (int row = 0; row < tile->rows; row++) {
         LLVMValueRef source = load_source(tile, s, row, step);
         for (int v = 0; v < tile->vectors; v++) {
@@ -158,7 +170,8 @@ static void accumulate_range(const aotc_tile *tile, const LLVMValueRef *sources,
     for (int row = 0; row < tile->rows; row++)
         s.sources[row] =
             aotc_emit_advance(e, sources[row], aotc_emit_times(e, loop.counter, tile->source_step));
-    s.weights = aotc_emit_advance(e, panel, aotc_emit_times(e, loop.counter, weight_step(tile)));
+    s.weights =
+        aotc_emit_advance(e, panel, aotc_emit_times(e, loop.counter, aotc_tile_weight_step(tile)));
     if (tile->ahead) {
         LLVMValueRef ahead =
             aotc_emit_advance(e, tile->ahead, aotc_emit_times(e, loop.counter, tile->rate));

@@ -42,6 +42,11 @@ typedef struct aotc_tile {
     /* For a few columns: each vector is one column, and its lanes are steps of depth. */
     bool lanes_go_deep;
     int64_t column_pitch; /* if set, such columns are not packed, but lie this far apart */
+    /* If `pitch` is set, the panel is not packed but some `columns` of a row-major matrix. The row
+     * that is `lookahead` further down is then fetched, unless that is 0. */
+    struct aotc_in_place {
+        int64_t pitch, columns, lookahead;
+    } in_place;
     LLVMValueRef sums[AOTC_MAX_TILE_ROWS][AOTC_MAX_TILE_VECTORS]; /* variables */
     /* Optional. What is needed soon is fetched from `ahead` on, `rate` floats in each step. */
     LLVMValueRef ahead;
@@ -49,6 +54,8 @@ typedef struct aotc_tile {
 } aotc_tile;
 
 void aotc_tile_start(aotc_tile *tile, const aotc_emitter *e, int rows, int vectors);
+/* How far a step of depth moves in the panel. */
+int64_t aotc_tile_weight_step(const aotc_tile *tile);
 /* Adds `depth` products: each row's floats times a panel of depth x vectors. */
 void aotc_tile_accumulate(const aotc_tile *tile, const LLVMValueRef *sources, LLVMValueRef panel,
                           int64_t depth);

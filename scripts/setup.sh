@@ -4,7 +4,7 @@
 #   scripts/setup.sh PART...
 #
 #   build   compilers, CMake, LLVM, jansson, libarchive, cmocka and oneDNN (the default)
-#   test    pytest, NumPy, ruff and mypy, in .deps/venv
+#   test    pytest, NumPy, ruff and mypy, in .deps/venv; qemu-user and a compiler for AArch64
 #   lint    those, clang-format, clang-tidy and ShellCheck
 #   mxnet   MXNet 1.9.1, the oracle for fixtures, in .deps/mxnet
 #   bench   ONNX Runtime and OpenVINO, in .deps/bench
@@ -43,6 +43,7 @@ setup_build() {
 
 setup_test() {
     make_venv venv python3
+    [[ $(uname -m) != x86_64 ]] || apt_install qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross
 }
 
 # Each release of clang-format lays code out a little differently, so the version is fixed.

@@ -77,6 +77,17 @@ def test_runs_merge_into_medians_and_least_ratios(tmp_path, capsys):
     assert "ncnn is left out on lstm: a reason." in text
 
 
+def test_standalone_plans_are_compared_with_the_default_and_are_no_peer(capsys):
+    run = invented_run(20)
+    for model, ms in {"resnet18": 25, "lstm": 1.6, "lenet": 8}.items():
+        run.measurements.append(Measurement(model, 1, "standalone", "1.0", 5, 6, [ms]))
+    print_report(Runs([run]))
+    text = " ".join(capsys.readouterr().out.split())
+    assert "| resnet18 | 20.0 | 50.0 | 40.0 | 30.0 | 25.0 | 2.00 | 1.50 | 0.80 |" in text
+    assert "geometric mean 0.50, least 0.12." in text
+    assert "aotc, standalone" in set(ElementTree.fromstring(draw(Runs([run]))).itertext())
+
+
 def test_the_chart_is_well_formed_and_shows_the_ratios():
     chart = ElementTree.fromstring(draw(Runs([invented_run(20)])))
     assert {"2.00", "0.50", "9.00", "float32; A <b> & c"} <= set(chart.itertext())

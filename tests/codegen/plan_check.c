@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "ir/interpret.h"
+#include "tests/codegen/emulated_run.h"
 #include "tests/passes/random_graph.h"
 
 enum {
@@ -95,6 +96,8 @@ static void remove_fence(const fence *f)
 aotc_status run_fenced(const aotc_plan *plan, uint32_t threads, const void *const *inputs,
                        void *const *outputs, aotc_diag *diag)
 {
+    if (needs_emulation(plan))
+        return run_emulated(plan, threads, inputs, outputs, diag);
     aotc_instance *instance;
     aotc_instance_options options = {sizeof options, threads};
     assert_succeeds(aotc_instance_create(plan, &options, &instance, diag), diag);
@@ -192,8 +195,8 @@ bool plan_agrees(const plan_check *check)
     agrees = agrees && outputs_agree(check, plan, &arena);
     if (!agrees) {
         fprintf(stderr, "seed %" PRIu64 ", %s, %d lanes, products %d:\n%s\n", check->seed,
-                check->options.cpu ? check->options.cpu : "native", check->options.vector_lanes,
-                (int)check->options.products, check->text);
+                check->options.cpu ? check->options.cpu : "default processor",
+                check->options.vector_lanes, (int)check->options.products, check->text);
     }
     aotc_plan_release(plan);
     free(compiled.bytes);

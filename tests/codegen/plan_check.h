@@ -34,7 +34,7 @@ aotc_plan *compile_and_load(aotc_graph *graph, const aotc_compile_options *optio
                             aotc_compiled *out_compiled);
 
 /* The plan sees copies of the buffers that touch a page which may not be accessed: with their ends
- * if there is one thread, else with their starts. */
+ * if there is one thread, else with their starts. An emulated plan has no such fences. */
 aotc_status run_fenced(const aotc_plan *plan, uint32_t threads, const void *const *inputs,
                        void *const *outputs, aotc_diag *diag);
 

@@ -4,13 +4,27 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "tests/codegen/emulated_run.h"
 #include "tests/codegen/plan_check.h"
 
 enum {
     HALVES = 1 << 16,
     SAMPLES = 1 << 17,
-    TARGETS = 3
+    AARCH64 = 3 /* the targets before it run here */
 };
+
+typedef struct targets {
+    int first, end;
+} targets;
+
+/* Skips a test that cannot be run, before it has allocated anything. */
+static const targets *targets_of(void **state)
+{
+    const targets *chosen = *state;
+    if (chosen->first == AARCH64)
+        emulated_aarch64_options();
+    return chosen;
+}
 
 /* `body` makes each element of y from %x[i0]. */
 static void run_map(const char *from, const char *to, int count, const char *body, int target,
@@ -23,7 +37,8 @@ static void run_map(const char *from, const char *to, int count, const char *bod
     aotc_arena arena = {0};
     aotc_compiled compiled;
     aotc_diag diag;
-    aotc_compile_options options = some_target((uint64_t)target);
+    aotc_compile_options options =
+        target == AARCH64 ? emulated_aarch64_options() : some_target((uint64_t)target);
     aotc_plan *plan = compile_and_load(graph_from_text(&arena, text), &options, &compiled);
     assert_succeeds(run_fenced(plan, 1, &x, &y, &diag), &diag);
     aotc_plan_release(plan);
@@ -59,7 +74,7 @@ static void fill_samples(float *x)
 
 static void maths_is_within_a_few_ulps(void **state)
 {
-    (void)state;
+    const targets *chosen = targets_of(state);
 #define ROW(name, ulps)                                                                            \
     {                                                                                              \
 #name "(%x[i0])", name, ulps                                                               \
@@ -79,7 +94,7 @@ static void maths_is_within_a_few_ulps(void **state)
     int failures = 0;
     for (size_t row = 0; row < AOTC_COUNT(rows); row++) {
         double worst = 0, where = 0;
-        for (int target = 0; target < TARGETS; target++) {
+        for (int target = chosen->first; target < chosen->end; target++) {
             run_map("float32", "float32", SAMPLES, rows[row].body, target, x, y);
             for (int i = 0; i < SAMPLES; i++) {
                 double ulps = ulps_apart(y[i], rows[row].exact(x[i]));
@@ -106,12 +121,12 @@ static float finite_half(int bits)
 
 static void every_half_widens_exactly(void **state)
 {
-    (void)state;
+    const targets *chosen = targets_of(state);
     uint16_t *x = test_calloc(HALVES, sizeof *x);
     float *y = test_calloc(HALVES, sizeof *y);
     for (int i = 0; i < HALVES; i++)
         x[i] = (uint16_t)i;
-    for (int target = 0; target < TARGETS; target++) {
+    for (int target = chosen->first; target < chosen->end; target++) {
         run_map("float16", "float32", HALVES, "%x[i0]", target, x, y);
         for (int i = 0; i < HALVES; i++) {
             int size = i & 0x7FFF;
@@ -127,7 +142,7 @@ static void every_half_widens_exactly(void **state)
 /* Each half, the tie above it, and the floats on either side of that tie. */
 static void floats_round_to_the_nearest_half(void **state)
 {
-    (void)state;
+    const targets *chosen = targets_of(state);
     float *x = test_calloc(4 * (size_t)HALVES, sizeof *x);
     uint16_t *y = test_calloc(4 * (size_t)HALVES, sizeof *y);
     for (int i = 0; i < HALVES; i++) {
@@ -136,7 +151,7 @@ static void floats_round_to_the_nearest_half(void **state)
         const float beyond[] = {low, low * 1e30F, low * INFINITY, NAN};
         memcpy(x + 4 * (size_t)i, (i & 0x7FFF) < 0x7C00 ? near : beyond, sizeof near);
     }
-    for (int target = 0; target < TARGETS; target++) {
+    for (int target = chosen->first; target < chosen->end; target++) {
         run_map("float32", "float16", 4 * HALVES, "%x[i0]", target, x, y);
         for (int i = 0; i < 4 * HALVES; i++) {
             int half = i / 4, up = i % 4 == 3 || (i % 4 == 2 && half % 2);
@@ -151,10 +166,15 @@ static void floats_round_to_the_nearest_half(void **state)
 
 int main(void)
 {
+    targets native = {0, AARCH64}, emulated = {AARCH64, AARCH64 + 1};
+#define ON(where, test) ((struct CMUnitTest){#test ", " #where, test, .initial_state = &(where)})
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(maths_is_within_a_few_ulps),
-        cmocka_unit_test(every_half_widens_exactly),
-        cmocka_unit_test(floats_round_to_the_nearest_half),
+        ON(native, maths_is_within_a_few_ulps),
+        ON(emulated, maths_is_within_a_few_ulps),
+        ON(native, every_half_widens_exactly),
+        ON(emulated, every_half_widens_exactly),
+        ON(native, floats_round_to_the_nearest_half),
+        ON(emulated, floats_round_to_the_nearest_half),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

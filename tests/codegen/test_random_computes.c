@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "tests/codegen/cuda/cuda_plan.h"
+#include "tests/codegen/emulated_run.h"
 #include "tests/codegen/plan_check.h"
 #include "tests/passes/random_graph.h"
 
@@ -347,6 +348,34 @@ static void plans_equal_the_interpreter(void **state)
     assert_int_equal(failures, 0);
 }
 
+static void aarch64_plans_equal_the_interpreter(void **state)
+{
+    (void)state;
+    aotc_compile_options options = emulated_aarch64_options();
+    int failures = 0;
+    for (uint64_t seed = first_seed(); seed < end_seed(10); seed++) {
+        char *text = random_computes(seed);
+        failures += !plan_agrees(&(plan_check){text, seed, seed % 3 == 0, options});
+        free(text);
+    }
+    assert_int_equal(failures, 0);
+}
+
+/* LLVM 19 loses the middle one of three bytes that it narrows and stores for AArch64. */
+static void aarch64_stores_vectors_of_any_width(void **state)
+{
+    (void)state;
+    aotc_compile_options options = emulated_aarch64_options();
+    for (int width = 3; width <= 7; width += 2) {
+        char text[256];
+        snprintf(text, sizeof text,
+                 "%%x: int8[%d] = input x  %%y: int8[%d] = compute { %%x[i0] * %%x[i0] + 1 }\n"
+                 "output y = %%y",
+                 width, width);
+        assert_true(plan_agrees(&(plan_check){text, .options = options}));
+    }
+}
+
 static void cuda_plans_equal_the_interpreter(void **state)
 {
     (void)state;
@@ -361,10 +390,15 @@ static void cuda_plans_equal_the_interpreter(void **state)
     assert_int_equal(failures, 0);
 }
 
-int main(void)
+/* An argument is a pattern for the names of the tests to run. */
+int main(int argc, char **argv)
 {
+    if (argc > 1)
+        cmocka_set_test_filter(argv[1]);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(plans_equal_the_interpreter),
+        cmocka_unit_test(aarch64_plans_equal_the_interpreter),
+        cmocka_unit_test(aarch64_stores_vectors_of_any_width),
         cmocka_unit_test(cuda_plans_equal_the_interpreter),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -6,6 +6,7 @@
 #include "codegen/target.h"
 #include "runtime/cpu.h"
 #include "tests/codegen/cuda/cuda_plan.h"
+#include "tests/codegen/emulated_run.h"
 #include "tests/codegen/plan_check.h"
 #include "tests/passes/random_graph.h"
 
@@ -295,7 +296,7 @@ static void standalone_plans_multiply_any_two_matrices(void **state)
     (void)state;
     /* Batch, rows, depth and columns: tiny, thin each way, with several blocks of rows and of
      * columns, and deep enough for chunks, with and without a rest. */
-    static const int64_t sizes[][4] = {{1, 1, 1, 1},     {5, 3, 2, 7},      {2, 1, 77, 130},
+    static const int64_t sizes[][4] = {{1, 1, 1, 1},     {5, 3, 2, 7},      {2, 1, 77, 530},
                                        {2, 130, 77, 2},  {3, 67, 13, 45},   {1, 9, 1000, 150},
                                        {2, 7, 1280, 40}, {1, 401, 1030, 19}};
     uint64_t seed = first_seed();
@@ -322,6 +323,29 @@ static product plain_conv(aotc_shape image, aotc_shape filters)
         p.conv.pad_before[axis] = p.conv.pad_after[axis] = filters.dims[2 + axis] / 2;
     }
     return p;
+}
+
+static void count_gemms(void *context, const aotc_plan *plan)
+{
+    for (uint32_t s = 0; s < plan->counts[AOTC_SECTION_STEPS]; s++)
+        *(int *)context += strcmp(aotc_plan_string(plan, plan->steps[s].label), "matmul gemm") == 0;
+}
+
+static void run_time_filters_become_matrix_products(void **state)
+{
+    (void)state;
+    int unfolded = 0;
+    for (uint64_t seed = first_seed(); seed < end_seed(8); seed++) {
+        uint64_t draws = seed * 0x9E3779B97F4A7C15U;
+        product p = draw_product(&draws, seed % 4 ? ANY_CONV : POINTWISE);
+        p.constant = false;
+        char *text = product_graph(&draws, &p);
+        plan_check check = {text, seed, false, some_target(seed), 1e-4, count_gemms, &unfolded};
+        check.options.standalone = true;
+        assert_true(plan_agrees(&check));
+        free(text);
+    }
+    assert_true(unfolded > 0);
 }
 
 static void every_kind_of_kernel_is_reached(void **state)
@@ -389,6 +413,21 @@ static void plans_for_avx512_compile_anywhere(void **state)
     }
 }
 
+static void aarch64_plans_equal_the_interpreter(void **state)
+{
+    (void)state;
+    aotc_compile_options options = emulated_aarch64_options();
+    int failures = 0;
+    for (uint64_t seed = first_seed(); seed < end_seed(FAMILY_COUNT); seed++) {
+        uint64_t draws = seed * 0x9E3779B97F4A7C15U;
+        product p = draw_product(&draws, (family)(seed % FAMILY_COUNT));
+        char *text = product_graph(&draws, &p);
+        failures += !plan_agrees(&(plan_check){text, seed, false, options, 1e-4});
+        free(text);
+    }
+    assert_int_equal(failures, 0);
+}
+
 static void cuda_plans_equal_the_interpreter(void **state)
 {
     (void)state;
@@ -405,12 +444,17 @@ static void cuda_plans_equal_the_interpreter(void **state)
     assert_int_equal(failures, 0);
 }
 
-int main(void)
+/* An argument is a pattern for the names of the tests to run. */
+int main(int argc, char **argv)
 {
+    if (argc > 1)
+        cmocka_set_test_filter(argv[1]);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(plans_equal_the_interpreter),
+        cmocka_unit_test(aarch64_plans_equal_the_interpreter),
         cmocka_unit_test(cuda_plans_equal_the_interpreter),
         cmocka_unit_test(standalone_plans_multiply_any_two_matrices),
+        cmocka_unit_test(run_time_filters_become_matrix_products),
         cmocka_unit_test(every_kind_of_kernel_is_reached),
         cmocka_unit_test(equal_products_may_get_different_kernels),
         cmocka_unit_test(plans_for_avx512_compile_anywhere),

@@ -105,6 +105,7 @@ class Runner:
     program: Path
     interpret: bool = False
     flags: tuple = ()
+    runner: tuple = ()  # stands in for `aotc run`
 
     def lay_out(self, cases, folder):
         """Writes the cases as one model, and returns the commands that run it in `folder`."""
@@ -123,7 +124,7 @@ class Runner:
             return [[program, "interpret", *model, *feeds, "-o", "out.npz"]]
         return [
             [program, *model, *shapes, *self.flags, "-o", "model.plan"],
-            [program, "run", "model.plan", *feeds, "-o", "out.npz"],
+            [*(self.runner or (program, "run")), "model.plan", *feeds, "-o", "out.npz"],
         ]
 
     def outputs(self, cases):

@@ -1,0 +1,15 @@
+/* Runs plans for AArch64 under qemu-user, through the cross-built run_plan. */
+#ifndef AOTC_TESTS_CODEGEN_EMULATED_RUN_H
+#define AOTC_TESTS_CODEGEN_EMULATED_RUN_H
+
+#include "compiler/compile.h"
+#include "runtime/plan.h"
+
+/* Skips the test where run_plan has not been built for AArch64. */
+aotc_compile_options emulated_aarch64_options(void);
+
+bool needs_emulation(const aotc_plan *plan);
+aotc_status run_emulated(const aotc_plan *plan, uint32_t threads, const void *const *inputs,
+                         void *const *outputs, aotc_diag *diag);
+
+#endif
