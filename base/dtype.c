@@ -1,5 +1,6 @@
 #include "base/dtype.h"
 
+#include <math.h>
 #include <string.h>
 
 static const struct {
@@ -36,4 +37,32 @@ bool aotc_dtype_from_name(const char *name, aotc_dtype *out_dtype)
 bool aotc_dtype_is_float(aotc_dtype dtype)
 {
     return dtype == AOTC_FLOAT32 || dtype == AOTC_FLOAT64 || dtype == AOTC_FLOAT16;
+}
+
+float aotc_half_to_float(uint16_t half)
+{
+    int exponent = half >> 10 & 31;
+    int fraction = half & 1023;
+    float magnitude;
+    if (exponent == 31)
+        magnitude = fraction ? NAN : INFINITY;
+    else if (exponent == 0)
+        magnitude = ldexpf((float)fraction, -24);
+    else
+        magnitude = ldexpf((float)(fraction + 1024), exponent - 25);
+    return half & 0x8000 ? -magnitude : magnitude;
+}
+
+uint16_t aotc_float_to_half(float value)
+{
+    int sign = signbit(value) ? 0x8000 : 0;
+    float magnitude = fabsf(value);
+    if (isnan(value))
+        return (uint16_t)(sign | 0x7E00);
+    if (magnitude >= 65520.0F)
+        return (uint16_t)(sign | 0x7C00);
+    int exponent = magnitude < 0x1p-14F ? -14 : ilogbf(magnitude);
+    /* A fraction that rounds up to 2048 carries into the exponent by itself. */
+    int fraction = (int)nearbyintf(ldexpf(magnitude, 10 - exponent));
+    return (uint16_t)(sign | (((exponent + 14) << 10) + fraction));
 }

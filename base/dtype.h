@@ -19,4 +19,8 @@ const char *aotc_dtype_name(aotc_dtype dtype);
 bool aotc_dtype_from_name(const char *name, aotc_dtype *out_dtype);
 bool aotc_dtype_is_float(aotc_dtype dtype);
 
+float aotc_half_to_float(uint16_t half);
+/* Rounds to nearest, ties to even. */
+uint16_t aotc_float_to_half(float value);
+
 #endif

@@ -5,6 +5,7 @@
 #include "cli/output_file.h"
 #include "cli/plugins.h"
 #include "cli/report.h"
+#include "cli/sparse.h"
 #include "frontend/npy.h"
 
 static void announce(const char *what, const char *path)
@@ -44,37 +45,40 @@ aotc_import_options aotc_command_import_options(const aotc_arguments *arguments)
                                  .pixels = arguments->pixels.items,
                                  .pixel_count = arguments->pixels.count,
                                  .outputs = arguments->outputs.items,
-                                 .output_count = arguments->outputs.count};
+                                 .output_count = arguments->outputs.count,
+                                 .csr_inputs = arguments->csr_inputs,
+                                 .mutables = arguments->mutables};
 }
 
 aotc_status aotc_command_read_inputs(const aotc_arguments *arguments, aotc_arena *arena,
-                                     aotc_tensor **out_tensors, aotc_diag *diag)
+                                     aotc_param **out_arrays, aotc_diag *diag)
 {
-    aotc_tensor *tensors = aotc_arena_zeroed(arena, arguments->inputs.count, sizeof *tensors);
-    if (!tensors)
+    aotc_param *arrays = aotc_arena_zeroed(arena, arguments->inputs.count, sizeof *arrays);
+    if (!arrays)
         return aotc_out_of_memory(diag);
     for (size_t i = 0; i < arguments->inputs.count; i++) {
         const aotc_named_file *input = &arguments->inputs.items[i];
-        aotc_status status = aotc_npy_read(input->path, arena, &tensors[i], diag);
+        aotc_status status = aotc_read_input_file(input->path, arena, &arrays[i], diag);
         if (status != AOTC_OK)
             return aotc_annotate(diag, status, "input '%s'", input->name);
     }
-    *out_tensors = tensors;
+    *out_arrays = arrays;
     return AOTC_OK;
 }
 
-aotc_status aotc_command_input(const aotc_arguments *arguments, const aotc_tensor *tensors,
-                               const char *name, aotc_dtype dtype, aotc_arena *arena,
-                               aotc_tensor *out_tensor, aotc_diag *diag)
+aotc_status aotc_command_input(const aotc_arguments *arguments, const aotc_param *arrays,
+                               const char *name, aotc_arena *arena, aotc_tensor *tensor,
+                               aotc_diag *diag)
 {
-    const aotc_named_file *input = aotc_find_input(arguments, name);
+    const aotc_named_file *input = aotc_find_feed(arguments, name);
     if (!input)
         return aotc_fail(diag, AOTC_ERR_ARGUMENT,
-                         "input '%s' has no values; add --input %s=FILE.npy", name, name);
-    const aotc_tensor *tensor = &tensors[input - arguments->inputs.items];
-    aotc_status status = aotc_tensor_convert(tensor, dtype, arena, out_tensor, diag);
+                         "input '%s' has no values; add --input %.*s=FILE.npy", name,
+ aotc_feed_name_length(name, &tensor->shape), name);
+    aotc_status status =
+        aotc_take_input(&arrays[input - arguments->inputs.items], input->name, name, arena, tensor, diag);
     if (status != AOTC_OK)
-        aotc_diag_prefix(diag, "input '%s': %s", name, input->path);
+        aotc_diag_prefix(diag, "input '%s': %s", input->name, input->path);
     return status;
 }
 

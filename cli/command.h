@@ -29,12 +29,13 @@ aotc_import_options aotc_command_import_options(const aotc_arguments *arguments)
 
 /* Reads the files of --input, in the order given. */
 aotc_status aotc_command_read_inputs(const aotc_arguments *arguments, aotc_arena *arena,
-                                     aotc_tensor **out_tensors, aotc_diag *diag);
+                                     aotc_param **out_arrays, aotc_diag *diag);
 
-/* Of those tensors, the one called `name`, converted to `dtype`. */
-aotc_status aotc_command_input(const aotc_arguments *arguments, const aotc_tensor *tensors,
-                               const char *name, aotc_dtype dtype, aotc_arena *arena,
-                               aotc_tensor *out_tensor, aotc_diag *diag);
+/* `*tensor` comes with the type and shape of the input called `name`. It gets what those arrays hold
+ * for that input, converted to its type. */
+aotc_status aotc_command_input(const aotc_arguments *arguments, const aotc_param *arrays,
+                               const char *name, aotc_arena *arena, aotc_tensor *tensor,
+                               aotc_diag *diag);
 
 /* Writes the .npz file of -o. */
 aotc_status aotc_command_write_outputs(const aotc_arguments *arguments, const char *const *names,

@@ -5,6 +5,7 @@
 
 #include "base/number.h"
 #include "frontend/pixel_format.h"
+#include "cli/sparse.h"
 
 enum {
     MAX_THREADS = 256,
@@ -128,12 +129,12 @@ static aotc_status take_plugin(parser *p, const char *text)
 
 static aotc_status take_mutable(parser *p, const char *text)
 {
-    return push(p, mutables, text);
+    return aotc_read_mutable_flag(text, p->arena, &p->arguments->mutables, p->diag);
 }
 
 static aotc_status take_csr(parser *p, const char *text)
 {
-    return push(p, csr_inputs, text);
+    return aotc_read_csr_flag(text, p->arena, &p->arguments->csr_inputs, p->diag);
 }
 
 static aotc_status take_profile(parser *p, const char *text)

@@ -80,9 +80,10 @@ typedef struct aotc_arguments {
     AOTC_LIST(aotc_input_spec) shapes;
     AOTC_LIST(int64_t) batches;
     AOTC_LIST(const char *) outputs;
-    AOTC_LIST(const char *) pixels, plugins, mutables, csr_inputs;
     const struct aotc_registry *registry; /* a calling program's custom operators */
     bool quiet;                           /* for such a program, nothing is printed */
+    AOTC_LIST(const char *) pixels, plugins;
+    aotc_named_counts mutables, csr_inputs;
     aotc_compile_options compile;
     aotc_instance_options instance;
     double seconds;

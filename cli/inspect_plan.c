@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "aotc/table.h"
 #include "cli/inspect_plan_parts.h"
 #include "cli/report.h"
 #include "runtime/cpu.h"
@@ -21,6 +22,19 @@ static void print_ports(FILE *out, const char *heading, const aotc_signature *po
         fputs("  ", out);
         aotc_write_type(out, &ports[i]);
         fputc('\n', out);
+    }
+}
+
+static void print_tables(FILE *out, const aotc_plan *plan)
+{
+    for (size_t i = 0; i < aotc_plan_table_count(plan); i++) {
+        const aotc_table *table = aotc_plan_table(plan, i);
+        fputs(i == 0 ? "\nMutable tables\n  " : "  ", out);
+        aotc_write_plain(out, aotc_table_signature(table)->name);
+        fputs("  ", out);
+        aotc_write_type(out, aotc_table_signature(table));
+        fprintf(out, "  %zu rows stored, room for %zu\n", aotc_table_stored_rows(table),
+                aotc_table_capacity(table));
     }
 }
 
@@ -101,6 +115,7 @@ static void print_text(const aotc_plan *plan, const char *title, FILE *out)
     if (aotc_program_rows(plan) > 0)
         fputs("  Rows are independent, so any batch size is taken.\n", out);
     print_ports(out, "Outputs", plan->ports + program->inputs.count, program->outputs.count);
+    print_tables(out, plan);
     fprintf(out, "\nWork\n  %-10s %" PRIu32 ": ", "steps", program->steps.count);
     aotc_write_step_counts(out, plan);
     fprintf(out, "\n  %-10s %zu distinct\n", "kernels", distinct_kernels(plan));
@@ -113,6 +128,8 @@ static void print_text(const aotc_plan *plan, const char *title, FILE *out)
     if (plan->cuda)
         print_size(out, "on host", program->host_bytes);
     print_size(out, "weights", plan->counts[AOTC_SECTION_WEIGHTS]);
+    if (plan->table_bytes > 0)
+        print_size(out, "tables", plan->table_bytes);
     print_size(out, "code", plan->counts[AOTC_SECTION_CODE]);
     print_steps(out, plan);
 }
@@ -132,6 +149,19 @@ static json_t *ports_json(const aotc_signature *ports, size_t count)
         list = aotc_json_append(
             list, json_pack("{so ss so}", "name", aotc_json_text(port->name), "dtype",
                             aotc_dtype_name(aotc_signature_dtype(port)), "shape", shape));
+    }
+    return list;
+}
+
+static json_t *tables_json(const aotc_plan *plan)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < aotc_plan_table_count(plan); i++) {
+        const aotc_table *table = aotc_plan_table(plan, i);
+        list = aotc_json_append(
+            list, json_pack("{so sI sI}", "name", aotc_json_text(aotc_table_signature(table)->name),
+                            "stored_rows", (json_int_t)aotc_table_stored_rows(table), "capacity",
+                            (json_int_t)aotc_table_capacity(table)));
     }
     return list;
 }
@@ -200,6 +230,7 @@ static json_t *plan_json(const aotc_plan *plan)
         {"features", features_json(aotc_plan_string(plan, program->features))},
         {"inputs", ports_json(plan->ports, program->inputs.count)},
         {"outputs", ports_json(plan->ports + program->inputs.count, program->outputs.count)},
+        {"tables", tables_json(plan)},
         {"any_batch", json_boolean(aotc_program_rows(plan) > 0)},
         {"programs", programs_json(plan->shared)},
         {"step_counts", counts},
@@ -211,6 +242,7 @@ static json_t *plan_json(const aotc_plan *plan)
         {"scratch_bytes", json_integer((json_int_t)plan->scratch_bytes)},
         {"host_bytes", json_integer((json_int_t)program->host_bytes)},
         {"weight_bytes", json_integer((json_int_t)plan->counts[AOTC_SECTION_WEIGHTS])},
+        {"table_bytes", json_integer((json_int_t)plan->table_bytes)},
         {"code_bytes", json_integer((json_int_t)plan->counts[AOTC_SECTION_CODE])},
         {"steps", steps},
     };

@@ -3,7 +3,7 @@
 #include "cli/command.h"
 
 static aotc_status import(const aotc_model *model, const aotc_arguments *arguments,
-                          const aotc_tensor *given, aotc_arena *arena, aotc_graph **out_graph,
+                          const aotc_param *given, aotc_arena *arena, aotc_graph **out_graph,
                           aotc_diag *diag)
 {
     aotc_input_spec *specs = aotc_arena_zeroed(arena, arguments->inputs.count, sizeof *specs);
@@ -11,7 +11,7 @@ static aotc_status import(const aotc_model *model, const aotc_arguments *argumen
         return aotc_out_of_memory(diag);
     for (size_t i = 0; i < arguments->inputs.count; i++)
         specs[i] = (aotc_input_spec){arguments->inputs.items[i].name, given[i].shape,
-                                     given[i].dtype, AOTC_DTYPE_PREFERRED};
+                                     given[i].values.dtype, AOTC_DTYPE_PREFERRED};
     aotc_import_options options = aotc_command_import_options(arguments);
     options.inputs = specs;
     options.input_count = arguments->inputs.count;
@@ -20,7 +20,7 @@ static aotc_status import(const aotc_model *model, const aotc_arguments *argumen
 }
 
 static aotc_status evaluate(const aotc_graph *graph, const aotc_arguments *arguments,
-                            const aotc_tensor *given, aotc_arena *arena, aotc_diag *diag)
+                            const aotc_param *given, aotc_arena *arena, aotc_diag *diag)
 {
     size_t count = graph->outputs.count;
     const void **inputs = aotc_arena_zeroed(arena, graph->inputs.count, sizeof *inputs);
@@ -32,7 +32,7 @@ static aotc_status evaluate(const aotc_graph *graph, const aotc_arguments *argum
     for (size_t i = 0; i < graph->inputs.count; i++) {
         aotc_port port = graph->inputs.items[i];
         aotc_tensor input = aotc_tensor_of(graph, port.value);
-        AOTC_TRY(aotc_command_input(arguments, given, port.name, input.dtype, arena, &input, diag));
+        AOTC_TRY(aotc_command_input(arguments, given, port.name, arena, &input, diag));
         inputs[i] = input.data;
     }
     for (size_t i = 0; i < count; i++) {
@@ -50,7 +50,7 @@ static aotc_status interpret(const char *path, const aotc_arguments *arguments, 
                              aotc_diag *diag)
 {
     aotc_model *model = NULL;
-    aotc_tensor *given = NULL;
+    aotc_param *given = NULL;
     aotc_graph *graph = NULL;
     aotc_status status = aotc_command_open_model(path, arguments, &model, diag);
     if (status == AOTC_OK)

@@ -1,9 +1,8 @@
 #include "cli/loaded_plan.h"
 
-#include <string.h>
-
 #include "cli/command.h"
 #include "cli/plugins.h"
+#include "cli/sparse.h"
 #include "frontend/words.h"
 
 static aotc_tensor tensor_like(const aotc_signature *signature)
@@ -17,7 +16,7 @@ static aotc_tensor tensor_like(const aotc_signature *signature)
 static bool has_input(const aotc_plan *plan, const char *name)
 {
     for (size_t i = 0; i < aotc_plan_input_count(plan); i++) {
-        if (strcmp(aotc_signature_name(aotc_plan_input(plan, i)), name) == 0)
+        if (aotc_input_feeds(name, aotc_signature_name(aotc_plan_input(plan, i))))
             return true;
     }
     return false;
@@ -69,16 +68,16 @@ static aotc_status make_up(aotc_tensor *tensor, aotc_arena *arena, aotc_diag *di
 
 /* The first shape set that fits all the files, for making up the other inputs; else the first. */
 static size_t set_with_shapes(const aotc_plan *plan, const aotc_arguments *arguments,
-                              const aotc_tensor *given)
+                              const aotc_param *given)
 {
     for (size_t set = 0; set < aotc_plan_shape_set_count(plan); set++) {
         bool fits = true;
         for (size_t i = 0; i < aotc_plan_input_count(plan); i++) {
             const aotc_signature *signature = aotc_plan_set_input(plan, set, i);
-            const aotc_named_file *file =
-                aotc_find_input(arguments, aotc_signature_name(signature));
+            const char *port = aotc_signature_name(signature);
+            const aotc_named_file *file = aotc_find_feed(arguments, port);
             aotc_shape shape = tensor_like(signature).shape;
-            fits &= !file || aotc_shape_equal(&shape, &given[file - arguments->inputs.items].shape);
+            fits &= !file || aotc_input_fits(&given[file - arguments->inputs.items], file->name, port, &shape);
         }
         if (fits)
             return set;
@@ -89,17 +88,21 @@ static size_t set_with_shapes(const aotc_plan *plan, const aotc_arguments *argum
 static aotc_status set_inputs(aotc_loaded_plan *loaded, const aotc_arguments *arguments,
                               aotc_missing_inputs missing, aotc_arena *arena, aotc_diag *diag)
 {
-    aotc_tensor *given = NULL;
+    aotc_param *given = NULL;
     AOTC_TRY(aotc_command_read_inputs(arguments, arena, &given, diag));
     size_t set = set_with_shapes(loaded->plan, arguments, given);
+    int64_t last_size = 0;
     for (size_t i = 0; i < aotc_plan_input_count(loaded->plan); i++) {
         const aotc_signature *signature = aotc_plan_set_input(loaded->plan, set, i);
         const char *name = aotc_signature_name(signature);
         aotc_tensor input = tensor_like(signature);
-        if (missing == AOTC_MISSING_INPUTS_MADE_UP && !aotc_find_input(arguments, name))
+        if (missing == AOTC_MISSING_INPUTS_MADE_UP && !aotc_find_feed(arguments, name)) {
             AOTC_TRY(make_up(&input, arena, diag));
-        else
-            AOTC_TRY(aotc_command_input(arguments, given, name, input.dtype, arena, &input, diag));
+            AOTC_TRY(aotc_make_up_row_starts(name, last_size, arena, &input, diag));
+        } else {
+            AOTC_TRY(aotc_command_input(arguments, given, name, arena, &input, diag));
+        }
+        last_size = aotc_shape_size(&input.shape);
         AOTC_TRY(aotc_instance_set_input(loaded->instance, i, input.dtype, (size_t)input.shape.rank,
                                          input.shape.dims, input.data, diag));
     }

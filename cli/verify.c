@@ -7,6 +7,7 @@
 #include "cli/command.h"
 #include "cli/compiling.h"
 #include "cli/report.h"
+#include "cli/sparse.h"
 #include "compiler/shape_sets.h"
 
 /* The spec of this name that has this shape, or else any of this name. */
@@ -22,7 +23,7 @@ static const aotc_input_spec *closest_spec(const aotc_input_spec *specs, size_t 
 }
 
 /* An --input gives its shape to an input that no --shape names. */
-static aotc_status choose_options(const aotc_arguments *arguments, const aotc_tensor *given,
+static aotc_status choose_options(const aotc_arguments *arguments, const aotc_param *given,
                                   aotc_arena *arena, aotc_import_options *out_options,
                                   aotc_diag *diag)
 {
@@ -39,7 +40,7 @@ static aotc_status choose_options(const aotc_arguments *arguments, const aotc_te
         const aotc_input_spec *spec = closest_spec(specs, shape_count, file->name, &given[i].shape);
         if (!spec) {
             specs[options.input_count++] =
-                (aotc_input_spec){file->name, given[i].shape, given[i].dtype, AOTC_DTYPE_PREFERRED};
+                (aotc_input_spec){file->name, given[i].shape, given[i].values.dtype, AOTC_DTYPE_PREFERRED};
         } else if (!aotc_shape_equal(&spec->shape, &given[i].shape)) {
             return aotc_fail(diag, AOTC_ERR_ARGUMENT,
                              "input '%s': %s has shape %s, but --shape says %s; leave --shape out",
@@ -76,22 +77,26 @@ static void print_summary(const aotc_verification *result)
 }
 
 static aotc_status compare(const aotc_graph *reference, const aotc_compiled *plan,
-                           const aotc_arguments *arguments, const aotc_tensor *given,
+                           const aotc_arguments *arguments, const aotc_param *given,
                            aotc_arena *arena, aotc_diag *diag)
 {
     const void **inputs = aotc_arena_zeroed(arena, reference->inputs.count, sizeof *inputs);
     if (!inputs)
         return aotc_out_of_memory(diag);
     const char *random_input = NULL;
+    int name_length = 0;
     for (size_t i = reference->inputs.count; i-- > 0;) {
         aotc_port port = reference->inputs.items[i];
         aotc_tensor input = aotc_tensor_of(reference, port.value);
-        const aotc_named_file *file = aotc_find_input(arguments, port.name);
-        if (file && aotc_shape_equal(&given[file - arguments->inputs.items].shape, &input.shape))
-            AOTC_TRY(
-                aotc_command_input(arguments, given, port.name, input.dtype, arena, &input, diag));
-        else
+        const aotc_named_file *file = aotc_find_feed(arguments, port.name);
+        if (file && aotc_input_fits(&given[file - arguments->inputs.items], file->name, port.name, &input.shape)) {
+            AOTC_TRY(aotc_command_input(arguments, given, port.name, arena, &input, diag));
+        } else {
+            aotc_tensor last = aotc_tensor_of(reference, i > 0 ? reference->inputs.items[i - 1].value : 0);
+            AOTC_TRY(aotc_make_up_row_starts(port.name, aotc_shape_size(&last.shape), arena, &input, diag));
             random_input = port.name;
+            name_length = aotc_feed_name_length(port.name, &input.shape);
+        }
         inputs[i] = input.data;
     }
     aotc_verification result;
@@ -100,15 +105,15 @@ static aotc_status compare(const aotc_graph *reference, const aotc_compiled *pla
         print_summary(&result);
     if (random_input && (status == AOTC_ERR_ARGUMENT || status == AOTC_ERR_MODEL)) {
         aotc_diag_append(diag,
-                         "; random values may not suit this model, so try --input %s=FILE.npy",
-                         random_input);
+                         "; random values may not suit this model, so try --input %.*s=FILE.npy",
+                         name_length, random_input);
     }
     return status;
 }
 
 typedef struct review {
     const aotc_arguments *arguments;
-    const aotc_tensor *given;
+    const aotc_param *given;
     size_t reviewed, verified;
 } review;
 
@@ -147,7 +152,7 @@ static aotc_status verify_program(void *context, const aotc_program_request *pro
 static aotc_status verify_model(const aotc_model *model, const aotc_arguments *arguments,
                                 aotc_arena *arena, aotc_diag *diag)
 {
-    aotc_tensor *given = NULL;
+    aotc_param *given = NULL;
     aotc_import_options options;
     AOTC_TRY(aotc_command_read_inputs(arguments, arena, &given, diag));
     AOTC_TRY(choose_options(arguments, given, arena, &options, diag));

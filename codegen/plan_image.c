@@ -99,6 +99,7 @@ aotc_status aotc_image_finish(const aotc_image *image, void **out_bytes, size_t 
         [AOTC_SECTION_WEIGHTS] = {NULL, image->weights_bytes, 1},
         [AOTC_SECTION_MODULES] = LISTED(image->modules),
         [AOTC_SECTION_LAUNCHES] = LISTED(image->launches),
+        [AOTC_SECTION_TABLES] = LISTED(image->tables),
     };
     for (size_t tag = 0; tag < AOTC_SECTION_COUNT; tag++)
         parts[tag].tag = (uint16_t)tag;

@@ -33,6 +33,7 @@ typedef struct aotc_image {
     AOTC_LIST(aotc_routine) routines;
     AOTC_LIST(aotc_plan_module) modules;
     AOTC_LIST(aotc_plan_launch) launches;
+    AOTC_LIST(aotc_plan_table_record) tables;
     AOTC_LIST(aotc_weights_order) weights;
     uint64_t weights_bytes;
     aotc_map known_strings, known_calls, known_weights;

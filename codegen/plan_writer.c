@@ -4,6 +4,7 @@
 
 #include "base/checked.h"
 #include "ir/custom.h"
+#include "codegen/table_records.h"
 #include "passes/cost.h"
 #include "passes/rewrite.h"
 #include "runtime/routines.h"
@@ -64,6 +65,8 @@ static aotc_plan_operand operand_of(writer *w, const frame *f, aotc_value_id val
     } else if (home->space == AOTC_SPACE_WEIGHTS) {
         aotc_tensor whole = aotc_tensor_of(f->graph, home->port);
         operand.offset = aotc_image_constant(w->image, whole.data, aotc_tensor_bytes(&whole));
+    } else if (home->space == AOTC_SPACE_TABLES) {
+        operand.offset = aotc_table_offset(f->graph, home->buffer);
     } else if (f->inputs) {
         operand = f->inputs[home->port];
     } else {
@@ -521,6 +524,7 @@ aotc_status aotc_write_plan(const aotc_plan_source *source, aotc_compiled *out_c
     *out_compiled = (aotc_compiled){0};
     writer w = {source, source->back_end, &source->back_end->image, out_compiled, .diag = diag};
     AOTC_TRY(write_steps(&w));
+    aotc_write_tables(source->graph, w.image);
     describe_program(&w);
     AOTC_TRY(source->back_end->finish(source->back_end, diag));
     for (size_t i = 0; i < w.image->weights.count; i++) {

@@ -125,7 +125,7 @@ aotc_status aotc_find_plan_buffers(const aotc_plan *plan, aotc_arena *arena,
         const aotc_plan_operand *operand = &plan->operands[i];
         out_buffers->buffer_of[i] = AOTC_PLAN_NONE;
         if (operand->space != AOTC_SPACE_INPUT && operand->space != AOTC_SPACE_WEIGHTS &&
-            aotc_operand_bytes(operand) > 0)
+            operand->space != AOTC_SPACE_TABLES && aotc_operand_bytes(operand) > 0)
             sorted[count++] = operand;
     }
     qsort(sorted, count, sizeof(void *), compare_operands);

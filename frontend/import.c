@@ -1,6 +1,7 @@
 /* From a model to the IR: chooses outputs, binds variables, lowers, and explains a failure. */
 #include "frontend/model_parts.h"
 #include "frontend/pixels.h"
+#include "frontend/sparse/sparse.h"
 #include "frontend/walk.h"
 
 enum {
@@ -71,12 +72,13 @@ static aotc_status bind_variables(const importer *im, aotc_walk *walk, typing ho
         const aotc_variable *variable = &im->variables.items[i];
         aotc_tensor tensor = {input_dtype(im, variable, how), variable->shape};
         if (variable->role == AOTC_ROLE_WEIGHT) {
-            AOTC_TRY(aotc_param_dense(variable->stored, walk->graph->arena, &tensor, walk->diag));
-            AOTC_TRY(aotc_walk_bind(walk, variable->node, aotc_add_constant(walk->graph, &tensor)));
+            AOTC_TRY(aotc_bind_weight(walk, variable));
         } else if (variable->pixels) {
             aotc_value_id value =
                 aotc_add_pixels(walk->graph, walk->symbol, variable, tensor.dtype, walk->arena);
             AOTC_TRY(aotc_walk_bind(walk, variable->node, value));
+        } else if (variable->csr_capacity > 0) {
+            AOTC_TRY(aotc_bind_csr_input(walk, variable, tensor.dtype));
         } else if (variable->role == AOTC_ROLE_INPUT && aotc_shape_is_whole(&tensor.shape)) {
             AOTC_TRY(aotc_walk_bind(walk, variable->node,
                                     aotc_add_value(walk->graph, tensor.dtype, &tensor.shape)));
@@ -141,7 +143,9 @@ static aotc_status add_inputs(const importer *im, const aotc_walk *walk)
     aotc_graph *graph = walk->graph;
     for (size_t i = 0; i < im->variables.count; i++) {
         const aotc_variable *variable = &im->variables.items[i];
-        if (variable->role != AOTC_ROLE_INPUT)
+        if (variable->csr_capacity > 0)
+            AOTC_TRY(aotc_add_csr_ports(walk, variable));
+        if (variable->role != AOTC_ROLE_INPUT || variable->csr_capacity > 0)
             continue;
         aotc_port port = {aotc_arena_string(graph->arena, variable->name)};
         AOTC_TRY(aotc_walk_value(walk, (aotc_entry){variable->node}, &port.value));
@@ -156,6 +160,9 @@ static aotc_status add_inputs(const importer *im, const aotc_walk *walk)
 static aotc_status add_output(const aotc_walk *walk, aotc_entry entry, aotc_map *names)
 {
     aotc_value_id value;
+    aotc_status status = aotc_make_dense(walk, entry.node);
+    if (status != AOTC_OK)
+        return aotc_annotate(walk->diag, status, "an output");
     AOTC_TRY(aotc_walk_value(walk, entry, &value));
     const char *name = aotc_name_output(walk->symbol, entry, walk->nodes[entry.node].outputs.count,
                                         names, walk->arena);
@@ -289,7 +296,8 @@ static void advise_on_misfit(importer *im, attempt *failure)
 {
     for (size_t i = 0, tried = 0; i < im->variables.count && tried < TRIED_INPUTS; i++) {
         aotc_variable *variable = &im->variables.items[i];
-        if (variable->role != AOTC_ROLE_INPUT || !aotc_shape_is_whole(&variable->shape))
+        if (variable->role != AOTC_ROLE_INPUT || !aotc_shape_is_whole(&variable->shape) ||
+            variable->csr_capacity > 0)
             continue;
         if (variable->pixels)
             aotc_advise_on_pixels(variable, &failure->diag);
@@ -317,6 +325,7 @@ static aotc_status import(importer *im, aotc_arena *arena, aotc_graph **out_grap
         aotc_classify_variables(model, im->options, im->needed, im->scratch, &im->variables, diag));
     AOTC_TRY(aotc_declare_pixels(im->options, &im->variables, im->scratch, diag));
     AOTC_TRY(aotc_check_weights(model, &im->variables, diag));
+    AOTC_TRY(aotc_mark_sparse_variables(im->options, &im->variables, diag));
     im->weight_dtype = prevailing_dtype(&im->variables);
     attempt result;
     try_typings(im, arena, &result);

@@ -72,6 +72,18 @@ typedef struct aotc_input_spec {
     aotc_dtype_choice dtype_choice;
 } aotc_input_spec;
 
+typedef struct aotc_named_count {
+    const char *name;
+    int64_t count;
+} aotc_named_count;
+
+typedef AOTC_LIST(aotc_named_count) aotc_named_counts;
+
+/* A csr input is three inputs of the graph, whose names end in these. */
+#define AOTC_CSR_DATA "/data"
+#define AOTC_CSR_INDICES "/indices"
+#define AOTC_CSR_INDPTR "/indptr"
+
 typedef struct aotc_import_options {
     const aotc_input_spec *inputs;
     size_t input_count;
@@ -84,6 +96,8 @@ typedef struct aotc_import_options {
     bool inputs_are_data;
     /* As in MXNet's predict API, an input that nothing names takes the shape that is inferred. */
     bool infers_inputs;
+    aotc_named_counts csr_inputs; /* each with the most values that it may store */
+    aotc_named_counts mutables;   /* each with its room for rows, or 0 for the default */
 } aotc_import_options;
 
 /* The graph lives in `arena`, and its constants point into the model, which must outlive it.

@@ -72,6 +72,7 @@ typedef struct aotc_variable {
     aotc_shape declared_shape;
     bool has_declared_dtype;
     aotc_dtype declared_dtype;
+    int64_t csr_capacity, table_capacity; /* of a csr input and of a mutable weight; else 0 */
 } aotc_variable;
 
 typedef AOTC_LIST(aotc_variable) aotc_variables;

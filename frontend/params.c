@@ -15,7 +15,6 @@
 #define RECORD_V1 0xF993FAC8U
 #define RECORD_V2 0xF993FAC9U
 #define RECORD_V3 0xF993FACAU
-#define MAX_DENSIFIED_BYTES ((size_t)1 << 32)
 
 enum {
     CONTEXT_SIZE = 8,
@@ -258,7 +257,9 @@ static aotc_status parse_sparse_npz(reader *r, const aotc_bytes *parts, aotc_par
     AOTC_TRY(aotc_npy_take_header(&format, &header, r->diag));
     bool is_csr = format.size >= strlen("csr") && aotc_starts_with(format.data, "csr");
     if (!is_csr && !aotc_starts_with(format.data, "row_sparse"))
-        return damaged(r, "its sparse format is '%.16s'", (const char *)format.data);
+        return aotc_fail(r->diag, AOTC_ERR_FORMAT,
+                         "its sparse format is '%.16s', not csr or row_sparse",
+                         (const char *)format.data);
     param->storage = is_csr ? AOTC_STORAGE_CSR : AOTC_STORAGE_ROW_SPARSE;
     aotc_tensor tensors[PART_COUNT] = {0};
     for (int part = PART_INDICES; part < PART_COUNT; part++) {
@@ -314,10 +315,29 @@ static aotc_status gather_member(reader *r, const aotc_member *member, aotc_map 
     return AOTC_OK;
 }
 
+/* SciPy puts the parts of its one matrix in no folder. */
+static bool gather_lone_matrix(const aotc_bundle *zip, npz_array *out_array)
+{
+    *out_array = (npz_array){""};
+    for (size_t i = 0; i < zip->members.count; i++) {
+        int part = aotc_word_position("format.npy data.npy indices.npy indptr.npy shape.npy",
+                                      zip->members.items[i].name);
+        if (part >= 0)
+            out_array->parts[part] = zip->members.items[i].bytes;
+    }
+    return out_array->parts[PART_FORMAT].data && out_array->parts[PART_DATA].data &&
+           out_array->parts[PART_SHAPE].data;
+}
+
 static aotc_status gather_arrays(reader *r, npz_arrays *arrays)
 {
     aotc_bundle zip;
     AOTC_TRY(aotc_bundle_open_archive("", r->rest, r->arena, &zip, r->diag));
+    for (size_t i = 0; i < zip.members.count; i++)
+        AOTC_TRY(aotc_bundle_read(&zip, &zip.members.items[i], r->diag));
+    npz_array matrix;
+    if (gather_lone_matrix(&zip, &matrix))
+        return aotc_list_push(r->arena, arrays, matrix) ? AOTC_OK : aotc_out_of_memory(r->diag);
     aotc_map sparse_folders = {0};
     for (size_t i = 0; i < zip.members.count; i++) {
         const char *name = zip.members.items[i].name;
@@ -329,10 +349,8 @@ static aotc_status gather_arrays(reader *r, npz_arrays *arrays)
             return aotc_out_of_memory(r->diag);
         *number = 0;
     }
-    for (size_t i = 0; i < zip.members.count; i++) {
-        AOTC_TRY(aotc_bundle_read(&zip, &zip.members.items[i], r->diag));
+    for (size_t i = 0; i < zip.members.count; i++)
         AOTC_TRY(gather_member(r, &zip.members.items[i], &sparse_folders, arrays));
-    }
     return AOTC_OK;
 }
 
@@ -346,8 +364,9 @@ static aotc_status parse_npz(reader *r, aotc_params *params)
         set_key(&param, array->key);
         aotc_status status = array->whole.data ? parse_npy(r, array->whole, &param)
                                                : parse_sparse_npz(r, array->parts, &param);
-        if (status != AOTC_OK)
-            return aotc_annotate(r->diag, status, "member '%s'", array->key);
+        if (status != AOTC_OK && array->key[0])
+            aotc_diag_prefix(r->diag, "member '%s'", array->key);
+        AOTC_TRY(status);
         if (!aotc_list_push(r->arena, params, param))
             return aotc_out_of_memory(r->diag);
     }
@@ -380,6 +399,16 @@ aotc_status aotc_params_read(const char *path, aotc_arena *arena, aotc_params *o
     return status == AOTC_OK ? status : aotc_annotate(diag, status, "%s", path);
 }
 
+int64_t aotc_param_stored_count(const aotc_param *param)
+{
+    if (!param->indices)
+        return 0;
+    int64_t elements = aotc_shape_size(&param->values.shape);
+    if (param->storage == AOTC_STORAGE_CSR)
+        return elements;
+    return elements / aotc_shape_span(&param->shape, 1, param->shape.rank);
+}
+
 static void scatter(const aotc_param *param, char *dense)
 {
     const char *values = param->values.data;
@@ -406,7 +435,7 @@ aotc_status aotc_param_dense(const aotc_param *param, aotc_arena *arena, aotc_te
     if (param->storage == AOTC_STORAGE_DENSE)
         return AOTC_OK;
     size_t bytes = aotc_tensor_bytes(out_tensor);
-    if (bytes > MAX_DENSIFIED_BYTES) {
+    if (bytes > AOTC_MOST_DENSIFIED_BYTES) {
         return aotc_fail(
             diag, AOTC_ERR_LIMIT,
             "the sparse weight '%s' has shape %s, and would take over 4 GiB when dense", param->key,

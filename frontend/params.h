@@ -1,9 +1,12 @@
-/* Parameter files: MXNet's list format in every version, .npz, and a lone .npy. */
+/* Parameter files: MXNet's list format in every version, .npz, a lone .npy, and the .npz in
+ * which SciPy saves one csr matrix. */
 #ifndef AOTC_FRONTEND_PARAMS_H
 #define AOTC_FRONTEND_PARAMS_H
 
 #include "base/file.h"
 #include "ir/tensor.h"
+
+#define AOTC_MOST_DENSIFIED_BYTES ((size_t)1 << 32)
 
 /* Numbered as in MXNet's files. */
 typedef enum aotc_storage {
@@ -38,6 +41,8 @@ aotc_status aotc_params_read(const char *path, aotc_arena *arena, aotc_params *o
 
 /* "dense", "row_sparse" or "csr". */
 const char *aotc_storage_name(aotc_storage storage);
+/* How many rows a row_sparse parameter stores, or how many elements a csr one. */
+int64_t aotc_param_stored_count(const aotc_param *param);
 /* Every element. Only a sparse parameter takes memory from `arena`. */
 aotc_status aotc_param_dense(const aotc_param *param, aotc_arena *arena, aotc_tensor *out_tensor,
                              aotc_diag *diag);

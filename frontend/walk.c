@@ -1,6 +1,7 @@
 #include "frontend/walk.h"
 
 #include "frontend/attrs.h"
+#include "frontend/sparse/sparse.h"
 
 enum {
     SHOWN_INPUTS = 6
@@ -183,7 +184,7 @@ static aotc_status lower(aotc_walk *walk, uint32_t index)
                        .inferred_shape = *shape,
                        .site = &(struct aotc_import_site){walk, index}};
     aotc_enter_node(walk->graph, node);
-    aotc_status status = node->op->lower(&l);
+    aotc_status status = aotc_lower_operator(&l);
     if (status == AOTC_OK)
         status = aotc_graph_status(walk->graph, walk->diag);
     aotc_arena_release(&scratch);

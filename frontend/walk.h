@@ -13,6 +13,7 @@ typedef struct aotc_walk_node {
     aotc_dtype dtype; /* of a variable whose shape is still open */
     const aotc_attrs *attrs;
     AOTC_LIST(aotc_value_id) outputs; /* AOTC_NONE where lowering set none */
+    struct aotc_sparse *sparse;       /* if its one output is */
 } aotc_walk_node;
 
 /* A ring with room for each node once. */

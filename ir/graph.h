@@ -108,6 +108,7 @@ typedef struct aotc_graph {
     AOTC_LIST(aotc_value) values;
     aotc_node_list nodes; /* producers before consumers */
     aotc_port_list inputs, outputs;
+    AOTC_LIST(const struct aotc_mutable_table *) tables; /* see ir/tables.h */
     /* Given to each new node that brings none. */
     const aotc_layer **current_layers;
     uint32_t current_layer_count;

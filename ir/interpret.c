@@ -8,6 +8,7 @@
 #include "ir/custom.h"
 #include "ir/interpret_parts.h"
 #include "ir/routines.h"
+#include "ir/tables.h"
 
 static aotc_status run_graph(const aotc_graph *graph, const void *const *inputs,
                              void *const *outputs, const aotc_value_observer *observer,
@@ -223,6 +224,14 @@ static bool prepare(graph_run *run, const void *const *inputs, aotc_arena *scrat
         run->values[v].elements = graph->values.items[v].tensor.data;
     for (size_t i = 0; i < graph->inputs.count; i++)
         run->values[graph->inputs.items[i].value].elements = inputs[i];
+    for (size_t i = 0; i < graph->tables.count; i++) {
+        const aotc_mutable_table *table = graph->tables.items[i];
+        const void *parts[AOTC_TABLE_PART_COUNT];
+        if (!aotc_table_elements(table, scratch, parts))
+            return false;
+        for (int part = 0; part < aotc_table_part_count(table); part++)
+            run->values[table->values.parts[part]].elements = parts[part];
+    }
     for (size_t i = 0; i < graph->outputs.count; i++)
         run->values[graph->outputs.items[i].value].uses_left++;
     size_t most_operands = 0;

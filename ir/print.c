@@ -4,6 +4,7 @@
 #include "base/number.h"
 #include "ir/custom.h"
 #include "ir/syntax.h"
+#include "ir/tables.h"
 #include "ir/text.h"
 #include "runtime/routines.h"
 
@@ -372,6 +373,15 @@ static bool print_graph(printer p)
         fputs(" = input ", p.out);
         print_name(&p, graph->inputs.items[i].name);
         fputc('\n', p.out);
+    }
+    for (size_t i = 0; i < graph->tables.count; i++) {
+        const aotc_mutable_table *table = graph->tables.items[i];
+        for (int part = 0; part < aotc_table_part_count(table); part++) {
+            print_definition(&p, table->values.parts[part]);
+            fputs(" = table ", p.out);
+            print_name(&p, table->name);
+            fputc('\n', p.out);
+        }
     }
     for (size_t n = 0; n < graph->nodes.count; n++) {
         if (!print_node(&p, &graph->nodes.items[n]))

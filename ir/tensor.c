@@ -68,34 +68,6 @@ int64_t aotc_truncate(double value)
     return fabs(value) < 0x1p63 ? (int64_t)value : INT64_MIN;
 }
 
-float aotc_half_to_float(uint16_t half)
-{
-    int exponent = half >> 10 & 31;
-    int fraction = half & 1023;
-    float magnitude;
-    if (exponent == 31)
-        magnitude = fraction ? NAN : INFINITY;
-    else if (exponent == 0)
-        magnitude = ldexpf((float)fraction, -24);
-    else
-        magnitude = ldexpf((float)(fraction + 1024), exponent - 25);
-    return half & 0x8000 ? -magnitude : magnitude;
-}
-
-uint16_t aotc_float_to_half(float value)
-{
-    int sign = signbit(value) ? 0x8000 : 0;
-    float magnitude = fabsf(value);
-    if (isnan(value))
-        return (uint16_t)(sign | 0x7E00);
-    if (magnitude >= 65520.0F)
-        return (uint16_t)(sign | 0x7C00);
-    int exponent = magnitude < 0x1p-14F ? -14 : ilogbf(magnitude);
-    /* A fraction that rounds up to 2048 carries into the exponent by itself. */
-    int fraction = (int)nearbyintf(ldexpf(magnitude, 10 - exponent));
-    return (uint16_t)(sign | (((exponent + 14) << 10) + fraction));
-}
-
 double aotc_element_as_double(aotc_dtype dtype, const void *data, int64_t at)
 {
     switch (dtype) {

@@ -47,8 +47,5 @@ void aotc_element_set_int(aotc_dtype dtype, void *data, int64_t at, int64_t valu
 
 /* Rounds toward zero. NaN and values out of range give INT64_MIN, as on x86. */
 int64_t aotc_truncate(double value);
-float aotc_half_to_float(uint16_t half);
-/* Rounds to nearest, ties to even. */
-uint16_t aotc_float_to_half(float value);
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "base/checked.h"
 #include "ir/custom.h"
+#include "ir/tables.h"
 #include "runtime/routines.h"
 
 #define REQUIRE(holds, ...)                                                                        \
@@ -422,7 +423,7 @@ static aotc_status check_node(const aotc_graph *graph, uint32_t n, bool *defined
 static aotc_status check_graph(const aotc_graph *graph, bool *defined, aotc_diag *diag)
 {
     for (aotc_value_id id = 0; id < graph->values.count; id++) {
-        if (graph->values.items[id].tensor.data)
+        if (graph->values.items[id].tensor.data || aotc_table_holding(graph, id, &(int){0}))
             AOTC_TRY(define(graph, id, AOTC_NONE, defined, diag));
     }
     for (size_t i = 0; i < graph->inputs.count; i++)

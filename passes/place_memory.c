@@ -3,6 +3,7 @@
  * with that step's output. */
 
 #include "base/checked.h"
+#include "ir/tables.h"
 #include "passes/pack_blocks.h"
 #include "passes/schedule.h"
 
@@ -113,6 +114,8 @@ static void find_buffers(const placer *p)
         bool constant = tensor_of(p, v)->data;
         homes[v] =
             (aotc_home){constant ? AOTC_SPACE_WEIGHTS : AOTC_SPACE_ARENA, constant ? v : 0, v};
+        if (aotc_table_holding(graph, v, &(int){0}))
+            homes[v].space = AOTC_SPACE_TABLES;
         aotc_shape_strides(&tensor_of(p, v)->shape, homes[v].strides);
     }
     bool has_round = p->owner && p->owner->kind == AOTC_NODE_LOOP;

@@ -8,6 +8,7 @@
 #include "runtime/custom_steps.h"
 #include "runtime/packing.h"
 #include "runtime/routines.h"
+#include "runtime/tables.h"
 
 static bool in_section(const aotc_plan *plan, aotc_section_tag tag, aotc_plan_range range)
 {
@@ -86,6 +87,7 @@ static bool space_bytes(const aotc_plan *plan, const aotc_plan_operand *operand,
     case AOTC_SPACE_ARENA: *out_bytes = plan->program->arena_bytes; return true;
     case AOTC_SPACE_WEIGHTS: *out_bytes = plan->counts[AOTC_SECTION_WEIGHTS]; return true;
     case AOTC_SPACE_HOST: *out_bytes = plan->program->host_bytes; return plan->cuda;
+    case AOTC_SPACE_TABLES: *out_bytes = plan->table_bytes; return true;
     case AOTC_SPACE_INPUT: ports = plan->program->inputs; break;
     case AOTC_SPACE_OUTPUT: ports = plan->program->outputs; break;
     default: return false;
@@ -96,7 +98,8 @@ static bool space_bytes(const aotc_plan *plan, const aotc_plan_operand *operand,
 
 static bool is_writable(const aotc_plan_operand *operand)
 {
-    return operand->space != AOTC_SPACE_WEIGHTS && operand->space != AOTC_SPACE_INPUT;
+    return operand->space != AOTC_SPACE_WEIGHTS && operand->space != AOTC_SPACE_INPUT &&
+ operand->space != AOTC_SPACE_TABLES;
 }
 
 static aotc_status check_operand(const aotc_plan *plan, uint32_t index, aotc_diag *diag)
@@ -366,6 +369,7 @@ aotc_status aotc_plan_check_records(aotc_plan *plan, aotc_diag *diag)
         {AOTC_SECTION_CALLS, "call", check_call},
     };
     AOTC_TRY(check_program(plan, diag));
+    AOTC_TRY(aotc_plan_check_tables(plan, diag));
     plan->cuda = strcmp(aotc_plan_string(plan, plan->program->triple), AOTC_CUDA_TRIPLE) == 0;
     for (size_t r = 0; r < AOTC_COUNT(records); r++) {
         for (uint32_t i = 0; i < plan->counts[records[r].tag]; i++) {

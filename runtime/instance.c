@@ -8,6 +8,7 @@
 #include "base/checked.h"
 #include "runtime/cpu.h"
 #include "runtime/observer.h"
+#include "runtime/tables.h"
 
 static aotc_status refuse_unknown_option(aotc_diag *diag)
 {
@@ -194,6 +195,7 @@ static aotc_status equip_instance(aotc_instance *instance, const aotc_plan *plan
                                   const aotc_instance_options *options, aotc_diag *diag)
 {
     aotc_plan *sets = NULL;
+    AOTC_TRY(aotc_tables_open(plan->shared->tables, diag));
     AOTC_TRY(aotc_plan_hold_for_running(plan, &sets, diag));
     instance->plan = sets;
     instance->programs = calloc(plan->shared->set_count, sizeof *instance->programs);
@@ -353,6 +355,7 @@ static aotc_status serve(run_request *run, aotc_diag *diag)
     if (!instance)
         return aotc_fail(diag, AOTC_ERR_ARGUMENT, "the instance is NULL");
     AOTC_TRY(aotc_instance_check_buffers(instance, diag));
+    AOTC_TRY(aotc_tables_hold(instance->plan->shared->tables, diag));
     fenv_t mode = enter_default_mode();
     if (instance->workspaces)
         instance->workspaces[0].flushing = false;
@@ -361,6 +364,7 @@ static aotc_status serve(run_request *run, aotc_diag *diag)
     if (began)
         aotc_profile_run(instance, began);
     fesetenv(&mode);
+    aotc_tables_let_go(instance->plan->shared->tables);
     return status;
 }
 

@@ -59,6 +59,7 @@ struct aotc_instance {
 typedef struct aotc_spaces {
     void *arena, *weights, *host;
     void *const *ports;
+    void *tables;
 } aotc_spaces;
 
 void aotc_instance_locate_operands(aotc_instance *instance, const aotc_spaces *spaces);

@@ -6,6 +6,7 @@
 #include "runtime/check.h"
 #include "runtime/cpu.h"
 #include "runtime/shared.h"
+#include "runtime/tables.h"
 
 const char *aotc_version(void)
 {
@@ -41,7 +42,8 @@ static aotc_status read_programs(struct aotc_plan_shared *shared, aotc_diag *dia
         AOTC_TRY(aotc_plan_check_records(plan, diag));
         AOTC_TRY(describe_ports(plan, diag));
     }
-    return aotc_plan_check_programs(shared, diag);
+    AOTC_TRY(aotc_plan_check_programs(shared, diag));
+    return aotc_tables_create(shared, diag);
 }
 
 aotc_status aotc_plan_load_memory(const void *bytes, size_t size, aotc_plan **out, aotc_diag *diag)
@@ -100,6 +102,7 @@ void aotc_plan_release(aotc_plan *plan)
         aotc_pages_release(&shared->states[i].code);
         free(shared->programs[i].ports);
     }
+    aotc_tables_destroy(shared->tables);
     aotc_pages_release(&shared->file);
     free(shared->states);
     free(shared);

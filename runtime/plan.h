@@ -37,11 +37,13 @@ struct aotc_plan {
     const unsigned char *weights;
     const aotc_plan_module *modules;
     const aotc_plan_launch *launches;
+    const aotc_plan_table_record *tables;
     size_t counts[AOTC_SECTION_COUNT]; /* of records, by tag */
 
     bool cuda;
     aotc_signature *ports;  /* the inputs, then the outputs */
     uint64_t scratch_bytes; /* the most that any step needs of one thread */
+    uint64_t table_bytes;   /* of AOTC_SPACE_TABLES */
     struct aotc_program_state *state;
     struct aotc_plan_shared *shared;
 };

@@ -47,6 +47,7 @@ typedef enum aotc_section_tag {
     AOTC_SECTION_WEIGHTS,  /* bytes */
     AOTC_SECTION_MODULES,  /* aotc_plan_module */
     AOTC_SECTION_LAUNCHES, /* aotc_plan_launch: what a CUDA plan has in place of KERNELS */
+    AOTC_SECTION_TABLES,   /* aotc_plan_table_record */
     AOTC_SECTION_COUNT
 } aotc_section_tag;
 
@@ -115,6 +116,15 @@ typedef struct aotc_plan_layer {
     uint32_t name, operator_name; /* strings */
 } aotc_plan_layer;
 
+/* A weight whose rows may be pushed. Every program lists the same ones. */
+typedef struct aotc_plan_table_record {
+    uint32_t tensor;    /* TENSORS: its name, its type and its whole shape */
+    uint32_t key;       /* string: as in the model's parameter file */
+    uint32_t rows, ids; /* OPERANDS: the weights that hold its first rows, and their ids, ascending */
+    uint64_t stored_rows, capacity;
+    uint64_t bucket_count; /* 0 for a dense table, which stores every row and has no ids */
+} aotc_plan_table_record;
+
 typedef enum aotc_space {
     AOTC_SPACE_ARENA,
     AOTC_SPACE_WEIGHTS,
@@ -122,7 +132,9 @@ typedef enum aotc_space {
     AOTC_SPACE_OUTPUT,
     /* In a CUDA plan the others are on the device. This holds the operands of routines and the
      * bools of loops and branches, and only copy steps move bytes in and out of it. */
-    AOTC_SPACE_HOST
+    AOTC_SPACE_HOST,
+    /* The mutable tables, as runtime/table_format.h lays them out. Steps only read them. */
+    AOTC_SPACE_TABLES
 } aotc_space;
 
 enum {

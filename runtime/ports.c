@@ -4,6 +4,7 @@
 #include "base/checked.h"
 #include "runtime/check.h"
 #include "runtime/instance.h"
+#include "runtime/tables.h"
 
 static const char *port_kind(const aotc_plan *plan, size_t port)
 {
@@ -155,6 +156,7 @@ static void *space_start(const aotc_plan *plan, const aotc_spaces *spaces,
     case AOTC_SPACE_ARENA: return spaces->arena;
     case AOTC_SPACE_WEIGHTS: return spaces->weights;
     case AOTC_SPACE_HOST: return spaces->host;
+    case AOTC_SPACE_TABLES: return spaces->tables;
     case AOTC_SPACE_INPUT: return spaces->ports[operand->port];
     default: return spaces->ports[plan->program->inputs.count + operand->port];
     }
@@ -209,7 +211,8 @@ void aotc_instance_bind_part(aotc_instance *instance)
         moved |= instance->ports[port] != start;
         instance->ports[port] = start;
     }
-    aotc_spaces spaces = {instance->arena, (void *)plan->weights, NULL, instance->ports};
+    aotc_spaces spaces = {instance->arena, (void *)plan->weights, NULL, instance->ports,
+ aotc_tables_start(plan->shared->tables)};
     if (moved)
         aotc_instance_locate_operands(instance, &spaces);
     instance->bound = plan;

@@ -21,6 +21,7 @@ static const uint32_t section_record_bytes[AOTC_SECTION_COUNT] = {
     [AOTC_SECTION_WEIGHTS] = 1,
     [AOTC_SECTION_MODULES] = sizeof(aotc_plan_module),
     [AOTC_SECTION_LAUNCHES] = sizeof(aotc_plan_launch),
+    [AOTC_SECTION_TABLES] = sizeof(aotc_plan_table_record),
 };
 
 static aotc_status check_header(const aotc_plan_header *header, size_t size, aotc_diag *diag)
@@ -129,4 +130,5 @@ void aotc_plan_find_sections(aotc_plan *plan, uint32_t program)
     plan->weights = starts[AOTC_SECTION_WEIGHTS];
     plan->modules = starts[AOTC_SECTION_MODULES];
     plan->launches = starts[AOTC_SECTION_LAUNCHES];
+    plan->tables = starts[AOTC_SECTION_TABLES];
 }

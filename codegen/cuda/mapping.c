@@ -13,6 +13,8 @@ enum {
     SHUFFLE_COST = 2,
     /* A thread that walks fewer elements than this stays within a cache line. */
     SHORT_RUN = 16,
+    /* A reduction that stops early, as over a sparse row, is taken to go no further than this. */
+    LIKELY_BOUNDED_ROUNDS = 32,
     /* A vector repeats each term four times, which would cost registers and time to compile. */
     MAX_VECTOR_TERMS = 128
 };
@@ -131,7 +133,10 @@ static bool list_reductions(const aotc_site *site, const aotc_nest *nest, reduct
         if (!aotc_op_is_reduction(term->op))
             continue;
         int var = aotc_reduction_variable(body->terms, term);
-        double work = (double)body->extents[var] * fmax(inside[var], 1);
+        bool whole = aotc_reduction_is_whole(body->terms, term);
+        int64_t rounds =
+            whole ? body->extents[var] : aotc_min_i64(body->extents[var], LIKELY_BOUNDED_ROUNDS);
+        double work = (double)rounds * fmax(inside[var], 1);
         for (int outer = nest->box.rank; outer < AOTC_MAX_VARS; outer++)
             inside[outer] += aotc_term_uses(term, outer) ? work : 0;
         if (term->vars >> nest->box.rank)
@@ -139,7 +144,7 @@ static bool list_reductions(const aotc_site *site, const aotc_nest *nest, reduct
         uint32_t item;
         aotc_cuda_loop loop = aotc_cuda_shared_loop(site, nest, term, &item);
         outer_reduction found = {term->vars, work,
-                                 loop.rounds * (loop.vectorised ? AOTC_CUDA_LANES : 1),
+                                 whole ? loop.rounds * (loop.vectorised ? AOTC_CUDA_LANES : 1) : rounds,
                                  reads_along(body, loop.vars[loop.count - 1])};
         if (!aotc_list_push(site->scratch, list, found))
             return false;

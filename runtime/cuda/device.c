@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "runtime/cuda/state.h"
+#include "runtime/tables.h"
 
 enum {
     MOST_CAPTURED_STEPS = 50000 /* a graph holds every round of a loop */
@@ -76,8 +77,14 @@ static void warm_up(aotc_cuda_calls *calls, aotc_cuda_state *state)
             AOTC_CUDA(calls, cuMemsetD8Async, aotc_device_address(state->ports[i]), 0,
                       plan->ports[i].bytes, state->lanes[0].stream);
     }
+    if (calls->status == AOTC_OK)
+        calls->status = aotc_tables_hold(plan->shared->tables, calls->diag);
+    bool holds_tables = calls->status == AOTC_OK;
+    aotc_mirror_refresh(calls, state);
     issue_all_steps(calls, state);
     wait_for_lanes(calls, state);
+    if (holds_tables)
+        aotc_tables_let_go(plan->shared->tables);
 }
 
 /* A failure here only leaves the instance without a graph. */
@@ -181,6 +188,7 @@ static aotc_status run_on_device(aotc_device *device, aotc_observer *observer, v
     aotc_cuda_state *state = (aotc_cuda_state *)device;
     aotc_cuda_calls calls = enter_context(state, diag);
     AOTC_TRY(calls.status);
+    aotc_mirror_refresh(&calls, state);
     if (observer)
         queue_observed_run(&calls, state, observer, context);
     else
@@ -195,11 +203,14 @@ static aotc_status enqueue_on_device(aotc_device *device, void *stream, aotc_dia
     aotc_cuda_state *state = (aotc_cuda_state *)device;
     aotc_cuda_calls calls = enter_context(state, diag);
     AOTC_TRY(calls.status);
+    aotc_mirror_refresh(&calls, state);
     AOTC_CUDA(&calls, cuEventRecord, state->entry, stream);
     AOTC_CUDA(&calls, cuStreamWaitEvent, state->lanes[0].stream, state->entry, 0);
     queue_run(&calls, state);
     AOTC_CUDA(&calls, cuEventRecord, state->exit, state->lanes[0].stream);
     AOTC_CUDA(&calls, cuStreamWaitEvent, stream, state->exit, 0);
+    if (state->resident->mirror)
+        AOTC_CUDA(&calls, cuStreamWaitEvent, state->resident->mirror->stream, state->exit, 0);
     if (calls.status != AOTC_OK)
         wait_for_lanes(&calls, state);
     leave_context(&calls);

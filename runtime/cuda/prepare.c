@@ -80,6 +80,8 @@ static void reserve_device_memory(aotc_cuda_calls *calls, aotc_cuda_state *state
             aotc_pages_reserve(plan->scratch_bytes, &state->routine_scratch, calls->diag);
     aotc_spaces spaces = {aotc_device_pointer(state->memory),
                           aotc_device_pointer(state->resident->weights), state->host, state->ports};
+    if (state->resident->mirror)
+        spaces.tables = aotc_device_pointer(state->resident->mirror->memory);
     aotc_instance_locate_operands(state->instance, &spaces);
 }
 

@@ -44,8 +44,10 @@ static void load_kernels(aotc_cuda_calls *calls, const aotc_plan *plan, aotc_res
 static void unload(aotc_cuda_calls *calls, aotc_resident *resident)
 {
     AOTC_CUDA_RELEASE(calls, cuModuleUnload, resident->module);
-    if (!resident->borrows_weights)
+    if (!resident->borrows_weights) {
         AOTC_CUDA_RELEASE(calls, cuMemFree, resident->weights);
+        aotc_mirror_destroy(calls, resident->mirror);
+    }
     free(resident);
 }
 
@@ -53,7 +55,7 @@ static aotc_resident *load(aotc_cuda_calls *calls, const aotc_cuda_state *state)
 {
     const aotc_plan *plan = state->instance->plan;
     size_t launches = plan->counts[AOTC_SECTION_LAUNCHES];
-    size_t bytes = plan->counts[AOTC_SECTION_WEIGHTS];
+    size_t bytes = aotc_weight_bytes_for_steps(plan);
     aotc_resident *resident =
         aotc_cuda_calloc(calls, 1, sizeof *resident + launches * sizeof(CUfunction));
     if (!resident)
@@ -63,7 +65,9 @@ static aotc_resident *load(aotc_cuda_calls *calls, const aotc_cuda_state *state)
         load_kernels(calls, plan, resident);
     const aotc_instance_program *first_set = state->instance->programs;
     if (plan != first_set->plan) {
-        resident->weights = ((const aotc_cuda_state *)first_set->device)->resident->weights;
+        const aotc_resident *lender = ((const aotc_cuda_state *)first_set->device)->resident;
+        resident->weights = lender->weights;
+        resident->mirror = lender->mirror;
         resident->borrows_weights = true;
     } else if (bytes > 0) {
         CUstream stream = state->lanes[0].stream;
@@ -71,6 +75,8 @@ static aotc_resident *load(aotc_cuda_calls *calls, const aotc_cuda_state *state)
         aotc_cuda_copy(calls, aotc_device_pointer(resident->weights), plan->weights, bytes, stream);
         AOTC_CUDA(calls, cuStreamSynchronize, stream);
     }
+    if (!resident->borrows_weights)
+        resident->mirror = aotc_mirror_create(calls, plan);
     if (calls->status == AOTC_OK)
         return resident;
     unload(calls, resident);

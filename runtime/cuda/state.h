@@ -9,12 +9,20 @@
 #include "runtime/cuda/api.h"
 #include "runtime/instance.h"
 
+/* A plan's mutable tables on one device. */
+typedef struct aotc_mirror {
+    CUdeviceptr memory;
+    CUstream stream;          /* for the copies; it waits for every run that has been enqueued */
+    _Atomic uint64_t version; /* of the host's tables, when they were last copied */
+} aotc_mirror;
+
 /* The weights and kernels of one program on one device, which its instances there share. */
 typedef struct aotc_resident {
     struct aotc_resident *next;
     CUdevice device;
     size_t users;
     CUdeviceptr weights;
+    aotc_mirror *mirror; /* NULL without tables; it goes with the weights */
     bool borrows_weights; /* from the first shape set, which every instance also holds */
     CUmodule module;
     CUfunction functions[]; /* by launch */
@@ -114,6 +122,13 @@ void aotc_cuda_copy(aotc_cuda_calls *calls, void *to, const void *from, uint64_t
 /* resident.c */
 void aotc_resident_join(aotc_cuda_calls *calls, aotc_cuda_state *state);
 void aotc_resident_leave(aotc_cuda_calls *calls, aotc_cuda_state *state);
+
+/* mirror.c. Refreshing needs the tables to be held, and comes before a run's first step. */
+aotc_mirror *aotc_mirror_create(aotc_cuda_calls *calls, const aotc_plan *plan);
+void aotc_mirror_destroy(aotc_cuda_calls *calls, aotc_mirror *mirror);
+void aotc_mirror_refresh(aotc_cuda_calls *calls, const aotc_cuda_state *state);
+/* The weights, less those at their end that only the tables are filled from. */
+size_t aotc_weight_bytes_for_steps(const aotc_plan *plan);
 
 /* prepare.c: lanes, memory and products. Releasing accepts a state that is half made. */
 void aotc_cuda_prepare(aotc_cuda_calls *calls, aotc_cuda_state *state);

@@ -8,6 +8,12 @@ foreach(program check_plan fail_each_call share_plan)
     add_dependencies(simulated_gpu ${program})
 endforeach()
 
+add_executable(serve_table host/serve_table.c)
+target_link_libraries(serve_table PRIVATE aotc_test_support aotc::cuda)
+add_dependencies(serve_table simulated_gpu)
+add_test(NAME cuda/serve_table.c COMMAND serve_table)
+set_tests_properties(cuda/serve_table.c PROPERTIES LABELS cuda TIMEOUT 900)
+
 # The libraries keep watch themselves, and whoever loads them may or may not have a sanitizer.
 foreach(property COMPILE_OPTIONS LINK_OPTIONS)
     get_directory_property(options ${property})

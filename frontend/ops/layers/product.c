@@ -1,5 +1,6 @@
 /* Products of matrices. */
 #include "frontend/ops/layers/layer.h"
+#include "frontend/sparse/sparse.h"
 
 /* Multiplies the first two inputs, each seen under a shape of rank 2, or both of rank 3. */
 static aotc_value_id multiply_inputs(const aotc_lowering *l, const aotc_shape *left,
@@ -101,6 +102,8 @@ static aotc_status lower_dot(aotc_lowering *l)
         shape = AOTC_SHAPE(1);
     left = as_matrix(&left, matmul.transpose_a ? 1 : left_axis);
     right = as_matrix(&right, matmul.transpose_b ? right_axis : 1);
+    if (aotc_input_storage(l, 0) == AOTC_STORAGE_CSR || aotc_input_storage(l, 1) == AOTC_STORAGE_CSR)
+        return set_reshaped_output(l, aotc_add_csr_product(l, &left, &right, matmul), &shape);
     return set_reshaped_output(l, multiply_inputs(l, &left, &right, matmul), &shape);
 }
 

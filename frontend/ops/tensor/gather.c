@@ -1,5 +1,6 @@
 /* Operators that take indices from a tensor. A float index is rounded toward zero. */
 #include "frontend/ops/tensor/tensor.h"
+#include "frontend/sparse/sparse.h"
 #include "ir/routine_nodes.h"
 
 /* What an index outside its axis means. */
@@ -71,7 +72,7 @@ static aotc_status finish_take(aotc_lowering *l, int table, int indices, int axi
     aotc_index at = {from.rank};
     for (int i = 0; i < from.rank; i++)
         at.axes[i] = i == axis ? position : out.axes[i < axis ? i : i + index_shape.rank - 1];
-    return aotc_finish(l, aotc_input_dtype(l, table), aotc_load(b, aotc_input(l, table), &at));
+    return aotc_finish(l, aotc_input_dtype(l, table), aotc_load_input(l, b, table, &at));
 }
 
 static index_mode read_mode(const aotc_lowering *l)
@@ -89,14 +90,16 @@ static aotc_status lower_take(aotc_lowering *l)
     return finish_take(l, 0, 1, axis, read_mode(l));
 }
 
-/* The output has the weight's type, whatever `dtype` says. */
+/* The output has the weight's type, whatever `dtype` says. MXNet checks the indices into a
+ * row_sparse weight, and clips those into any other. */
 static aotc_status lower_embedding(aotc_lowering *l)
 {
     aotc_shape table = {2};
     AOTC_TRY(aotc_read_extent(l, "input_dim", 1, &table.dims[0]));
     AOTC_TRY(aotc_read_extent(l, "output_dim", 1, &table.dims[1]));
     AOTC_TRY(aotc_expect_shape(l, 1, &table));
-    return finish_take(l, 1, 0, 0, (index_mode)l->op->variant);
+    bool checks = aotc_input_storage(l, 1) == AOTC_STORAGE_ROW_SPARSE;
+    return finish_take(l, 1, 0, 0, checks ? RAISE : (index_mode)l->op->variant);
 }
 
 /* One element along `axis` for each of the second input's, which is in row-major order. */
