@@ -1,7 +1,12 @@
 cmake_minimum_required(VERSION 3.22)
 project(aotc VERSION 0.1.0 LANGUAGES C DESCRIPTION "Ahead-of-time compiler for MXNet models")
 
-set(AOTC_DEPS "${PROJECT_SOURCE_DIR}/.deps" CACHE PATH "Where scripts/setup.sh installed things")
+set(default_deps "$ENV{AOTC_DEPS}")
+if(NOT default_deps)
+    set(default_deps .deps)
+endif()
+cmake_path(ABSOLUTE_PATH default_deps)
+set(AOTC_DEPS "${default_deps}" CACHE PATH "Where scripts/setup.sh installed things")
 set(AOTC_SANITIZE "" CACHE STRING "What to pass to -fsanitize=, such as address,undefined")
 string(COMPARE NOTEQUAL "${CMAKE_CROSSCOMPILING}" TRUE native)
 option(AOTC_COMPILER "Build the compiler, and not only the runtime" ${native})

@@ -56,7 +56,7 @@ function(aotc_add_model target model)
     set(folder "${CMAKE_CURRENT_BINARY_DIR}/${target}.emitted")
     set(emitted .h _runtime.h _runtime.c _kernels.o)
     list(TRANSFORM emitted PREPEND "${folder}/${arg_NAME}")
-    add_custom_command(OUTPUT "${plan}" ${emitted}
+    add_custom_command(OUTPUT "${plan}" ${emitted} "${folder}/example.c"
                        COMMAND aotc::aotc compile "${model}" ${flags} -o "${plan}"
                        COMMAND "${CMAKE_COMMAND}" -E rm -rf "${folder}"
                        COMMAND aotc::aotc emit "${plan}" ${emit_flags} -o "${folder}"

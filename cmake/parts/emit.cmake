@@ -15,3 +15,7 @@ file(GLOB emit_sources CONFIGURE_DEPENDS emit/*.c)
 add_library(aotc_emit STATIC ${emit_sources} "${PROJECT_BINARY_DIR}/embedded_files.c")
 target_link_libraries(aotc_emit PUBLIC aotc_compiler)
 target_link_libraries(aotc PRIVATE aotc_emit)
+
+if(AOTC_TESTS)
+    cmake_language(DEFER CALL target_link_libraries test_emit_amalgam PRIVATE aotc_emit)
+endif()

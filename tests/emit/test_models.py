@@ -1,0 +1,98 @@
+"""Each model of models/, emitted and built, gives MXNet's results."""
+
+import os
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from emitted import (
+    assert_is_the_seven,
+    assert_like_mxnet,
+    call,
+    files_that_mention,
+    make,
+    need,
+    needed_libraries,
+    symbols,
+)
+
+MODELS = Path(__file__).resolve().parents[2] / "models"
+NAMES = sorted(str(path.parent.relative_to(MODELS)) for path in MODELS.glob("**/model.json"))
+LIBC = {"libc", "libm", "libpthread", "libdl"}
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize("name", NAMES)
+def test_every_model(aotc, tmp_path, name, compiler):
+    need(compiler)
+    samples, expected = (np.load(MODELS / name / file) for file in ("samples.npy", "expected.npy"))
+    aotc(MODELS / name, "--batch", len(samples), "-o", "model.plan")
+    aotc("emit", "model.plan", "-o", "out")
+    (tmp_path / "model.plan").unlink()
+    # Some warnings come only from the optimiser, which is slow.
+    example = make(tmp_path / "out", f"CC={compiler}", level="-O2" if name == "digits" else "-O0")
+    assert_like_mxnet(call(example, MODELS / name / "samples.npy").stdout, expected)
+    assert needed_libraries(example) <= LIBC
+
+
+def test_only_the_parts_in_use_are_there(aotc, digits, tmp_path):
+    aotc(digits, "--standalone", "-o", "model.plan")
+    aotc("emit", "model.plan", "-o", "out")
+    example = make(tmp_path / "out")
+    source = (tmp_path / "out/model_runtime.c").read_text()
+    assert [word for word in ("dlsym", "cuLaunchKernel", "PROT_EXEC") if word in source] == []
+    assert "aotc_run_eigen" not in symbols(tmp_path / "out/model_runtime.o")
+    assert not (tmp_path / "out/aotc-onednn").exists()
+    stack = [line for line in call("readelf", "-lW", example).stdout.splitlines() if "STACK" in line]
+    assert stack[0].split()[-2] == "RW"
+
+
+def test_onednn_travels_beside_the_program(aotc, program, root, digits, tmp_path):
+    aotc(digits, "--prefer-library", "-o", "model.plan")
+    aotc("emit", "model.plan", "-o", "out")
+    make(tmp_path / "out")
+    assert files_that_mention(tmp_path / "out", root, program.parent, tmp_path) == []
+    moved = (tmp_path / "out").rename(tmp_path / "moved away")
+    (tmp_path / "link").symlink_to(moved / "example")
+    done = call(tmp_path / "link", digits / "seven.npy", env={"LD_DEBUG": "files"}, cwd="/")
+    assert_is_the_seven(done.stdout, digits)
+    assert f"calling init: {moved}/aotc-onednn/libdnnl.so.3" in done.stderr
+    shutil.rmtree(moved / "aotc-onednn")
+
+
+def test_a_static_program_is_small_and_needs_nothing(aotc, digits, tmp_path):
+    need("musl-gcc")
+    aotc(digits, "--standalone", "-o", "model.plan")
+    aotc("emit", "model.plan", "-o", "out")
+    example = make(tmp_path / "out", "CC=musl-gcc", "LDFLAGS=-static -s", level="-O2")
+    assert example.stat().st_size - (digits / "model.params").stat().st_size < 200_000
+    empty = tmp_path / "empty"
+    empty.mkdir()
+    shutil.copy(example, empty)
+    shutil.copy(digits / "seven.npy", empty)
+    if os.geteuid() != 0:
+        assert_is_the_seven(call(example, digits / "seven.npy").stdout, digits)
+        pytest.skip("only root can chroot")
+    assert_is_the_seven(call("chroot", empty, "/example", "seven.npy").stdout, digits)
+
+
+def test_aarch64_under_emulation(aotc, digits, tmp_path):
+    need("aarch64-linux-gnu-gcc", "qemu-aarch64")
+    aotc(digits, "--triple", "aarch64-linux-gnu", "--batch", "1,2", "-o", "model.plan")
+    aotc("emit", "model.plan", "-o", "out")
+    example = make(tmp_path / "out", "LDFLAGS=-static")
+    assert_is_the_seven(call("qemu-aarch64", example, digits / "seven.npy").stdout, digits)
+
+
+def test_cuda_in_simulation(aotc, program, digits, tmp_path):
+    simulation = program.parent / "tests/cuda"
+    if not (simulation / "libcuda.so.1").exists():
+        pytest.skip("the simulated GPU needs the CUDA toolkit, cuDNN and g++")
+    aotc(digits, "--target", "cuda", "--arch", "sm_90", "-o", "model.plan")
+    aotc("emit", "model.plan", "-o", "out")
+    example = make(tmp_path / "out")
+    assert needed_libraries(example) <= LIBC
+    assert not (tmp_path / "out/aotc-onednn").exists()
+    done = call(example, digits / "seven.npy", env={"AOTC_CUDA_LIBRARY_PATH": simulation})
+    assert_is_the_seven(done.stdout, digits)
