@@ -21,28 +21,60 @@ enum {
     MOST_LINKED_BYTES = 1 << 30
 };
 
-/* What is left out unless the plan has records in `section`. Templates know it as `fact`. */
+static bool has_step(const aotc_plan *plan, aotc_step_kind kind)
+{
+    for (size_t i = 0; i < plan->shared->program_count; i++) {
+        const aotc_plan *program = &plan->shared->programs[i];
+        for (size_t step = 0; step < program->counts[AOTC_SECTION_STEPS]; step++) {
+            if (program->steps[step].kind == kind)
+                return true;
+        }
+    }
+    return false;
+}
+
+static bool uses_onednn(const aotc_plan *plan)
+{
+    return !plan->cuda && has_step(plan, AOTC_STEP_LIBRARY);
+}
+
+static bool uses_cuda(const aotc_plan *plan)
+{
+    return plan->cuda;
+}
+
+static bool uses_routines(const aotc_plan *plan)
+{
+    return has_step(plan, AOTC_STEP_ROUTINE);
+}
+
+static bool uses_custom_operators(const aotc_plan *plan)
+{
+    return has_step(plan, AOTC_STEP_CUSTOM);
+}
+
+/* Any other file of the runtime is always emitted. */
 static const struct {
-    const char *fact, *what;
-    aotc_section_tag section;
-    bool for_cpu_only;
-    const char *files[4];
+    bool (*is_used)(const aotc_plan *plan);
+    const char *fact; /* by which templates ask */
+    const char *what;
+    const char *paths[4]; /* how they start */
 } optional_parts[] = {
-    {"onednn",
+    {uses_onednn,
+     "onednn",
      "oneDNN",
-     AOTC_SECTION_SLICES,
-     true,
      {"runtime/library.c", "runtime/calls.c", "runtime/onednn_file.c"}},
-    {"routines",
-     "routines",
-     AOTC_SECTION_ROUTINES,
-     false,
-     {"runtime/routines.c", "runtime/routines_"}},
+    {uses_cuda,
+     "cuda",
+     "CUDA",
+     {"runtime/cuda/", "runtime/streams/cuda.c", "runtime/check_cuda.c"}},
+    {uses_routines, "routines", "routines", {"runtime/routines.c", "runtime/routines_"}},
+    {uses_custom_operators,
+     "custom",
+     "custom operators",
+     {"runtime/custom_plugin.c", "runtime/custom_site.c"}},
 };
 
-static const aotc_omission cuda_omissions[] = {{"CUDA", "runtime/cuda/"},
-                                               {"CUDA", "runtime/streams/cuda.c"},
-                                               {"CUDA", "runtime/check_cuda.c"}};
 static const aotc_omission mapped_code = {"the means to make code executable",
                                           "aotc_pages_for_code"};
 
@@ -106,30 +138,15 @@ static aotc_status omit(emission *e, aotc_omission omission)
                                                              : aotc_out_of_memory(e->diag);
 }
 
-static bool has_records(const aotc_plan *plan, aotc_section_tag section)
-{
-    for (size_t i = 0; i < plan->shared->program_count; i++) {
-        if (plan->shared->programs[i].counts[section] > 0)
-            return true;
-    }
-    return false;
-}
-
 static aotc_status choose_parts(emission *e)
 {
-    bool cuda = e->plan->cuda;
     for (size_t i = 0; i < AOTC_COUNT(optional_parts); i++) {
-        bool used = has_records(e->plan, optional_parts[i].section) &&
-                    !(cuda && optional_parts[i].for_cpu_only);
+        bool used = optional_parts[i].is_used(e->plan);
         AOTC_TRY(state(e, optional_parts[i].fact, json_boolean(used)));
-        for (const char *const *file = optional_parts[i].files; !used && *file; file++)
-            AOTC_TRY(omit(e, (aotc_omission){optional_parts[i].what, *file}));
+        for (const char *const *path = optional_parts[i].paths; !used && *path; path++)
+            AOTC_TRY(omit(e, (aotc_omission){optional_parts[i].what, *path}));
     }
-    for (size_t i = 0; !cuda && i < AOTC_COUNT(cuda_omissions); i++)
-        AOTC_TRY(omit(e, cuda_omissions[i]));
     AOTC_TRY(omit(e, mapped_code));
-    AOTC_TRY(state(e, "cuda", json_boolean(cuda)));
-    AOTC_TRY(state(e, "custom", json_false()));
     return state(e, "mapped", json_boolean(e->options->map_weights));
 }
 
@@ -206,8 +223,7 @@ static aotc_status write_binary_files(emission *e)
     AOTC_TRY(aotc_object_file_write(e->plan, e->name, !mapped, e->arena, out, e->diag));
     if (mapped)
         AOTC_TRY(aotc_folder_copy(&e->folder, plan, may_replace, e->options->plan_path, e->diag));
-    return json_is_true(json_object_get(e->facts, "onednn")) ? carry_onednn(e, may_replace)
-                                                             : AOTC_OK;
+    return uses_onednn(e->plan) ? carry_onednn(e, may_replace) : AOTC_OK;
 }
 
 static aotc_status write_folder(emission *e)

@@ -21,6 +21,10 @@ class Block:
     tags: list
     text: str
 
+    @property
+    def file(self):
+        return next((tag[len("file=") :] for tag in self.tags if tag.startswith("file=")), None)
+
 
 def read_blocks(page):
     section = ""
@@ -57,10 +61,9 @@ def follow_page(page, folder, sections=None, environment=None):
     assert blocks and not missing, f"{page} has nothing to do under {missing}"
     printed = []
     for block in blocks:
-        names = [tag.removeprefix("file=") for tag in block.tags if tag.startswith("file=")]
-        if names:
-            (folder / names[0]).parent.mkdir(parents=True, exist_ok=True)
-            (folder / names[0]).write_text(block.text)
+        if block.file:
+            (folder / block.file).parent.mkdir(parents=True, exist_ok=True)
+            (folder / block.file).write_text(block.text)
         elif block.tags[:1] == ["sh"]:
             printed.append(run_shell(block.text, folder, environment))
         elif "output" in block.tags:

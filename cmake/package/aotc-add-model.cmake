@@ -69,7 +69,8 @@ function(aotc_add_model target model)
                           AOTC_FOLDER "${folder}")
     # As -I, a model called "features" or "time" would hide the system's header of that name.
     target_compile_options(${target} INTERFACE "$<BUILD_INTERFACE:-iquote${folder}>"
-                           PRIVATE -O2 -ffp-contract=off -ffunction-sections -fdata-sections)
+                           PRIVATE $<$<CONFIG:>:-O2> -ffp-contract=off -ffunction-sections
+                                   -fdata-sections)
     target_link_libraries(${target} PUBLIC m ${CMAKE_DL_LIBS} -pthread)
     target_link_directories(${target} INTERFACE "$<BUILD_INTERFACE:${folder}/aotc-onednn>")
     if(flags MATCHES "(^|;)--target[;=]cuda(;|$)")

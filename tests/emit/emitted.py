@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 STRICT = "-Wall -Wextra -Werror"
+QUICKLY = "-DCMAKE_BUILD_TYPE=None"
 
 
 def need(*programs):

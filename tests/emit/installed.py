@@ -4,7 +4,7 @@ import os
 import shutil
 from pathlib import Path
 
-from doc_commands import follow_page
+from tests.doc_commands import follow_page
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGE = ROOT / "docs/deploying.md"
@@ -21,5 +21,6 @@ def follow_with(prefix, folder, sections):
         "PATH": f"{prefix}/bin:{os.environ['PATH']}",
         "PKG_CONFIG_PATH": ":".join(map(str, prefix.glob("**/pkgconfig"))),
         "CFLAGS": "-O0",
+        "CMAKE_BUILD_TYPE": "None",
     }
     return follow_page(PAGE, workplace(folder), sections, environment)

@@ -23,7 +23,9 @@ def test_emitting_again_gives_the_same_and_keeps_other_files(aotc, tmp_path):
     assert contents(tmp_path) == before
 
 
-@pytest.mark.parametrize("name", ["Makefile", "CMakeLists.txt", "net.h", "net_kernels.o", "net.plan"])
+@pytest.mark.parametrize(
+    "name", ["Makefile", "CMakeLists.txt", "net.h", "net_kernels.o", "net.plan"]
+)
 def test_the_users_files_are_not_replaced(aotc, tmp_path, name):
     (tmp_path / "out").mkdir()
     (tmp_path / "out" / name).write_text("mine")
@@ -35,7 +37,9 @@ def test_the_users_files_are_not_replaced(aotc, tmp_path, name):
 def test_another_models_files_are_not_replaced(aotc, tmp_path):
     aotc("emit", "net.plan", "-o", "out")
     before = contents(tmp_path)
-    assert "a folder of its own" in aotc("emit", "net.plan", "--name=ne", "-o", "out", status=1).stderr
+    assert (
+        "a folder of its own" in aotc("emit", "net.plan", "--name=ne", "-o", "out", status=1).stderr
+    )
     assert contents(tmp_path) == before
 
 
@@ -58,7 +62,9 @@ def test_a_full_disk_changes_nothing(aotc, tmp_path, folder):
     assert contents(tmp_path) == before
 
 
-@pytest.mark.parametrize("name", ["9lives", "_x", "a-b", "../up", "$(x)", "aotc", "AOTC_x", "x" * 65])
+@pytest.mark.parametrize(
+    "name", ["9lives", "_x", "a-b", "../up", "$(x)", "aotc", "AOTC_x", "x" * 65]
+)
 def test_a_name_must_suit_c(aotc, tmp_path, name):
     done = aotc("emit", "net.plan", "--name", name, "-o", "out", status=1)
     assert "cannot start C names" in done.stderr

@@ -5,10 +5,19 @@ import shutil
 
 import numpy as np
 import pytest
-from doc_commands import command_sections
-from emitted import assert_is_the_seven, call, files_that_mention, need, symbols, values
-from frontend.mxnet_files import DATA, DENSE_RESULT, DENSE_WEIGHTS, Folder, dense
-from installed import PAGE, USING, follow_with
+
+from tests.doc_commands import command_sections
+from tests.emit.emitted import (
+    QUICKLY,
+    assert_is_the_seven,
+    call,
+    files_that_mention,
+    need,
+    symbols,
+    values,
+)
+from tests.emit.installed import PAGE, USING, follow_with
+from tests.frontend.mxnet_files import DATA, DENSE_RESULT, DENSE_WEIGHTS, Folder, dense
 
 PROJECT = """
 cmake_minimum_required(VERSION 3.22)
@@ -74,7 +83,7 @@ def test_the_cmake_package_with_onednn_and_new_weights(aotc, prefix, root, digit
     source.write("CMakeLists.txt", PROJECT)
     shutil.copy(root / "examples/classify_digit.c", source.path)
     np.save(tmp_path / "x.npy", DATA)
-    call("cmake", "-S", source.path, "-B", build, f"-DCMAKE_PREFIX_PATH={prefix}")
+    call("cmake", "-S", source.path, "-B", build, QUICKLY, f"-DCMAKE_PREFIX_PATH={prefix}")
     for factor in (1, 2):
         source.save(dense(), {key: factor * value for key, value in DENSE_WEIGHTS.items()})
         call("cmake", "--build", build)

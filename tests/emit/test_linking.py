@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
-from emitted import STRICT, assert_is_the_seven, call, make, symbols, values
-from frontend.mxnet_files import DATA, DENSE_RESULT, DENSE_WEIGHTS, Folder, Graph, dense
+
+from tests.emit.emitted import QUICKLY, STRICT, assert_is_the_seven, call, make, symbols, values
+from tests.frontend.mxnet_files import DATA, DENSE_RESULT, DENSE_WEIGHTS, Folder, Graph, dense
 
 # "features" is also the name of a header of glibc's.
 TWO_MODELS = r"""
@@ -55,7 +56,7 @@ int main(void)
     assert(!features_run(layer, rows, dense, &diag));
     print(dense, FEATURES_OUTPUT_FC_OUTPUT_COUNT);
 
-    assert(digits_run_set(classifier, DIGITS_SET_COUNT, pixels, scores, &diag) == AOTC_ERR_ARGUMENT);
+    assert(digits_run_set(classifier, DIGITS_SET_COUNT, pixels, scores, NULL) == AOTC_ERR_ARGUMENT);
     assert(digits_run_batch(classifier, -1, pixels, scores, &diag) == AOTC_ERR_ARGUMENT);
     assert(digits_run(classifier, NULL, scores, &diag) == AOTC_ERR_ARGUMENT);
     assert(digits_run(NULL, pixels, scores, NULL) == AOTC_ERR_ARGUMENT);
@@ -145,7 +146,16 @@ def test_any_names_types_and_shapes(aotc, folder, tmp_path):
     aotc("emit", "3 odd names.plan", "-o", "a $folder's name")
     example = make(tmp_path / "a $folder's name")
     assert example.with_name("model_3_odd_names.h").exists()
-    texts = ["0.5 -2", "1.0000000000000001e+300", f"-{2**40} 3", "-7", "255", "-128", "1 0", "0x3c00"]
+    texts = [
+        "0.5 -2",
+        "1.0000000000000001e+300",
+        f"-{2**40} 3",
+        "-7",
+        "255",
+        "-128",
+        "1 0",
+        "0x3c00",
+    ]
     lines = [f"{name}'_output: {text}\n" for name, text in zip(arrays, texts, strict=True)]
     assert call(example, *files).stdout == "".join(lines)
     assert "'descr': '<f4'" in call(example, *reversed(files), status=1).stderr
@@ -165,6 +175,15 @@ def test_a_model_without_inputs_with_a_routine(aotc, folder, tmp_path):
 def test_the_emitted_cmake_project(aotc, digits, tmp_path):
     aotc(digits, "--prefer-library", "-o", "digits.plan")
     aotc("emit", "digits.plan", "-o", "the model")
-    call("cmake", "-S", "the model", "-B", "build", f"-DCMAKE_C_FLAGS={STRICT}", cwd=tmp_path)
+    call(
+        "cmake",
+        "-S",
+        "the model",
+        "-B",
+        "build",
+        QUICKLY,
+        f"-DCMAKE_C_FLAGS={STRICT}",
+        cwd=tmp_path,
+    )
     call("cmake", "--build", "build", cwd=tmp_path)
     assert_is_the_seven(call(tmp_path / "build/example", digits / "seven.npy").stdout, digits)

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from emitted import (
+
+from tests.emit.emitted import (
     assert_is_the_seven,
     assert_like_mxnet,
     call,
@@ -30,8 +31,7 @@ def test_every_model(aotc, tmp_path, name, compiler):
     aotc(MODELS / name, "--batch", len(samples), "-o", "model.plan")
     aotc("emit", "model.plan", "-o", "out")
     (tmp_path / "model.plan").unlink()
-    # Some warnings come only from the optimiser, which is slow.
-    example = make(tmp_path / "out", f"CC={compiler}", level="-O2" if name == "digits" else "-O0")
+    example = make(tmp_path / "out", f"CC={compiler}")
     assert_like_mxnet(call(example, MODELS / name / "samples.npy").stdout, expected)
     assert needed_libraries(example) <= LIBC
 
@@ -44,7 +44,9 @@ def test_only_the_parts_in_use_are_there(aotc, digits, tmp_path):
     assert [word for word in ("dlsym", "cuLaunchKernel", "PROT_EXEC") if word in source] == []
     assert "aotc_run_eigen" not in symbols(tmp_path / "out/model_runtime.o")
     assert not (tmp_path / "out/aotc-onednn").exists()
-    stack = [line for line in call("readelf", "-lW", example).stdout.splitlines() if "STACK" in line]
+    stack = [
+        line for line in call("readelf", "-lW", example).stdout.splitlines() if "STACK" in line
+    ]
     assert stack[0].split()[-2] == "RW"
 
 
