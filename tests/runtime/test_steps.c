@@ -290,6 +290,9 @@ static void wrong_options_and_impossible_arenas_are_refused(void **state)
     assert_int_equal(aotc_instance_create(plan, &longer.known, &it, NULL), AOTC_ERR_UNSUPPORTED);
     longer.later = 0;
     assert_int_equal(aotc_instance_create(plan, &longer.known, &it, NULL), AOTC_ERR_MEMORY);
+    /* What lies beyond an earlier release's options is not theirs. */
+    aotc_instance_options shorter = {offsetof(aotc_instance_options, engine), 1, 3};
+    assert_int_equal(aotc_instance_create(plan, &shorter, &it, NULL), AOTC_ERR_MEMORY);
     assert_null(it);
     aotc_plan_release(plan);
     draft_destroy(d);
