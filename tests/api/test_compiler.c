@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "aotc/compiler.h"
+#include "aotc/custom.h"
 #include "aotc/runtime.h"
 #include "base/file.h"
 #include "tests/ir/graph_text.h"
@@ -168,6 +169,54 @@ static void a_file_size_limit_is_a_status(void **state)
     assert_int_equal(read_file(f, f->plan_path).size, f->plan.size);
 }
 
+static aotc_status do_nothing(void *state, aotc_custom_call *call, aotc_diag *diag)
+{
+    (void)state, (void)call, (void)diag;
+    return AOTC_OK;
+}
+
+static void a_registry_supplies_operators(void **state)
+{
+    fixture *f = *state;
+    static const char graph[] = "{\"nodes\": [{\"op\": \"null\", \"name\": \"x\", \"inputs\": []},"
+                                "{\"op\": \"mine\", \"name\": \"y\", \"inputs\": [[0, 0]]}],"
+                                "\"arg_nodes\": [0], \"heads\": [[1, 0]]}";
+    aotc_compile_request *request = REQUEST(FLAGS("--shape", "x=2"), NULL, graph, strlen(graph));
+    assert_refused(f, request, AOTC_ERR_UNSUPPORTED, "mine");
+    aotc_custom_operator op = {sizeof op, AOTC_CUSTOM_VERSION, "mine", .forward = do_nothing};
+    aotc_registry *registry;
+    aotc_diag diag;
+    void *bytes;
+    size_t size;
+    assert_succeeds(aotc_registry_create(&registry, &diag), &diag);
+    assert_succeeds(aotc_registry_add(registry, &op, &diag), &diag);
+    request->registry = registry;
+    assert_succeeds(aotc_compile_to_memory(request, &bytes, &size, &diag), &diag);
+    aotc_registry_destroy(registry);
+    free(bytes);
+}
+
+/* The command line would name the weights that it finds, and report on its tuning. */
+static void nothing_is_printed(void **state)
+{
+    fixture *f = *state;
+    const char *records = aotc_arena_format(&f->arena, "%s/tuning.json", f->folder);
+    FILE *log = tmpfile();
+    fflush(NULL);
+    int out = dup(STDOUT_FILENO), error = dup(STDERR_FILENO);
+    dup2(fileno(log), STDOUT_FILENO);
+    dup2(fileno(log), STDERR_FILENO);
+    aotc_diag diag;
+    aotc_status status = aotc_compile_to_file(REQUEST(FLAGS("--tune", "--tuning", records), GRAPH),
+                                              "/dev/null", &diag);
+    fflush(NULL);
+    dup2(out, STDOUT_FILENO);
+    dup2(error, STDERR_FILENO);
+    assert_succeeds(status, &diag);
+    assert_int_equal(lseek(fileno(log), 0, SEEK_END), 0);
+    assert_int_equal(unlink(records) | fclose(log) | close(out) | close(error), 0);
+}
+
 static void *compile_rounding_up(void *argument)
 {
     fixture *f = argument;
@@ -196,6 +245,8 @@ int main(void)
         cmocka_unit_test(a_later_request_is_taken_unless_it_uses_later_members),
         cmocka_unit_test(the_weights_are_not_written_over),
         cmocka_unit_test(a_file_size_limit_is_a_status),
+        cmocka_unit_test(a_registry_supplies_operators),
+        cmocka_unit_test(nothing_is_printed),
         cmocka_unit_test(threads_in_any_rounding_mode_get_the_same_plan),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);

@@ -1,12 +1,15 @@
 """What the tour cannot show, because MXNet crashes, races or reads unset memory there."""
 
 import ctypes as c
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+from tests.cuda.simulation import libraries, simulated
 from tests.frontend.mxnet_files import (
     BIAS,
     DATA,
@@ -126,6 +129,42 @@ def test_a_list_holds_floats_whatever_is_stored(full):
         found[parts[0].value] = parts[1][:2]
     full.call("MXNDListFree", handle)
     assert found == {b"bytes": [1, 200], b"rows": [0, 5]}
+
+
+def test_a_plugin_serves_until_it_changes(full, cached_only, build, tmp_path, monkeypatch):
+    graph = Graph()
+    graph.op("Custom", "loss", "label", "data", "weights", op_type="scaled_loss", factor=3)
+    model = graph.text(), b""
+    with pytest.raises(Refusal, match="scaled_loss"):
+        full.create(model, SHAPES)
+    plugin = (build / "libtest_plugin.so").read_bytes()
+    (tmp_path / "first.so").write_bytes(plugin)
+    (tmp_path / "second.so").write_bytes(plugin + b"changed")
+    monkeypatch.setenv("AOTC_PREDICT_PLUGINS", str(tmp_path / "first.so"))
+    for library in full, cached_only:
+        assert_array_equal(library.create(model, SHAPES).run(data=DATA, label=BIAS), 3 * DATA)
+    monkeypatch.setenv("AOTC_PREDICT_PLUGINS", str(tmp_path / "second.so"))
+    with pytest.raises(Refusal, match="has no compiler"):
+        cached_only.create(model, SHAPES)
+
+
+ON_GPU = """
+import sys
+from tests.predict.library import GPU, Library
+from tests.predict.test_calls import DATA, DENSE, SHAPES
+print(Library(sys.argv[1]).create(DENSE, SHAPES, GPU).run(data=DATA).tolist())
+"""
+
+
+def test_device_type_two_runs_on_the_simulated_gpu(program, build, root, tmp_path):
+    if not (libraries(program) / "libcuda.so.1").exists():
+        pytest.skip("the simulated GPU needs the CUDA toolkit, cuDNN and g++")
+    trace = tmp_path / "trace"
+    environment = simulated(program, trace=trace) | {"AOTC_PREDICT_FLAGS": "--arch sm_90"}
+    command = [sys.executable, "-c", ON_GPU, build / "libaotc_predict.so"]
+    printed = subprocess.check_output(command, cwd=root, env=environment, text=True)
+    assert printed == f"{DENSE_RESULT.tolist()}\n"
+    assert trace.read_text()
 
 
 def test_each_thread_has_its_own_error(full):
