@@ -169,10 +169,14 @@ void draft_seal(draft *d)
         const void *records;
         uint32_t record_bytes;
     } sections[AOTC_SECTION_COUNT] = {
-        SECTION(d->strings), SECTION(d->numbers),  SECTION(&d->program), SECTION(d->tensors),
-        SECTION(d->steps),   SECTION(d->operands), SECTION(d->layers),   SECTION(d->kernels),
-        SECTION(d->code),    SECTION(d->calls),    SECTION(d->slices),   SECTION(d->routines),
-        SECTION(d->weights), SECTION(d->modules),  SECTION(d->launches),
+        SECTION(d->strings),  SECTION(d->numbers),
+        SECTION(&d->program), SECTION(d->tensors),
+        SECTION(d->steps),    SECTION(d->operands),
+        SECTION(d->layers),   SECTION(d->kernels),
+        SECTION(d->code),     SECTION(d->calls),
+        SECTION(d->slices),   SECTION(d->routines),
+        SECTION(d->weights),  SECTION(d->modules),
+        SECTION(d->launches), {"", sizeof(aotc_plan_table_record)},
     };
     aotc_plan_header header = {.version = AOTC_PLAN_VERSION, .section_count = AOTC_SECTION_COUNT};
     memcpy(header.magic, AOTC_PLAN_MAGIC, sizeof header.magic);
