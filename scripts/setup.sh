@@ -36,6 +36,7 @@ setup_llvm() {
 setup_build() {
     apt_install build-essential cmake ninja-build libjansson-dev libarchive-dev libcmocka-dev \
         nettle-dev
+    apt_install libstb-dev
     have pkg-config || apt_install pkg-config
     setup_llvm
     "$root/scripts/setup-onednn.sh"
@@ -43,6 +44,7 @@ setup_build() {
 
 setup_test() {
     make_venv venv python3
+    apt_install scala
     [[ $(uname -m) != x86_64 ]] || apt_install qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross
 }
 

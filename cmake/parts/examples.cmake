@@ -1,0 +1,10 @@
+# The examples that read and write pictures. They are left out where stb is not installed.
+pkg_check_modules(stb QUIET IMPORTED_TARGET stb)
+if(PROJECT_IS_TOP_LEVEL AND stb_FOUND)
+    add_library(example_support OBJECT examples/network.c examples/picture.c)
+    target_link_libraries(example_support PUBLIC aotc_runtime PkgConfig::stb)
+    foreach(example detect_shapes generate_digits)
+        add_executable(${example} examples/${example}.c)
+        target_link_libraries(${example} PRIVATE example_support)
+    endforeach()
+endif()
