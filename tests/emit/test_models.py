@@ -1,12 +1,14 @@
 """Each model of models/, emitted and built, gives MXNet's results."""
 
 import os
+import re
 import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from tests.custom.graphs import custom
 from tests.emit.emitted import (
     assert_is_the_seven,
     assert_like_mxnet,
@@ -17,6 +19,7 @@ from tests.emit.emitted import (
     needed_libraries,
     symbols,
 )
+from tests.frontend.mxnet_files import DENSE_WEIGHTS, Folder, dense
 
 MODELS = Path(__file__).resolve().parents[2] / "models"
 NAMES = sorted(str(path.parent.relative_to(MODELS)) for path in MODELS.glob("**/model.json"))
@@ -63,9 +66,27 @@ def test_onednn_travels_beside_the_program(aotc, program, root, digits, tmp_path
     shutil.rmtree(moved / "aotc-onednn")
 
 
+def test_the_whole_cpu_runtime_is_small(aotc, program, tmp_path):
+    need("clang")
+    graph = dense()
+    custom(graph, "rotate", "rotated", graph.op("sort", "sorted", [len(graph.nodes) - 1, 0]))
+    Folder(aotc, tmp_path).save(graph, DENSE_WEIGHTS)
+    plugin = program.with_name("libtest_plugin.so")
+    aotc("net-symbol.json", "--shape=data=2,3", "--plugin", plugin, "--prefer-library", "-o", "p")
+    aotc("emit", "p", "-o", "out")
+    shutil.rmtree(tmp_path / "out/aotc-onednn")
+    source = (tmp_path / "out/p_runtime.c").read_text()
+    left_out = set(re.findall(r'"this runtime was emitted without (.*)"', source))
+    assert left_out == {"CUDA", "the means to make code executable"}
+    make(tmp_path / "out", "CC=clang")
+    make(tmp_path / "out", "CC=gcc", "--always-make", level="-O2")
+    text, data = call("size", tmp_path / "out/p_runtime.o").stdout.splitlines()[1].split()[:2]
+    assert int(text) + int(data) < 100_000
+
+
 def test_a_static_program_is_small_and_needs_nothing(aotc, digits, tmp_path):
     need("musl-gcc")
-    aotc(digits, "--standalone", "-o", "model.plan")
+    aotc(digits, "--standalone", "--cpu=x86-64-v2", "-o", "model.plan")
     aotc("emit", "model.plan", "-o", "out")
     example = make(tmp_path / "out", "CC=musl-gcc", "LDFLAGS=-static -s", level="-O2")
     assert example.stat().st_size - (digits / "model.params").stat().st_size < 200_000
