@@ -4,6 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "aotc/table.h"
 #include "emit/amalgam.h"
 #include "emit/facts.h"
 #include "emit/folder.h"
@@ -53,6 +54,11 @@ static bool uses_custom_operators(const aotc_plan *plan)
     return has_step(plan, AOTC_STEP_CUSTOM);
 }
 
+static bool uses_tables(const aotc_plan *plan)
+{
+    return aotc_plan_table_count(plan) > 0;
+}
+
 /* Any other file of the runtime is always emitted. */
 static const struct {
     bool (*is_used)(const aotc_plan *plan);
@@ -73,6 +79,10 @@ static const struct {
      "custom",
      "custom operators",
      {"runtime/custom_plugin.c", "runtime/custom_site.c"}},
+    {uses_tables,
+     "tables",
+     "tables",
+     {"runtime/table_lock.c", "runtime/table_rows.c", "runtime/table_save.c"}},
 };
 
 static const aotc_omission mapped_code = {"the means to make code executable",

@@ -8,9 +8,9 @@
 #include "runtime/shared.h"
 
 #ifdef __aarch64__
-#define HOST_MACHINE EM_AARCH64
+#define HOST_TRIPLE "aarch64-linux-gnu"
 #else
-#define HOST_MACHINE EM_X86_64
+#define HOST_TRIPLE "x86_64-linux-gnu"
 #endif
 
 enum {
@@ -32,10 +32,8 @@ typedef struct object {
 
 static aotc_status choose_machine(const aotc_plan *plan, Elf64_Half *out_machine, aotc_diag *diag)
 {
-    const char *triple = aotc_plan_string(plan, plan->program->triple);
-    if (plan->cuda)
-        *out_machine = HOST_MACHINE;
-    else if (strncmp(triple, "x86_64-", strlen("x86_64-")) == 0)
+    const char *triple = plan->cuda ? HOST_TRIPLE : aotc_plan_string(plan, plan->program->triple);
+    if (strncmp(triple, "x86_64-", strlen("x86_64-")) == 0)
         *out_machine = EM_X86_64;
     else if (strncmp(triple, "aarch64-", strlen("aarch64-")) == 0)
         *out_machine = EM_AARCH64;

@@ -6,7 +6,7 @@ import numpy as np
 
 from tests.custom import graphs
 from tests.emit.emitted import STRICT, call, make, values
-from tests.frontend.mxnet_files import Folder
+from tests.frontend.mxnet_files import Folder, Graph, ramp
 
 
 def test_custom_operators_come_from_a_plugin(aotc, program, tmp_path):
@@ -58,3 +58,34 @@ def test_the_profiler_records_each_step(aotc, digits, tmp_path):
     trace = json.loads((tmp_path / "trace.json").read_text())
     recorded = [e["args"]["step"] for e in trace["traceEvents"] if e.get("cat") == "step"]
     assert sorted(recorded) == list(range(len(steps)))
+
+
+PUSHING = r"""
+#include <assert.h>
+#include <stdio.h>
+
+#include "net.h"
+
+int main(void)
+{
+    const float ids[] = {0, 2}, row[] = {50, 60};
+    const int64_t id = 2;
+    float rows[4];
+    net_plan *plan;
+    net_instance *instance;
+    assert(!net_load(&plan, NULL) && !net_instance_create(plan, NULL, &instance, NULL));
+    for (int round = 0; round < 2; round++) {
+        assert(!net_run(instance, ids, rows, NULL));
+        printf("%g %g %g %g\n", rows[0], rows[1], rows[2], rows[3]);
+        assert(!net_table_push(net_plan_table(plan, 0), 1, &id, row, sizeof row, NULL));
+    }
+}
+"""
+
+
+def test_a_linked_table_can_change(aotc, tmp_path):
+    graph = Graph()
+    graph.op("Embedding", "rows", "ids", "table", input_dim=3, output_dim=2)
+    Folder(aotc, tmp_path).save(graph, {"arg:table": ramp(3, 2)})
+    aotc("net-symbol.json", "--shape=ids=2", "--mutable=table", "-o", "net.plan")
+    assert run_host(aotc, tmp_path, PUSHING) == "-2 -1 2 3\n-2 -1 50 60\n"

@@ -72,7 +72,8 @@ def test_the_whole_cpu_runtime_is_small(aotc, program, tmp_path):
     custom(graph, "rotate", "rotated", graph.op("sort", "sorted", [len(graph.nodes) - 1, 0]))
     Folder(aotc, tmp_path).save(graph, DENSE_WEIGHTS)
     plugin = program.with_name("libtest_plugin.so")
-    aotc("net-symbol.json", "--shape=data=2,3", "--plugin", plugin, "--prefer-library", "-o", "p")
+    flags = ["--prefer-library", "--mutable=fc_bias"]
+    aotc("net-symbol.json", "--shape=data=2,3", "--plugin", plugin, *flags, "-o", "p")
     aotc("emit", "p", "-o", "out")
     shutil.rmtree(tmp_path / "out/aotc-onednn")
     source = (tmp_path / "out/p_runtime.c").read_text()
@@ -80,8 +81,9 @@ def test_the_whole_cpu_runtime_is_small(aotc, program, tmp_path):
     assert left_out == {"CUDA", "the means to make code executable"}
     make(tmp_path / "out", "CC=clang")
     make(tmp_path / "out", "CC=gcc", "--always-make", level="-O2")
-    text, data = call("size", tmp_path / "out/p_runtime.o").stdout.splitlines()[1].split()[:2]
-    assert int(text) + int(data) < 100_000
+    sections = call("size", "-A", tmp_path / "out/p_runtime.o").stdout
+    sizes = re.findall(r"^\.(?:text|rodata|data)\S* +(\d+)", sections, re.M)
+    assert 0 < sum(map(int, sizes)) < 100_000
 
 
 def test_a_static_program_is_small_and_needs_nothing(aotc, digits, tmp_path):
