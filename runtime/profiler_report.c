@@ -108,14 +108,14 @@ static void open_event(const trace *t, char phase, const aotc_subject *lane)
 
 /* `category` is NULL for the subject's domain. */
 static void write_event(const trace *t, const aotc_event *event, char phase, uint32_t lane,
-                        const char *category)
+                        const char *category, aotc_subject_text named_by)
 {
     FILE *out = t->out;
     const aotc_subject *subject = aotc_subject_at(t->recording, event->subject);
     const char *domain = aotc_text_of(subject, AOTC_TEXT_DOMAIN);
     open_event(t, phase, aotc_subject_at(t->recording, lane));
     /* Viewers tell counters apart by name alone. */
-    write_member(out, "name", phase == 'C' ? domain : NULL, subject->texts);
+    write_member(out, "name", phase == 'C' ? domain : NULL, aotc_text_of(subject, named_by));
     fputc(',', out);
     write_member(out, "cat", NULL, category ? category : domain);
     int64_t time = event->time - t->recording->origin;
@@ -137,6 +137,25 @@ static void write_event(const trace *t, const aotc_event *event, char phase, uin
     fputc('}', out);
 }
 
+static void write_on_its_lanes(const trace *t, const aotc_event *event)
+{
+    static const char phases[] = {
+        [AOTC_EVENT_STEP] = 'X',       [AOTC_EVENT_SHARE] = 'X',   [AOTC_EVENT_TASK] = 'X',
+        [AOTC_EVENT_LOOSE_TASK] = 'b', [AOTC_EVENT_COUNTER] = 'C', [AOTC_EVENT_MARKER] = 'i'};
+    const aotc_subject *subject = aotc_subject_at(t->recording, event->subject);
+    bool of_step = subject->kind == AOTC_SUBJECT_STEP;
+    if (event->stream)
+        write_event(t, event, 'X', event->stream, "step", AOTC_TEXT_NAME);
+    if (!event->thread)
+        return;
+    write_event(t, event, phases[event->kind], event->thread, of_step ? "work" : NULL,
+                AOTC_TEXT_NAME);
+    if (event->kind == AOTC_EVENT_LOOSE_TASK)
+        write_event(t, event, 'e', event->thread, NULL, AOTC_TEXT_NAME);
+    if (of_step && subject->step_kind == AOTC_STEP_CUSTOM)
+        write_event(t, event, 'X', event->thread, "custom", AOTC_TEXT_LABEL);
+}
+
 static void write_trace(FILE *out, const aotc_recording *recording)
 {
     const trace t = {out, recording, (int)getpid()};
@@ -153,18 +172,8 @@ static void write_trace(FILE *out, const aotc_recording *recording)
             fputs("}}", out);
         }
     }
-    /* By aotc_event_kind. */
-    static const char phases[] = "XXXbCi";
-    for (size_t i = 0; i < recording->event_count; i++) {
-        const aotc_event *event = &recording->events[i];
-        bool of_step = event->kind == AOTC_EVENT_STEP || event->kind == AOTC_EVENT_SHARE;
-        if (event->stream)
-            write_event(&t, event, 'X', event->stream, "step");
-        if (event->thread)
-            write_event(&t, event, phases[event->kind], event->thread, of_step ? "work" : NULL);
-        if (event->kind == AOTC_EVENT_LOOSE_TASK)
-            write_event(&t, event, 'e', event->thread, NULL);
-    }
+    for (size_t i = 0; i < recording->event_count; i++)
+        write_on_its_lanes(&t, &recording->events[i]);
     fputs("\n]}\n", out);
 }
 

@@ -118,6 +118,18 @@ def small():
     return net.case(net.conv(x, 4, 8, 3), net.dense(x, 6, 5))
 
 
+def long_loop():
+    """Over a thousand steps, once it is unrolled."""
+    net, body = Network(), Graph()
+    row, state = body.var("row"), body.var("state")
+    total = body.op("tanh", "squash", body.op("elemwise_add", "add", row, state))
+    places = {"in_data_locs": "[0]", "in_state_locs": "[1]", "remain_locs": "[]"}
+    inputs = net.input(700, 4), net.input(4)
+    head = net.op("_foreach", *inputs, num_args=3, num_outputs=2, num_out_data=1, **places)
+    net.graph.nodes[-1]["subgraphs"] = [body.document(total, total)]
+    return net.case(head)
+
+
 def bare_convolution():
     net = Network()
     inputs = net.input(1, 4, 6, 6), net.variable(net.weights, (8, 4, 3, 3))

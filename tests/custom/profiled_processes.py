@@ -26,7 +26,9 @@ def check_trace(path):
     spans = [span for lane in read_lanes(path).values() for span in all_spans(lane)]
     steps = [(span.name, span.arguments["operator"]) for span in spans if span.category == "step"]
     assert set(LAYERS.items()) <= set(steps), steps
-    (outer,) = [inside for span in spans if span.name == "doubled" for inside in span.inside]
+    own = {span.name: span.inside[0] for span in spans if span.name in LAYERS and span.inside}
+    assert {layer: span.name for layer, span in own.items()} == LAYERS
+    (outer,) = own["doubled"].inside
     (inner,) = outer.inside
     assert (outer.category, outer.name, inner.name) == ("scale", "outer", "inner")
 

@@ -1,10 +1,12 @@
 """--profile and --steps, on compiled plans."""
 
 import json
+import os
 import re
 
 import numpy as np
 import pytest
+from doc_commands import follow_page
 from traces import read_lanes, stream_lanes
 
 RUN = ["run", "model.plan", "--input", "x=x.npy"]
@@ -88,3 +90,11 @@ def test_a_piped_trace_has_no_tables_in_it(aotc, towers, command):
     done = aotc(*command, "--profile", "/dev/stdout")
     assert json.loads(done.stdout)["otherData"] == {"dropped": 0}
     assert "GFLOP/s  layer" in done.stderr
+
+
+def test_the_page_can_be_followed(program, root, tmp_path):
+    (tmp_path / "models").symlink_to(root / "models")
+    path = {"PATH": f"{program.parent}:{os.environ['PATH']}"}
+    printed = follow_page(root / "docs/profiler.md", tmp_path, environment=path)
+    assert "conv2 + norm2 + relu2" in printed
+    assert list(stream_lanes(tmp_path / "trace.json")) == ["instance 0 stream 0"]
