@@ -6,6 +6,7 @@
 #   make tsan     run the runtime's tests under ThreadSanitizer
 #   make lint     check formatting, and run clang-tidy, ruff, mypy and ShellCheck
 #   make format   reformat the sources, and regenerate docs/operators.md
+#   make packages   build the .deb, the tarball and a FetchContent project, and try each
 #   make bench    time aotc beside other runtimes; BENCH='--help' lists the choices
 #   make differential   compare every operator with MXNet; see docs/testing.md
 
@@ -22,7 +23,7 @@ configure := cmake -S . --log-level=WARNING -DAOTC_DEPS='$(deps)' -DAOTC_PYTHON=
 ctest := ctest --parallel $(JOBS) --output-on-failure --no-tests=error
 files = git ls-files --cached --others --exclude-standard
 
-.PHONY: all configure demo test tsan lint format bench differential clean
+.PHONY: all configure demo test tsan lint format packages bench differential clean
 .NOTPARALLEL:
 
 all: configure
@@ -60,6 +61,10 @@ format: all
 	$(files) '*.[ch]' '*.cpp' | xargs clang-format-14 -i
 	'$(venv)/ruff' format
 	$(BUILD)/aotc ops --markdown > docs/operators.md
+
+packages:
+	scripts/setup.sh build deb
+	'$(venv)/python' -m pytest -q tests/emit/packages.py
 
 bench: all
 	cmake --build $(BUILD) --target fma_peak

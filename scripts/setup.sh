@@ -6,6 +6,7 @@
 #   build   compilers, CMake, LLVM, jansson, libarchive, cmocka and oneDNN (the default)
 #   test    pytest, NumPy, ruff and mypy, in .deps/venv; qemu-user and a compiler for AArch64
 #   lint    those, clang-format, clang-tidy and ShellCheck
+#   deb     those for the tests, and what builds a .deb and tries it in a new system
 #   mxnet   MXNet 1.9.1, the oracle for fixtures, in .deps/mxnet
 #   bench   ONNX Runtime and OpenVINO, in .deps/bench
 #   ncnn    ncnn and its converter, in .deps/ncnn
@@ -45,7 +46,13 @@ setup_build() {
 setup_test() {
     make_venv venv python3
     apt_install scala
+    apt_install clang musl-tools
     [[ $(uname -m) != x86_64 ]] || apt_install qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross
+}
+
+setup_deb() {
+    setup_test
+    apt_install git dpkg-dev file debootstrap
 }
 
 # Each release of clang-format lays code out a little differently, so the version is fixed.
@@ -82,7 +89,7 @@ setup_ncnn() {
 
 for part in "${@:-build}"; do
     case $part in
-    build | test | lint | mxnet | bench | ncnn) "setup_$part" ;;
-    *) die "usage: $0 [build|test|lint|mxnet|bench|ncnn]..." ;;
+    build | test | lint | deb | mxnet | bench | ncnn) "setup_$part" ;;
+    *) die "usage: $0 [build|test|lint|deb|mxnet|bench|ncnn]..." ;;
     esac
 done
