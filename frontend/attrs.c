@@ -198,9 +198,7 @@ static aotc_status parse_value(const aotc_attr_spec *spec, attr_value *value, ao
     }
 }
 
-/* Training and placement hints, which older files spell bare or as INPUT_hint, and the choices of
- * algorithm that NVIDIA's builds of MXNet write. */
-static bool is_annotation(const char *key)
+bool aotc_attr_is_hint(const char *key)
 {
     static const char *const hints[] = {"ctx_group",       "lr_mult",      "wd_mult",
                                         "force_mirroring", "mirror_stage", "profiler_scope"};
@@ -208,9 +206,14 @@ static bool is_annotation(const char *key)
         if (aotc_ends_with(key, hints[i]))
             return true;
     }
-    return (aotc_starts_with(key, "__") && aotc_ends_with(key, "__")) ||
-           aotc_starts_with(key, "cublas_algo_") || aotc_starts_with(key, "cudnn_algo_") ||
-           aotc_starts_with(key, "cudnn_tensor_core");
+    return aotc_starts_with(key, "__") && aotc_ends_with(key, "__");
+}
+
+/* A hint, or one of the choices of algorithm that NVIDIA's builds of MXNet write. */
+static bool is_annotation(const char *key)
+{
+    return aotc_attr_is_hint(key) || aotc_starts_with(key, "cublas_algo_") ||
+           aotc_starts_with(key, "cudnn_algo_") || aotc_starts_with(key, "cudnn_tensor_core");
 }
 
 static size_t position_of(const aotc_attrs *attrs, const char *name)

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "frontend/attrs.h"
 #include "frontend/model_parts.h"
 #include "frontend/walk.h"
 #include "ir/custom.h"
@@ -72,9 +73,8 @@ static bool copy_attributes(const aotc_symbol_node *node, aotc_arena *arena, aot
 {
     for (size_t i = 0; i < node->attrs.count; i++) {
         aotc_custom_attribute attribute = {node->attrs.items[i].key, node->attrs.items[i].value};
-        bool hidden =
-            aotc_starts_with(attribute.name, "__") && aotc_ends_with(attribute.name, "__");
-        if (hidden || (is_custom_node(node) && strcmp(attribute.name, "op_type") == 0))
+        if (aotc_attr_is_hint(attribute.name) ||
+            (is_custom_node(node) && strcmp(attribute.name, "op_type") == 0))
             continue;
         if (!aotc_list_push(arena, &custom->attributes, attribute))
             return false;

@@ -38,7 +38,7 @@ typedef struct aotc_custom_node {
     uint32_t size; /* aotc's sizeof(aotc_custom_node) */
     uint32_t attribute_count, input_count, output_count;
     const char *name;
-    const aotc_custom_attribute *attributes; /* without op_type, and MXNet's __hidden__ ones */
+    const aotc_custom_attribute *attributes; /* without op_type, and hints such as lr_mult */
     const aotc_custom_tensor *inputs;
     aotc_custom_tensor *outputs;
     uint32_t on_device; /* tells `create` that forward_cuda is the one that will be called */

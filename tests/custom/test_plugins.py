@@ -94,7 +94,7 @@ def test_ignored_inputs_need_no_shape(folder):
 def test_names_and_attributes_arrive_as_written(folder):
     name, attrs = 'a"b\\ %s\n', {"z key": "(1,  2)", "é": "", "a": "%n*/"}
     graph = Graph()
-    custom(graph, "text", name, **attrs, __lr_mult__=2)
+    custom(graph, "text", name, **attrs, __lr_mult__=2, ctx_group="old")
     folder.save(graph)
     wanted = (name + "".join(key + value for key, value in attrs.items())).encode()
     folder.compile()
@@ -153,6 +153,30 @@ def test_a_plugin_is_a_file_in_the_working_folder_and_is_never_overwritten(folde
     assert_same(folder.interpret("--plugin", "./my ops.so", x=X), [2 * X])
 
 
+def build_plugin(folder, root, source):
+    heading = """
+        #include <fenv.h>
+        #include "aotc/custom.h"
+        aotc_status nothing(void *state, aotc_custom_call *call, aotc_diag *diag) { return 0; }
+        #define OPERATOR(...) const aotc_custom_operator *aotc_plugin_operator(size_t index) \\
+            { static aotc_custom_operator op = {sizeof op, __VA_ARGS__}; return &op; }
+    """
+    build = ["cc", "-shared", "-fPIC", "-I", root / "include", "-xc", "-", "-lm", "-o", "bad.so"]
+    subprocess.run(build, input=heading + source, text=True, cwd=folder.path, check=True)
+
+
+def test_loading_a_plugin_leaves_the_floating_point_mode(folder, root):
+    source = """
+        __attribute__((constructor)) static void spoil(void) { fesetround(FE_UPWARD); }
+        const aotc_custom_operator *aotc_plugin_operator(size_t index) { return NULL; }
+    """
+    build_plugin(folder, root, source)
+    graph = Graph()
+    graph.op("_div_scalar", "sevenths", "x", scalar=7)
+    folder.save(graph)
+    assert_same(folder.interpret("--plugin", "bad.so", x=X), [X / np.float32(7)])
+
+
 @pytest.mark.parametrize(
     ("source", "words"),
     [
@@ -164,14 +188,7 @@ def test_a_plugin_is_a_file_in_the_working_folder_and_is_never_overwritten(folde
     ],
 )
 def test_a_bad_plugin_is_explained(folder, root, source, words):
-    heading = """
-        #include "aotc/custom.h"
-        aotc_status nothing(void *state, aotc_custom_call *call, aotc_diag *diag) { return 0; }
-        #define OPERATOR(...) const aotc_custom_operator *aotc_plugin_operator(size_t index) \\
-            { static aotc_custom_operator op = {sizeof op, __VA_ARGS__}; return &op; }
-    """
     if source:
-        build = ["cc", "-shared", "-fPIC", "-I", root / "include", "-xc", "-", "-o", "bad.so"]
-        subprocess.run(build, input=heading + source, text=True, cwd=folder.path, check=True)
+        build_plugin(folder, root, source)
     folder.save(single("scale", "x", factor=2))
     assert_says(folder.refusal("--plugin", "bad.so", x=X), "plugin 'bad.so'", words)
