@@ -53,6 +53,7 @@ adopt() {
 from_conda() {
     find_conda >/dev/null || die "neither micromamba, mamba nor conda is installed"
     apt_install patchelf
+    need_python
     say "fetching $conda_package from conda-forge"
     conda_create "$work/env" "$conda_package"
     local needed private
@@ -63,6 +64,7 @@ from_conda() {
         patchelf --set-soname "$private" "$work/lib/$private"
         patchelf --replace-needed "$needed" "$private" "$work/lib/libdnnl.so.3"
     done
+    python3 "$root/scripts/demote_unique_symbols.py" "$work/lib/libstdc++-aotc.so.6"
     patchelf --set-rpath "\$ORIGIN" "$work/lib/libdnnl.so.3"
     adopt
 }

@@ -1,6 +1,7 @@
 """What the tour cannot show, because MXNet crashes, races or reads unset memory there."""
 
 import ctypes as c
+import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -22,8 +23,8 @@ from tests.frontend.mxnet_files import (
     ramp,
     sparse_record,
 )
-from tests.predict.library import MONITOR, Refusal, array_of, names_of, shape_list
-from tests.predict.tour import small_model
+from tests.predict.library import CPU, GPU, MONITOR, Refusal, array_of, names_of, shape_list
+from tests.predict.tour import ROOT, small_model
 
 DENSE = dense().text(), params_bytes(DENSE_WEIGHTS)
 SHAPES = {"data": DATA.shape}
@@ -148,22 +149,30 @@ def test_a_plugin_serves_until_it_changes(full, cached_only, build, tmp_path, mo
         cached_only.create(model, SHAPES)
 
 
-ON_GPU = """
+HOST = """
 import sys
-from tests.predict.library import GPU, Library
+from tests.predict.library import Library
 from tests.predict.test_calls import DATA, DENSE, SHAPES
-print(Library(sys.argv[1]).create(DENSE, SHAPES, GPU).run(data=DATA).tolist())
+print(Library(sys.argv[1]).create(DENSE, SHAPES, int(sys.argv[2])).run(data=DATA).tolist())
 """
 
 
-def test_device_type_two_runs_on_the_simulated_gpu(program, build, root, tmp_path):
+def check_in_new_process(build, device, flags, environment=os.environ):
+    command = [sys.executable, "-c", HOST, build / "libaotc_predict.so", str(device)]
+    environment = environment | {"AOTC_PREDICT_FLAGS": flags}
+    printed = subprocess.check_output(command, cwd=ROOT, env=environment, text=True)
+    assert printed == f"{DENSE_RESULT.tolist()}\n"
+
+
+def test_onednn_works_after_numpy_has_loaded_another_libstdcxx(build):
+    check_in_new_process(build, CPU, "--prefer-library")
+
+
+def test_device_type_two_runs_on_the_simulated_gpu(program, build, tmp_path):
     if not (libraries(program) / "libcuda.so.1").exists():
         pytest.skip("the simulated GPU needs the CUDA toolkit, cuDNN and g++")
     trace = tmp_path / "trace"
-    environment = simulated(program, trace=trace) | {"AOTC_PREDICT_FLAGS": "--arch sm_90"}
-    command = [sys.executable, "-c", ON_GPU, build / "libaotc_predict.so"]
-    printed = subprocess.check_output(command, cwd=root, env=environment, text=True)
-    assert printed == f"{DENSE_RESULT.tolist()}\n"
+    check_in_new_process(build, GPU, "--arch sm_90", simulated(program, trace=trace))
     assert trace.read_text()
 
 
