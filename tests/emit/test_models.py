@@ -63,7 +63,15 @@ def test_onednn_travels_beside_the_program(aotc, program, root, digits, tmp_path
     done = call(tmp_path / "link", digits / "seven.npy", env={"LD_DEBUG": "files"}, cwd="/")
     assert_is_the_seven(done.stdout, digits)
     assert f"calling init: {moved}/aotc-onednn/libdnnl.so.3" in done.stderr
+
+    # Only a library that has loaded, here with no run path to its neighbour, can be found wanting.
     shutil.rmtree(moved / "aotc-onednn")
+    (moved / "aotc-onednn").mkdir()
+    link = ["cc", "-shared", "-Wl,--no-as-needed", "-L.", "-xc", os.devnull]
+    call(*link, "-Wl,-soname,libneighbour.so", "-olibneighbour.so", cwd=moved / "aotc-onednn")
+    call(*link, "-lneighbour", "-olibdnnl.so.3", cwd=moved / "aotc-onednn")
+    done = call(moved / "example", digits / "seven.npy", status=1)
+    assert "the library is not oneDNN" in done.stderr
 
 
 def test_the_whole_cpu_runtime_is_small(aotc, program, tmp_path):
