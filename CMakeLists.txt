@@ -72,17 +72,21 @@ if(AOTC_COMPILER)
     add_executable(aotc::aotc ALIAS aotc)
 endif()
 
-add_executable(classify_digit examples/classify_digit.c)
-target_link_libraries(classify_digit PRIVATE aotc_runtime)
-
-add_executable(fma_peak EXCLUDE_FROM_ALL bench/fma_peak.c)
-target_compile_options(fma_peak PRIVATE -O2 -march=native -ffp-contract=fast)
-
 # Each further product, such as a binding or an example, has a file of its own.
 file(GLOB parts CONFIGURE_DEPENDS cmake/parts/*.cmake)
 if(NOT AOTC_COMPILER)
     list(FILTER parts INCLUDE REGEX "/runtime-[^/]*$")
     set(AOTC_TESTS OFF)
+endif()
+if(PROJECT_IS_TOP_LEVEL OR AOTC_TESTS)
+    add_executable(classify_digit examples/classify_digit.c)
+    target_link_libraries(classify_digit PRIVATE aotc_runtime)
+
+    add_executable(fma_peak EXCLUDE_FROM_ALL bench/fma_peak.c)
+    target_compile_options(fma_peak PRIVATE -O2 -march=native -ffp-contract=fast)
+else()
+    # Another project gets the command and the libraries, whose targets all start with "aotc".
+    list(FILTER parts INCLUDE REGEX "/(api|emit|runtime-predict)\\.cmake$")
 endif()
 foreach(part IN LISTS parts)
     include("${part}")
