@@ -1,0 +1,141 @@
+package aotc;
+
+import java.lang.ref.Reference;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+
+/**
+ * The memory and threads that run a plan. Calls on one instance take turns, so give each thread its
+ * own to run in parallel.
+ */
+public final class Instance implements AutoCloseable {
+    /** What {@link Plan#newInstance(Options)} is to make. */
+    public static final class Options {
+        private final List<Path> plugins = new ArrayList<>();
+        private int threads;
+        private int device;
+
+        /** The threads that share a run, the caller's included. 0 is one for each processor. */
+        public Options threads(int count) {
+            threads = notNegative(count, "the number of threads");
+            return this;
+        }
+
+        /** Which GPU runs a CUDA plan. */
+        public Options device(int index) {
+            device = notNegative(index, "the device");
+            return this;
+        }
+
+        /** Adds a shared library of custom operators. */
+        public Options plugin(Path library) {
+            plugins.add(library);
+            return this;
+        }
+
+        private static int notNegative(int value, String what) {
+            if (value < 0) {
+                throw new IllegalArgumentException(what + " is " + value);
+            }
+            return value;
+        }
+    }
+
+    private final Object turn = new Object();
+    private final int inputCount;
+    private final int outputCount;
+    private final Handle handle;
+
+    Instance(Plan plan, Options options) {
+        inputCount = plan.inputs().size();
+        outputCount = plan.outputs().size();
+        long address = plan.handle.call(planAddress -> create(planAddress, options));
+        handle = new Handle("instance", address, Native::destroyInstance);
+    }
+
+    /** Runs the plan on inputs in the order of {@link Plan#inputs()}, and returns new outputs. */
+    public List<Tensor> run(Tensor... inputs) {
+        return run(List.of(inputs), new Tensor[outputCount]);
+    }
+
+    /** The same into tensors of yours, which have the outputs' types and shapes. */
+    public void run(List<Tensor> inputs, List<Tensor> outputs) {
+        run(List.copyOf(inputs), List.copyOf(outputs).toArray(new Tensor[0]));
+    }
+
+    /** Has later runs recorded by this profiler, or by none if it is null. */
+    public void setProfiler(Profiler profiler) {
+        synchronized (turn) {
+            handle.use(instance -> {
+                if (profiler == null) {
+                    Native.setProfiler(instance, 0);
+                } else {
+                    profiler.handle.use(address -> Native.setProfiler(instance, address));
+                }
+            });
+        }
+    }
+
+    @Override
+    public void close() {
+        handle.close();
+    }
+
+    private static long create(long plan, Options options) {
+        long registry = Native.createRegistry();
+        try {
+            for (Path plugin : options.plugins) {
+                Native.loadPlugin(registry, Native.path(plugin));
+            }
+            return Native.createInstance(plan, registry, options.threads, options.device);
+        } finally {
+            Native.destroyRegistry(registry);
+        }
+    }
+
+    private List<Tensor> run(List<Tensor> inputs, Tensor[] outputs) {
+        checkCount("inputs", inputCount, inputs.size());
+        checkCount("outputs", outputCount, outputs.length);
+        synchronized (turn) {
+            try {
+                handle.use(instance -> {
+                    for (int i = 0; i < inputCount; i++) {
+                        Tensor input = inputs.get(i);
+                        Native.setInput(instance, i, input.type.ordinal(), input.shape, input.data);
+                    }
+                    for (int i = 0; i < outputCount; i++) {
+                        Signature wanted = new Signature(Native.instanceOutput(instance, i));
+                        outputs[i] = outputFor(wanted, outputs[i]);
+                        Native.setOutput(instance, i, outputs[i].data);
+                    }
+                    Native.run(instance);
+                });
+            } finally {
+                Reference.reachabilityFence(inputs); // a collected buffer frees its memory
+            }
+        }
+        return List.of(outputs);
+    }
+
+    private static Tensor outputFor(Signature wanted, Tensor given) {
+        if (given == null) {
+            return Tensor.zeros(wanted.type(), wanted.shape());
+        }
+        if (given.type != wanted.type() || !Arrays.equals(given.shape, wanted.shape())) {
+            throw new IllegalArgumentException("output " + wanted + " was given " + given);
+        }
+        if (given.data.isReadOnly()) {
+            throw new IllegalArgumentException("output " + wanted + " is read-only");
+        }
+        return given;
+    }
+
+    private static void checkCount(String what, int needed, int given) {
+        if (needed != given) {
+            throw new IllegalArgumentException(
+                "the number of " + what + " is " + given + ", and the plan has " + needed);
+        }
+    }
+}

@@ -1,0 +1,67 @@
+"""Tensors' types, and turning a caller's values into arrays that the runtime can read."""
+
+import os
+from typing import Any, NamedTuple, Protocol, runtime_checkable
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from aotc._errors import Error
+
+Array = NDArray[Any]
+Path = str | os.PathLike[str]
+RawType = tuple[int, tuple[int, ...]]  # an aotc_dtype and a shape
+
+# In the order of aotc_dtype.
+DTYPES = tuple(map(np.dtype, ("f4", "f8", "f2", "u1", "i4", "i1", "i8", "?")))
+DTYPE_CODES = {dtype: code for code, dtype in enumerate(DTYPES)}
+
+
+class TensorType(NamedTuple):
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+
+
+class Signature(NamedTuple):
+    """An input or an output of a plan."""
+
+    name: str
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+
+
+@runtime_checkable
+class Sparse(Protocol):
+    """Any of SciPy's sparse arrays and matrices."""
+
+    def tocsr(self) -> Any: ...
+
+
+def tensor_type(raw: RawType) -> TensorType:
+    return TensorType(raw[1], DTYPES[raw[0]])
+
+
+def signature(raw: tuple[str, RawType]) -> Signature:
+    return Signature(raw[0], *tensor_type(raw[1]))
+
+
+def conform(values: ArrayLike, dtype: np.dtype[Any], what: str) -> Array:
+    """A dense, aligned array of `dtype`, which is `values` itself if that is one.
+
+    Floats are rounded to another float type. Any other conversion must change no value.
+    """
+    array = np.asarray(values)
+    if array.dtype == dtype:
+        flags = array.flags
+        return array if flags.c_contiguous and flags.aligned else array.copy(order="C")
+    if array.dtype.kind not in "biuf":
+        raise Error(f"{what} must hold real numbers, not {array.dtype}")
+    with np.errstate(invalid="ignore", over="ignore"):
+        converted = array.astype(dtype, order="C")
+        if array.dtype.kind == dtype.kind == "f":
+            return converted
+        # Comparing rounds large integers, and converting back wraps, so it takes both.
+        changed = (converted != array) | (converted.astype(array.dtype) != array)
+    if changed.any():
+        raise Error(f"{what} is {dtype}, which cannot hold {array[changed].flat[0]}")
+    return converted

@@ -1,0 +1,82 @@
+"""Matches a caller's values to a plan's inputs."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from aotc._arrays import Array, Signature, Sparse, conform
+from aotc._errors import Error
+
+Input = ArrayLike | Sparse
+
+# A csr input is three inputs of the plan, each named NAME/PART.
+_CSR_PARTS = ("data", "indices", "indptr")
+
+
+def _csr_name(name: str, names: Sequence[str]) -> str | None:
+    whole, _, part = name.rpartition("/")
+    is_part = part in _CSR_PARTS and all(f"{whole}/{other}" in names for other in _CSR_PARTS)
+    return whole if is_part else None
+
+
+class Inputs:
+    def __init__(self, shape_sets: Sequence[Sequence[Signature]]) -> None:
+        self._shape_sets = [{port.name: port for port in ports} for ports in shape_sets]
+        self._ports = [(port.name, port.dtype, f"input {port.name!r}") for port in shape_sets[0]]
+        self._port_names = self._shape_sets[0].keys()
+        wholes = {name: _csr_name(name, list(self._port_names)) for name in self._port_names}
+        self._csr_names = set(wholes.values()) - {None}
+        self.names = tuple(dict.fromkeys(whole or name for name, whole in wholes.items()))
+
+    def by_name(self, positional: Sequence[Input], named: dict[str, Input]) -> dict[str, Input]:
+        if len(positional) > len(self.names):
+            raise Error(f"{len(positional)} inputs are too many: {self._listed()}")
+        for name, values in zip(self.names, positional, strict=False):
+            if name in named:
+                raise Error(f"input {name!r} is given twice")
+            named[name] = values
+        return named
+
+    def arrays(self, given: Mapping[str, Any]) -> list[Array]:
+        """In the plan's order."""
+        if given.keys() != self._port_names:
+            given = self._expand(given)
+        return [conform(given[name], dtype, what) for name, dtype, what in self._ports]
+
+    def _listed(self) -> str:
+        return f"the plan takes {', '.join(map(repr, self.names)) or 'none'}"
+
+    def _expand(self, given: Mapping[str, Input]) -> dict[str, Input]:
+        expanded: dict[str, Input] = {}
+        for name, values in given.items():
+            if name in self._csr_names:
+                expanded |= self._split_csr(name, values)
+            elif name in self._port_names:
+                expanded[name] = values
+            else:
+                raise Error(f"there is no input {name!r}: {self._listed()}")
+        for name in self._port_names:
+            if name not in expanded:
+                raise Error(f"input {name!r} is missing: {self._listed()}")
+        return expanded
+
+    def _split_csr(self, name: str, values: Input) -> dict[str, Input]:
+        if not isinstance(values, Sparse):
+            raise Error(f"input {name!r} must be a SciPy sparse array, not {type(values).__name__}")
+        matrix = values.tocsr()
+        data, indices, indptr = (f"{name}/{part}" for part in _CSR_PARTS)
+        fitting = (
+            ports for ports in self._shape_sets if ports[indptr].shape == matrix.indptr.shape
+        )
+        (room,) = next(fitting, self._shape_sets[0])[data].shape
+        count = int(matrix.indptr[-1])
+        if count > room:
+            raise Error(f"input {name!r} stores {count} values, and the plan has room for {room}")
+        padding = (0, room - count)
+        return {
+            data: np.pad(matrix.data[:count], padding),
+            indices: np.pad(matrix.indices[:count], padding),
+            indptr: matrix.indptr,
+        }

@@ -1,0 +1,87 @@
+"""One thread's means of running a plan."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from aotc import _runtime
+from aotc._arrays import DTYPE_CODES, DTYPES, Array, Path
+from aotc._errors import Error
+from aotc._operators import Operators, Registry
+from aotc._profiler import Profiler
+
+Engine = Literal["serial", "streams"] | None
+
+_ENGINES = (None, "serial", "streams")  # as in aotc_engine
+
+
+@dataclass(frozen=True)
+class Options:
+    threads: int
+    engine: Engine
+    device: int
+    operators: Operators
+    plugins: Sequence[Path]
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.threads <= 256:
+            raise Error(f"threads must be from 0 to 256, not {self.threads}")
+        if not 0 <= self.device < 2**31:
+            raise Error(f"there is no device {self.device}")
+        if self.engine not in _ENGINES:
+            raise Error(f"the engine must be 'serial' or 'streams', not {self.engine!r}")
+
+
+def _check_output(name: str, array: Array, shape: tuple[int, ...], code: int) -> None:
+    if not isinstance(array, np.ndarray):
+        raise TypeError(f"output {name!r} needs a NumPy array, not {type(array).__name__}")
+    if array.shape != shape or array.dtype != DTYPES[code]:
+        raise Error(
+            f"output {name!r} is {DTYPES[code]} {shape}, and its array {array.dtype} {array.shape}"
+        )
+    if not array.flags.carray:
+        raise Error(f"output {name!r} needs an array that is writable, aligned and in C order")
+
+
+class Instance:
+    def __init__(self, plan: object, options: Options) -> None:
+        self._registry = Registry(options.operators, options.plugins)
+        self._profiler: Profiler | None = None
+        engine = _ENGINES.index(options.engine)
+        try:
+            self._handle = _runtime.create_instance(
+                plan, self._registry.handle, options.threads, engine, options.device
+            )
+        except Error as error:
+            self._registry.reraise(error)
+
+    def run(
+        self,
+        inputs: Sequence[Array],
+        output_names: Sequence[str],
+        out: Mapping[str, Array],
+        profiler: Profiler | None,
+    ) -> list[Array]:
+        handle = self._handle
+        if profiler is not self._profiler:
+            _runtime.set_profiler(handle, None if profiler is None else profiler._handle)
+            self._profiler = profiler
+        for index, array in enumerate(inputs):
+            _runtime.set_input(handle, index, DTYPE_CODES[array.dtype], array)
+        outputs = []
+        for index, name in enumerate(output_names):
+            code, shape = _runtime.output_type(handle, index)
+            if name in out:
+                array = out[name]
+                _check_output(name, array, shape, code)
+            else:
+                array = np.empty(shape, DTYPES[code])
+            _runtime.set_output(handle, index, array)
+            outputs.append(array)
+        try:
+            _runtime.run(handle)
+        except Error as error:
+            self._registry.reraise(error)
+        return outputs

@@ -1,0 +1,197 @@
+"""Loaded plans."""
+
+import mmap
+import os
+import pickle
+import secrets
+import stat
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
+from typing import Any, NamedTuple, Self
+
+from aotc import _runtime
+from aotc._arrays import Array, Path, Signature, signature
+from aotc._errors import Error
+from aotc._inputs import Input, Inputs
+from aotc._instance import Engine, Instance, Options
+from aotc._operators import Operators
+from aotc._profiler import Profiler
+from aotc._tables import Table
+
+
+class ShapeSet(NamedTuple):
+    inputs: tuple[Signature, ...]
+    outputs: tuple[Signature, ...]
+
+
+class _Loaded:
+    """What closing a plan lets go of. Calls in progress hold it until they return."""
+
+    def __init__(self, contents: memoryview) -> None:
+        self.contents = contents
+        self.handle = _runtime.load_plan(contents)
+        self.idle: list[Instance] = []
+        tables = (
+            Table(handle, signature(raw), capacity)
+            for handle, raw, capacity in _runtime.tables(self.handle)
+        )
+        self.tables = MappingProxyType({table.name: table for table in tables})
+
+
+class Plan:
+    """A compiled model, from load() or compile(). Any number of threads may call it at once.
+
+    inputs, outputs: those of the first of `shape_sets`.
+    takes_any_batch: whether a batch of any size will do, and not only those of the shape sets.
+    profiler:        what records the runs, if anything. It may be changed at any time.
+    """
+
+    def __init__(self, contents: memoryview, options: Options) -> None:
+        loaded = _Loaded(contents)
+        self._loaded: _Loaded | None = loaded
+        self._options = options
+        self.shape_sets = tuple(
+            ShapeSet(tuple(map(signature, inputs)), tuple(map(signature, outputs)))
+            for inputs, outputs in _runtime.shape_sets(loaded.handle)
+        )
+        self.inputs, self.outputs = self.shape_sets[0]
+        self.takes_any_batch = _runtime.takes_any_batch(loaded.handle)
+        self.profiler: Profiler | None = None
+        self._inputs = Inputs([shape_set.inputs for shape_set in self.shape_sets])
+        self._output_names = tuple(output.name for output in self.outputs)
+
+    def __call__(self, /, *inputs: Input, **named_inputs: Input) -> tuple[Array, ...]:
+        """Runs the plan on inputs by position or by name, and returns its outputs in order."""
+        return tuple(self._run(self._inputs.by_name(inputs, named_inputs), {}))
+
+    def run(
+        self, inputs: Mapping[str, Input], out: Mapping[str, Array] | None = None
+    ) -> dict[str, Array]:
+        """Runs the plan, and returns its outputs by name. Those in `out` are written in place."""
+        for name in out or ():
+            if name not in self._output_names:
+                known = ", ".join(map(repr, self._output_names))
+                raise Error(f"there is no output {name!r}: the plan has {known}")
+        return dict(zip(self._output_names, self._run(inputs, out or {}), strict=True))
+
+    @property
+    def tables(self) -> Mapping[str, Table]:
+        """The weights that were compiled as mutable."""
+        return self._open().tables
+
+    def save(self, path: Path) -> None:
+        """Writes the plan as it was compiled. A file at `path` is replaced only by a whole one."""
+        contents = self._open().contents
+        if os.path.exists(path) and not os.path.isfile(path):
+            with open(path, "wb") as device:
+                device.write(contents)
+            return
+        target = os.path.realpath(path)
+        draft = os.path.join(os.path.dirname(target), f".aotc-{secrets.token_hex(8)}")
+        with open(draft, "xb") as file:
+            try:
+                file.write(contents)
+                file.flush()
+                os.fsync(file.fileno())
+                os.replace(draft, target)
+            except BaseException:
+                os.unlink(draft)
+                raise
+
+    def close(self) -> None:
+        """Frees the plan's memory and threads, once the calls in progress have returned."""
+        self._loaded = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        loaded = self._open()
+        for table in loaded.tables.values():
+            if table._pushed:
+                raise pickle.PicklingError(
+                    f"a copy of this plan would lack what was pushed to {table.name!r}; "
+                    "copy a plan before pushing, and push to each copy"
+                )
+        return from_bytes, (bytes(loaded.contents), self._options)
+
+    def __repr__(self) -> str:
+        inputs, outputs = (
+            ", ".join(f"{port.name}: {port.dtype}{list(port.shape)}" for port in ports)
+            for ports in self.shape_sets[0]
+        )
+        return f"<aotc.Plan ({inputs}) -> ({outputs})>"
+
+    def _open(self) -> _Loaded:
+        loaded = self._loaded
+        if loaded is None:
+            raise Error("the plan is closed")
+        return loaded
+
+    def _run(self, inputs: Mapping[str, Input], out: Mapping[str, Array]) -> list[Array]:
+        arrays = self._inputs.arrays(inputs)
+        loaded = self._open()
+        try:
+            instance = loaded.idle.pop()  # atomic, so there is no lock for fork() to inherit
+        except IndexError:
+            instance = None
+        instance = instance or Instance(loaded.handle, self._options)
+        try:
+            return instance.run(arrays, self._output_names, out, self.profiler)
+        finally:
+            loaded.idle.append(instance)
+
+
+def _aligned(contents: bytes) -> memoryview:
+    pages = mmap.mmap(-1, len(contents) + 1, flags=mmap.MAP_PRIVATE)  # no mapping is empty
+    pages.write(contents)
+    return memoryview(pages)[:-1]
+
+
+def from_bytes(contents: bytes, options: Options) -> Plan:
+    return Plan(_aligned(contents), options)
+
+
+def options_for(
+    threads: int, engine: Engine, device: int, operators: Operators | None, plugins: Sequence[Path]
+) -> Options:
+    """Holds on to nothing that the caller, or a change of folder, could alter."""
+    if isinstance(plugins, str):
+        raise TypeError("plugins must be a sequence of paths, not one path")
+    paths = tuple(map(os.path.abspath, plugins))
+    return Options(threads, engine, device, dict(operators or {}), paths)
+
+
+def _map_file(path: Path) -> memoryview:
+    with open(path, "rb") as file:
+        status = os.fstat(file.fileno())
+        if not stat.S_ISREG(status.st_mode) or status.st_size == 0:
+            return _aligned(file.read())
+        return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+
+
+def load(
+    path: Path,
+    *,
+    threads: int = 0,
+    engine: Engine = None,
+    device: int = 0,
+    operators: Operators | None = None,
+    plugins: Sequence[Path] = (),
+) -> Plan:
+    """Maps a plan file. A plan holds machine code: trust it as you would a shared library.
+
+    threads:   how many share each call, the caller's included. 0 is one for each processor.
+    engine:    one step at a time, or the plan's streams side by side. The results are the same.
+    device:    which GPU runs a CUDA plan.
+    operators: a function or an Operator for each custom operator, by its name.
+    plugins:   shared libraries of custom operators.
+    """
+    options = options_for(threads, engine, device, operators, plugins)
+    try:
+        return Plan(_map_file(path), options)
+    except Error as error:
+        raise Error(f"{os.fspath(path)}: {error}", error.status) from None

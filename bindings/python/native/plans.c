@@ -1,0 +1,148 @@
+/* Plans and instances. */
+#include "glue.h"
+
+#include "aotc/custom.h"
+#include "aotc/runtime.h"
+
+AOTC_PY_CONVERTER(plan)
+AOTC_PY_CONVERTER(instance)
+AOTC_PY_CONVERTER(registry)
+
+static void release_plan(void *plan)
+{
+    aotc_plan_release(plan);
+}
+
+static void destroy_instance(void *instance)
+{
+    aotc_instance_destroy(instance);
+}
+
+/* The memoryview keeps its bytes where they are for as long as the plan holds it. */
+AOTC_PY_FUNCTION(load_plan)
+{
+    Py_buffer bytes;
+    if (!PyArg_ParseTuple(args, "y*", &bytes))
+        return NULL;
+    aotc_plan *plan;
+    aotc_diag diag;
+    aotc_status status;
+    AOTC_PY_UNLOCKED(status = aotc_plan_load_memory(bytes.buf, (size_t)bytes.len, &plan, &diag));
+    PyObject *capsule = status == AOTC_OK ? aotc_py_wrap(plan, "plan", release_plan, bytes.obj)
+                                          : aotc_py_raise(status, &diag);
+    PyBuffer_Release(&bytes);
+    return capsule;
+}
+
+static PyObject *list_ports(const aotc_plan *plan, size_t set,
+                            const aotc_signature *find(const aotc_plan *, size_t, size_t))
+{
+    PyObject *ports = PyList_New(0);
+    for (size_t i = 0; ports && find(plan, set, i); i++)
+        aotc_py_append(&ports, aotc_py_signature(find(plan, set, i)));
+    return ports;
+}
+
+AOTC_PY_FUNCTION(shape_sets)
+{
+    aotc_plan *plan;
+    if (!PyArg_ParseTuple(args, "O&", as_plan, &plan))
+        return NULL;
+    PyObject *sets = PyList_New(0);
+    for (size_t set = 0; sets && set < aotc_plan_shape_set_count(plan); set++) {
+        PyObject *inputs = list_ports(plan, set, aotc_plan_set_input);
+        PyObject *outputs = inputs ? list_ports(plan, set, aotc_plan_set_output) : NULL;
+        aotc_py_append(&sets, Py_BuildValue("NN", inputs, outputs));
+    }
+    return sets;
+}
+
+AOTC_PY_FUNCTION(takes_any_batch)
+{
+    aotc_plan *plan;
+    if (!PyArg_ParseTuple(args, "O&", as_plan, &plan))
+        return NULL;
+    return PyBool_FromLong(aotc_plan_takes_any_batch(plan));
+}
+
+AOTC_PY_FUNCTION(create_instance)
+{
+    aotc_plan *plan;
+    aotc_registry *registry;
+    aotc_instance_options options = {.size = sizeof options};
+    if (!PyArg_ParseTuple(args, "O&O&III", as_plan, &plan, as_registry, &registry, &options.threads,
+                          &options.engine, &options.device))
+        return NULL;
+    options.registry = registry;
+    aotc_instance *instance;
+    aotc_diag diag;
+    aotc_status status;
+    AOTC_PY_UNLOCKED(status = aotc_instance_create(plan, &options, &instance, &diag));
+    if (status != AOTC_OK)
+        return aotc_py_raise(status, &diag);
+    return aotc_py_wrap(instance, "instance", destroy_instance, PyTuple_GetItem(args, 0));
+}
+
+/* Here and for outputs, the caller holds the array until the run is over. */
+AOTC_PY_FUNCTION(set_input)
+{
+    aotc_instance *instance;
+    Py_ssize_t index;
+    int dtype;
+    PyObject *array;
+    Py_buffer view;
+    if (!PyArg_ParseTuple(args, "O&niO", as_instance, &instance, &index, &dtype, &array) ||
+        PyObject_GetBuffer(array, &view, PyBUF_C_CONTIGUOUS) < 0)
+        return NULL;
+    aotc_diag diag;
+    aotc_status status = aotc_instance_set_input(instance, (size_t)index, (aotc_dtype)dtype,
+                                                 (size_t)view.ndim, view.shape, view.buf, &diag);
+    PyBuffer_Release(&view);
+    return aotc_py_result(status, &diag);
+}
+
+AOTC_PY_FUNCTION(output_type)
+{
+    aotc_instance *instance;
+    Py_ssize_t index;
+    if (!PyArg_ParseTuple(args, "O&n", as_instance, &instance, &index))
+        return NULL;
+    const aotc_signature *output;
+    aotc_diag diag;
+    aotc_status status = aotc_instance_output(instance, (size_t)index, &output, &diag);
+    if (status != AOTC_OK)
+        return aotc_py_raise(status, &diag);
+    return aotc_py_type(aotc_signature_dtype(output), aotc_signature_rank(output),
+                        aotc_signature_shape(output));
+}
+
+AOTC_PY_FUNCTION(set_output)
+{
+    aotc_instance *instance;
+    Py_ssize_t index;
+    Py_buffer view;
+    if (!PyArg_ParseTuple(args, "O&nw*", as_instance, &instance, &index, &view))
+        return NULL;
+    aotc_diag diag;
+    aotc_status status =
+        aotc_instance_set_output(instance, (size_t)index, view.buf, (size_t)view.len, &diag);
+    PyBuffer_Release(&view);
+    return aotc_py_result(status, &diag);
+}
+
+AOTC_PY_FUNCTION(run)
+{
+    aotc_instance *instance;
+    if (!PyArg_ParseTuple(args, "O&", as_instance, &instance))
+        return NULL;
+    aotc_diag diag;
+    aotc_status status;
+    AOTC_PY_UNLOCKED(status = aotc_instance_run(instance, &diag));
+    return aotc_py_result(status, &diag);
+}
+
+const PyMethodDef aotc_py_plan_functions[] = {
+    {AOTC_PY_ROW(load_plan)},       {AOTC_PY_ROW(shape_sets)}, {AOTC_PY_ROW(takes_any_batch)},
+    {AOTC_PY_ROW(create_instance)}, {AOTC_PY_ROW(set_input)},  {AOTC_PY_ROW(output_type)},
+    {AOTC_PY_ROW(set_output)},      {AOTC_PY_ROW(run)},        {NULL},
+};

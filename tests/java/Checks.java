@@ -1,0 +1,296 @@
+import aotc.AotcException;
+import aotc.DataType;
+import aotc.Instance;
+import aotc.Plan;
+import aotc.Profiler;
+import aotc.Tensor;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+
+/** Runs the checks that are named, in the folder that test_java.py has filled. */
+public final class Checks {
+    private static final Path DIGITS = Path.of("digits.plan");
+    private static final Instance.Options TWO_THREADS = new Instance.Options().threads(2);
+
+    public static void main(String[] names) throws Exception {
+        Thread.setDefaultUncaughtExceptionHandler((thread, failure) -> {
+            failure.printStackTrace();
+            Runtime.getRuntime().halt(1);
+        });
+        for (String name : names) {
+            Checks.class.getDeclaredMethod(name).invoke(null);
+        }
+    }
+
+    static void check(boolean holds, Object otherwise) {
+        if (!holds) {
+            throw new AssertionError(otherwise);
+        }
+    }
+
+    static <T extends Exception> T refused(Class<T> type, String words, Runnable call) {
+        try {
+            call.run();
+        } catch (RuntimeException failure) {
+            check(type.isInstance(failure) && failure.getMessage().contains(words), failure);
+            return type.cast(failure);
+        }
+        throw new AssertionError("nothing was refused with: " + words);
+    }
+
+    static Tensor read(String file, long... shape) throws Exception {
+        Tensor tensor = Tensor.zeros(DataType.FLOAT32, shape);
+        tensor.buffer().put(Files.readAllBytes(Path.of(file)), 0, tensor.buffer().capacity());
+        return tensor;
+    }
+
+    static Tensor samples(int rows) throws Exception {
+        return read("samples.bin", rows, 1, 8, 8);
+    }
+
+    static void checkScores(Tensor scores, int rows) throws Exception {
+        check(Arrays.equals(scores.shape(), new long[] {rows, 10}), scores);
+        float[] found = scores.toFloatArray();
+        float[] wanted = read("expected.bin", rows, 10).toFloatArray();
+        for (int i = 0; i < wanted.length; i++) {
+            check(Math.abs(found[i] - wanted[i]) <= 1e-4 * wanted[i], found[i] + " at " + i);
+        }
+    }
+
+    static void givesMxnetsResults() throws Exception {
+        try (Plan plan = Plan.load(DIGITS); Instance instance = plan.newInstance()) {
+            check(plan.shapeSetCount() == 2 && plan.takesAnyBatch(), plan.shapeSetCount());
+            String ports = plan.inputs() + " " + plan.outputs(1);
+            check(ports.equals("[data: FLOAT32[1, 1, 8, 8]] [softmax_output: FLOAT32[4, 10]]"), ports);
+            for (int rows : new int[] {1, 4, 10, 3}) {
+                Tensor input = Tensor.of(samples(rows).toFloatArray(), rows, 1, 8, 8);
+                checkScores(instance.run(input).get(0), rows);
+            }
+            ByteBuffer mine = ByteBuffer.allocateDirect(8 + 400).position(8);
+            Tensor scores = Tensor.wrap(DataType.FLOAT32, mine, 10, 10);
+            instance.run(List.of(samples(10)), List.of(scores));
+            checkScores(scores, 10);
+            check(mine.getLong(0) == 0 && mine.equals(scores.buffer()), "not written in place");
+        }
+    }
+
+    static void passesEveryTypeAndUsesPlugins() {
+        Instance.Options options = new Instance.Options().plugin(Path.of("plugin.so"));
+        try (Plan plan = Plan.load(Path.of("types.plan"));
+             Instance instance = plan.newInstance(options)) {
+            check(plan.inputs().get(0).name().equals("\uD83D\uDE00"), plan.inputs());
+            List<Tensor> out = instance.run(
+                Tensor.of(new float[] {1, 2}, 2), Tensor.of(new double[] {0.1, 2}, 2),
+                Tensor.of(new int[] {1, 2}, 2), Tensor.of(new long[] {1L << 60, 2}, 2),
+                Tensor.ofUnsigned(new byte[] {(byte) 200, 2}, 2));
+            check(Arrays.equals(out.get(0).toFloatArray(), new float[] {3, 6}), "float");
+            check(Arrays.equals(out.get(1).toDoubleArray(), new double[] {2, 0.1}), "double");
+            check(Arrays.equals(out.get(2).toIntArray(), new int[] {2, 1}), "int");
+            check(Arrays.equals(out.get(3).toLongArray(), new long[] {2, 1L << 60}), "long");
+            check(out.get(4).buffer().get(1) == (byte) 200, "byte");
+            refused(AotcException.class, "scale", plan::newInstance);
+            options.plugin(Path.of("absent.so"));
+            refused(AotcException.class, "absent.so", () -> plan.newInstance(options));
+        }
+    }
+
+    static void refusesWhatDoesNotFit() throws Exception {
+        Class<IllegalArgumentException> wrong = IllegalArgumentException.class;
+        AotcException absent = refused(AotcException.class, "no.plan", () -> Plan.load(Path.of("no.plan")));
+        check(absent.status() == AotcException.Status.IO, absent.status());
+        refused(wrong, "needs 6 values, not 5", () -> Tensor.of(new float[5], 2, 3));
+        refused(wrong, "negative", () -> Tensor.zeros(DataType.INT8, -1, -1));
+        refused(wrong, "2 GiB", () -> Tensor.zeros(DataType.INT8, 1L << 32, 1L << 32));
+        refused(wrong, "not direct", () -> Tensor.wrap(DataType.INT8, ByteBuffer.allocate(1), 1));
+        refused(wrong, "bytes", () -> Tensor.wrap(DataType.INT32, ByteBuffer.allocateDirect(1), 1));
+        refused(IllegalStateException.class, "INT32", Tensor.zeros(DataType.INT32)::toFloatArray);
+        try (Plan plan = Plan.load(DIGITS); Instance instance = plan.newInstance()) {
+            List<Tensor> input = List.of(samples(1));
+            Tensor flat = Tensor.zeros(DataType.FLOAT32, 64);
+            ByteBuffer frozen = ByteBuffer.allocateDirect(40).asReadOnlyBuffer();
+            refused(IndexOutOfBoundsException.class, "2", () -> plan.inputs(2));
+            refused(wrong, "inputs is 0", instance::run);
+            refused(AotcException.class, "float32 (64)", () -> instance.run(flat));
+            refused(wrong, "FLOAT32[64]", () -> instance.run(input, List.of(flat)));
+            refused(wrong, "read-only",
+                () -> instance.run(input, List.of(Tensor.wrap(DataType.FLOAT32, frozen, 1, 10))));
+            checkScores(instance.run(samples(2)).get(0), 2);
+        }
+    }
+
+    static void refusesUseAfterClose() throws Exception {
+        Plan plan = Plan.load(DIGITS);
+        Instance instance = plan.newInstance();
+        Profiler profiler = new Profiler();
+        Tensor input = samples(1);
+        instance.setProfiler(profiler);
+        profiler.start();
+        for (int twice = 0; twice < 2; twice++) {
+            plan.close();
+            profiler.close();
+        }
+        checkScores(instance.run(input).get(0), 1);
+        refused(IllegalStateException.class, "plan is closed", plan::newInstance);
+        refused(IllegalStateException.class, "profiler is closed", profiler::stop);
+        refused(IllegalStateException.class, "profiler is", () -> instance.setProfiler(profiler));
+        instance.close();
+        refused(IllegalStateException.class, "instance is closed", () -> instance.run(input));
+    }
+
+    static void closesDuringRuns() throws Exception {
+        ExecutorService pool = Executors.newFixedThreadPool(2);
+        Tensor input = samples(10);
+        for (int round = 0; round < 20; round++) {
+            Plan plan = Plan.load(DIGITS);
+            Instance instance = plan.newInstance(TWO_THREADS);
+            CountDownLatch running = new CountDownLatch(10);
+            Callable<String> serve = () -> {
+                try {
+                    for (;; running.countDown()) {
+                        checkScores(instance.run(input).get(0), 10);
+                    }
+                } catch (IllegalStateException closed) {
+                    return closed.getMessage();
+                } finally {
+                    while (running.getCount() > 0) {
+                        running.countDown();
+                    }
+                }
+            };
+            List<Future<String>> ends = List.of(pool.submit(serve), pool.submit(serve));
+            running.await();
+            plan.close();
+            instance.close();
+            for (Future<String> end : ends) {
+                check(end.get().equals("the instance is closed"), end.get());
+            }
+        }
+        pool.shutdown();
+        check(!isMapped(), "a closed plan is still mapped");
+    }
+
+    static void profiles() throws Exception {
+        try (Plan plan = Plan.load(DIGITS); Instance instance = plan.newInstance();
+             Profiler profiler = new Profiler()) {
+            instance.setProfiler(profiler);
+            refused(AotcException.class, "", profiler::stop);
+            refused(IllegalArgumentException.class, "NUL", () -> profiler.mark("a", "\0"));
+            profiler.start();
+            profiler.beginTask("serving", "\uD83D\uDE00");
+            instance.run(samples(1));
+            profiler.endTask("serving", "\uD83D\uDE00");
+            profiler.pause();
+            instance.run(samples(1));
+            profiler.start();
+            profiler.setCounter("serving", "queue", 1L << 40);
+            profiler.addToCounter("serving", "queue", -1);
+            profiler.mark("serving", "reloaded");
+            instance.setProfiler(null);
+            instance.run(samples(1));
+            profiler.stop();
+            profiler.dump(Path.of("trace.json"));
+            Files.writeString(Path.of("statistics.json"), profiler.statistics());
+            check(profiler.dropped() == 0 && profiler.tables().contains("softmax"), "tables");
+        }
+    }
+
+    static boolean isMapped() throws Exception {
+        return Files.readString(Path.of("/proc/self/maps")).contains(DIGITS.toString());
+    }
+
+    static void startDaemon(Callable<?> body) {
+        Thread thread = new Thread(() -> {
+            try {
+                body.call();
+            } catch (Exception failure) {
+                throw new AssertionError(failure);
+            }
+        });
+        thread.setDaemon(true);
+        thread.start();
+    }
+
+    static Profiler switchingProfiler() {
+        Profiler profiler = new Profiler(1 << 16);
+        startDaemon(() -> {
+            for (;; Thread.sleep(1)) {
+                profiler.start();
+                Thread.sleep(1);
+                profiler.pause();
+                profiler.start();
+                profiler.stop();
+            }
+        });
+        return profiler;
+    }
+
+    /** An instance that has run, with a plan and a recording profiler that nobody closes. */
+    static Instance used(Profiler switching) throws Exception {
+        Instance instance = Plan.load(DIGITS).newInstance(TWO_THREADS);
+        Profiler own = new Profiler(1 << 16);
+        own.start();
+        for (Profiler profiler : List.of(own, switching)) {
+            instance.setProfiler(profiler);
+            checkScores(instance.run(samples(5)).get(0), 5);
+        }
+        return instance;
+    }
+
+    static void theCleanerReleases() throws Exception {
+        Profiler switching = switchingProfiler();
+        Instance kept = used(switching);
+        for (int round = 0; round < 30; round++) {
+            used(switching);
+            if (round % 10 == 0) {
+                System.gc();
+            }
+            checkScores(kept.run(samples(10)).get(0), 10);
+        }
+        check(isMapped(), "a plan in use is not mapped");
+        kept.close();
+        for (int wait = 0; isMapped(); wait++) {
+            check(wait < 1000, "the Cleaner left a plan mapped");
+            System.gc();
+            Thread.sleep(100);
+        }
+    }
+
+    /** The JVM exits while daemons load and run, and the Cleaner and a shutdown hook release. */
+    static void exitsInTheThickOfIt() throws Exception {
+        Profiler switching = switchingProfiler();
+        List<Instance> forTheHook = List.of(used(switching), used(switching));
+        List<Instance> forTheCleaner = new ArrayList<>();
+        while (forTheCleaner.size() < 20) {
+            forTheCleaner.add(used(switching));
+        }
+        CountDownLatch busy = new CountDownLatch(2);
+        startDaemon(() -> {
+            for (;; busy.countDown()) {
+                used(switching).close();
+            }
+        });
+        Instance running = used(switching);
+        Tensor input = Tensor.zeros(DataType.FLOAT32, 1000, 1, 8, 8);
+        startDaemon(() -> {
+            for (;; busy.countDown()) {
+                running.run(input);
+            }
+        });
+        busy.await();
+        Runtime.getRuntime().addShutdownHook(new Thread(() -> {
+            forTheHook.forEach(Instance::close);
+            forTheCleaner.clear();
+            System.gc();
+        }));
+        System.exit(0);
+    }
+}
