@@ -7,6 +7,7 @@ import subprocess
 import numpy as np
 import pytest
 
+from tests.doc_commands import follow_page
 from tests.frontend.mxnet_files import Graph
 from tests.traces import read_lanes
 
@@ -86,6 +87,12 @@ def test_the_profiler(check, folder):
     assert [event["name"] for event in events if event["ph"] == "i"] == ["reloaded"]
     layers = json.loads((folder / "statistics.json").read_text())["layers"]
     assert min(row["count"] for row in layers) == 1
+
+
+def test_the_page(program, root, tmp_path):
+    (tmp_path / "build").symlink_to(program.parent)
+    (tmp_path / "models").symlink_to(root / "models")
+    follow_page(root / "docs/java.md", tmp_path, ["A program"])
 
 
 @pytest.mark.parametrize("attempt", range(int(os.environ.get("AOTC_JVM_EXITS", 3))))
