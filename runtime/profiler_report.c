@@ -33,46 +33,54 @@ static int character_bytes(const unsigned char *text)
                : 0;
 }
 
-/* JSON takes a stray byte as Latin-1. For people, such bytes and control characters are spelt out,
- * so that no name drives the terminal, and long names are cut. */
-static void write_text(FILE *out, const char *text, bool as_json)
+/* A stray byte is taken as Latin-1. Perfetto shows \u escapes as they stand, so they are few. */
+static void write_json_text(FILE *out, const char *text)
 {
-    const unsigned char *next = (const unsigned char *)text;
-    for (size_t count = 0; *next; count++) {
-        if (!as_json && count == LONGEST_ROW_NAME) {
-            fputs("...", out);
-            return;
-        }
+    for (const unsigned char *next = (const unsigned char *)text; *next;) {
         int bytes = character_bytes(next);
-        bool is_special = as_json ? *next == '"' || *next == '\\'
-                                  : *next == 0x7f || (*next == 0xc2 && next[1] < 0xa0);
-        if (bytes == 0 || *next < ' ' || is_special)
-            fprintf(out, as_json ? "\\u%04x" : "\\x%02x", *next++);
+        if (bytes == 0)
+            fprintf(out, "%c%c", 0xc0 | *next >> 6, *next & 0xbf);
+        else if (*next < ' ')
+            fprintf(out, "\\u%04x", *next);
+        else if (*next == '"' || *next == '\\')
+            fprintf(out, "\\%c", *next);
         else
-            while (bytes-- > 0)
-                putc_unlocked(*next++, out);
+            fwrite(next, 1, (size_t)bytes, out);
+        next += bytes ? bytes : 1;
     }
 }
 
 void aotc_write_row_name(FILE *out, const char *name)
 {
-    write_text(out, name, false);
+    const unsigned char *next = (const unsigned char *)name;
+    for (int count = 0; *next && count < LONGEST_ROW_NAME; count++) {
+        int bytes = character_bytes(next);
+        bool is_control = *next < ' ' || *next == 0x7f || (*next == 0xc2 && next[1] < 0xa0);
+        if (bytes == 0 || is_control) {
+            fprintf(out, "\\x%02x", *next++);
+        } else {
+            fwrite(next, 1, (size_t)bytes, out);
+            next += bytes;
+        }
+    }
+    fputs(*next ? "..." : "", out);
 }
 
 /* `domain` may be NULL. */
-static void write_name(FILE *out, const char *domain, const char *name, bool as_json)
+static void write_name(FILE *out, const char *domain, const char *name,
+                       void (*write_text)(FILE *, const char *))
 {
     if (domain) {
-        write_text(out, domain, as_json);
+        write_text(out, domain);
         fputs("::", out);
     }
-    write_text(out, name, as_json);
+    write_text(out, name);
 }
 
 static void write_member(FILE *out, const char *key, const char *domain, const char *text)
 {
     fprintf(out, "\"%s\":\"", key);
-    write_name(out, domain, text, true);
+    write_name(out, domain, text, write_json_text);
     fputc('"', out);
 }
 
@@ -259,7 +267,7 @@ static void write_row(FILE *out, const row *r, int64_t all_steps, bool as_json)
         write_fixed(out, 8, ratio(10, r->flops, tally->total), 1);
     }
     fputs("  ", out);
-    write_name(out, r->domain, r->name, false);
+    write_name(out, r->domain, r->name, aotc_write_row_name);
     fputc('\n', out);
 }
 

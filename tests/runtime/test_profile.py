@@ -9,18 +9,29 @@ import pytest
 from doc_commands import follow_page
 from traces import read_lanes, stream_lanes
 
-RUN = ["run", "model.plan", "--input", "x=x.npy"]
+RUN = ["run", "model.plan", "--input", "data=x.npy"]
+RUN_TOWERS = ["run", "model.plan", "--input", "x=x.npy"]
 BENCH = ["bench", "model.plan", "--seconds", 0.01]
 
 
-@pytest.mark.parametrize("engine", ["serial", "streams"])
-def test_run_traces_each_step_on_its_stream(aotc, towers, tmp_path, engine):
+@pytest.fixture
+def plan(aotc, digits, tmp_path):
+    aotc(digits / "model.json", "-o", "model.plan")
+    np.save(tmp_path / "x.npy", np.ones((1, 1, 8, 8), np.float32))
+
+
+def test_run_traces_each_step_on_its_stream(aotc, towers, tmp_path):
     aotc(*towers('a "name"\\ \x1b\N{SNOWMAN}'), "--streams", 3, "-o", "model.plan")
-    aotc(*RUN, "-o", "plain.npz")
+    aotc(*RUN_TOWERS, "-o", "plain.npz")
+    for engine in ["serial", "streams"]:
+        check_towers(aotc, tmp_path, engine)
+
+
+def check_towers(aotc, tmp_path, engine):
     flags = ["--threads", 3, "--engine", engine, "--profile", "trace.json"]
-    tables = aotc(*RUN, "-o", "out.npz", *flags).stdout
-    for plain, profiled in zip(*(np.load(tmp_path / f).values() for f in ["plain.npz", "out.npz"])):
-        assert plain.tobytes() == profiled.tobytes()
+    tables = aotc(*RUN_TOWERS, "-o", "out.npz", *flags).stdout
+    plain, profiled = (np.load(tmp_path / name) for name in ["plain.npz", "out.npz"])
+    assert all(plain[key].tobytes() == profiled[key].tobytes() for key in plain)
 
     lanes = stream_lanes(tmp_path / "trace.json")
     assert sorted(lanes) == [f"instance 0 stream {stream}" for stream in range(3)]
@@ -45,8 +56,7 @@ def test_run_traces_each_step_on_its_stream(aotc, towers, tmp_path, engine):
     assert re.search(r"^ +6 .*%.* Convolution \+ tanh$", tables, re.MULTILINE)
 
 
-def test_bench_has_tables_that_agree_with_its_trace(aotc, towers, tmp_path):
-    aotc(*towers(), "-o", "model.plan")
+def test_bench_has_tables_that_agree_with_its_trace(aotc, plan, tmp_path):
     figures = json.loads(aotc(*BENCH, "--json", "--profile", "trace.json").stdout)
     spans = [span for lane in stream_lanes(tmp_path / "trace.json").values() for span in lane]
     profile = figures["profile"]
@@ -64,17 +74,27 @@ def test_bench_has_tables_that_agree_with_its_trace(aotc, towers, tmp_path):
     assert "GFLOP/s  operator" in aotc(*BENCH, "--profile", "trace.json").stdout
 
 
+def test_steps_are_listed_in_order_and_add_up(aotc, plan):
+    _, by_step, by_work = aotc(*BENCH, "--steps").stdout.split("\n\n")
+    rows = [line.split() for line in by_step.splitlines()[1:]]
+    assert [int(row[0]) for row in rows] == list(range(len(rows)))
+    assert sum(float(row[2].rstrip("%")) for row in rows) == pytest.approx(
+        100, abs=0.05 * len(rows)
+    )
+    assert " conv2 + norm2 + relu2\n" in by_step
+    assert by_work.splitlines()[-1].split()[::4] == [str(len(rows)), "all"]
+
+
 def test_a_split_batch_shows_each_program_that_ran(aotc, digits, tmp_path):
     aotc(digits / "model.json", "--batch", "1,4", "-o", "model.plan")
     np.save(tmp_path / "x.npy", np.ones((9, 1, 8, 8), np.float32))
-    aotc("run", "model.plan", "--input", "data=x.npy", "-o", "out.npz", "--profile", "trace.json")
+    aotc(*RUN, "-o", "out.npz", "--profile", "trace.json")
     spans = [span for lane in stream_lanes(tmp_path / "trace.json").values() for span in lane]
     flops = sorted(s.arguments["flops"] for s in spans if s.name == "conv2 + norm2 + relu2")
     assert flops == [flops[0], 4 * flops[0], 4 * flops[0]]
 
 
-def test_a_trace_replaces_nothing_that_the_run_needs(aotc, towers, tmp_path):
-    aotc(*towers(), "-o", "model.plan")
+def test_a_trace_replaces_nothing_that_the_run_needs(aotc, plan, tmp_path):
     for path in ["./model.plan", "./x.npy"]:
         assert "would replace" in aotc(*RUN, "-o", "out.npz", "--profile", path, status=1).stderr
     assert "would replace" in aotc(*BENCH, "--profile", "model.plan", status=1).stderr
@@ -85,8 +105,7 @@ def test_a_trace_replaces_nothing_that_the_run_needs(aotc, towers, tmp_path):
 
 
 @pytest.mark.parametrize("command", [[*RUN, "-o", "out.npz"], [*BENCH, "--steps"]])
-def test_a_piped_trace_has_no_tables_in_it(aotc, towers, command):
-    aotc(*towers(), "-o", "model.plan")
+def test_a_piped_trace_has_no_tables_in_it(aotc, plan, command):
     done = aotc(*command, "--profile", "/dev/stdout")
     assert json.loads(done.stdout)["otherData"] == {"dropped": 0}
     assert "GFLOP/s  layer" in done.stderr
