@@ -159,7 +159,8 @@ static aotc_status lower_stored_values(aotc_lowering *l)
     node->sparse = aotc_arena_copy(walk->arena, first->sparse, 1, sizeof *node->sparse);
     if (!node->sparse)
         return aotc_out_of_memory(l->diag);
-    node->sparse->constant = NULL;
+    if (node->outputs.items[0] != *stored_values(first->sparse))
+        node->sparse->constant = NULL;
     node->sparse->has_dense_value = false;
     *stored_values(node->sparse) = node->outputs.items[0];
     aotc_tensor whole = aotc_tensor_of(l->graph, node->outputs.items[0]);

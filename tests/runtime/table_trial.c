@@ -1,10 +1,10 @@
 #include "tests/runtime/table_trial.h"
 
 #include <pthread.h>
-#include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "frontend/params.h"
 
@@ -225,7 +225,7 @@ static void wait_for_readers(reader *readers, int push)
 {
     for (int i = 0; i < READERS; i++) {
         while (atomic_load_explicit(&readers[i].newest_seen, memory_order_relaxed) < push)
-            sched_yield();
+            usleep(100);
     }
 }
 

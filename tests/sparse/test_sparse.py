@@ -220,3 +220,19 @@ def test_a_malformed_csr_input_fails_the_run(product, folder):
 def test_flags_that_do_not_fit(aotc, flags, status, words):
     flags = f"{SHAPES['operators']} {flags} -o model.plan".split()
     assert words in aotc(*model_of("operators"), *flags, status=status).stderr
+
+
+@pytest.mark.parametrize("is_sparse", [False, True])
+def test_a_loop_reads_a_mutable_table(aotc, folder, is_sparse):
+    body = Graph()
+    body.op("take", "row", body.var("inner_table"), body.var("id"))
+    graph = Graph()
+    places = {"in_data_locs": [1], "in_state_locs": [], "remain_locs": [0]}
+    graph.op("_foreach", "rows", "ids", "table", num_args=3, num_outputs=1, num_out_data=1, **places)
+    graph.nodes[-1]["subgraphs"] = [body.document()]
+    table = WEIGHT * np.float32([[0], [1], [0], [1]])
+    folder.save(graph, {"table": sparse_record((4, 2), table[1::2], [1, 3]) if is_sparse else table})
+    aotc("net-symbol.json", "--shape", "ids=3,1", "--mutable", "table", "-o", "model.plan")
+    ids = np.array([[3], [0], [1]])
+    aotc("run", "model.plan", *folder.feed({"ids": ids}))
+    np.testing.assert_array_equal(*folder.results().values(), table[ids])
