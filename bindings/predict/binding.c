@@ -145,8 +145,10 @@ static aotc_status make_instance(binder *b)
 {
     AOTC_TRY(list_inputs(b));
     AOTC_TRY(list_outputs(b));
-    AOTC_TRY(aotc_plans_hold(b->network, &b->recipe, &b->plan, b->diag));
-    const aotc_plan *plan = b->plan->plan;
+    aotc_held_plan *held = NULL;
+    AOTC_TRY(aotc_plans_hold(b->network, &b->recipe, &held, b->diag));
+    b->plan = held;
+    const aotc_plan *plan = held->plan;
     if (aotc_plan_output_count(plan) != b->outputs.count)
         return aotc_fail(b->diag, AOTC_ERR_INTERNAL, "the plan has %zu outputs, not %zu",
                          aotc_plan_output_count(plan), b->outputs.count);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/number.h"
 #include "frontend/words.h"
@@ -49,6 +50,16 @@ static aotc_status read_flags(aotc_arena *arena, aotc_predict_settings *settings
     return AOTC_OK;
 }
 
+/* Absolute, because a server may change its folder before it reshapes a handle. */
+static const char *folder_path(const char *start, const char *rest, aotc_arena *arena)
+{
+    char *current = start[0] == '/' ? NULL : getcwd(NULL, 0);
+    const char *path = current ? aotc_arena_format(arena, "%s/%s%s", current, start, rest)
+                               : aotc_arena_format(arena, "%s%s", start, rest);
+    free(current);
+    return path;
+}
+
 static aotc_status read_cache(aotc_arena *arena, aotc_predict_settings *settings, aotc_diag *diag)
 {
     const char *text = variable("AOTC_PREDICT_CACHE_MB");
@@ -69,7 +80,7 @@ static aotc_status read_cache(aotc_arena *arena, aotc_predict_settings *settings
         if (!start)
             continue;
         settings->names_cache_folder = i == 0;
-        settings->cache_folder = aotc_arena_format(arena, "%s%s", start, places[i].rest);
+        settings->cache_folder = folder_path(start, places[i].rest, arena);
         return settings->cache_folder ? AOTC_OK : aotc_out_of_memory(diag);
     }
     return AOTC_OK;

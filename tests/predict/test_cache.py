@@ -58,6 +58,15 @@ def test_a_plan_is_compiled_once(full, cached_only, cache):
     assert cache.stat().st_mode & 0o777 == 0o700
 
 
+def test_a_handle_keeps_its_folder_when_the_program_moves(full, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("AOTC_PREDICT_CACHE", "plans")
+    handle = full.create(DENSE, SHAPES)
+    monkeypatch.chdir("plans")
+    handle.reshape({"data": (1, 3)})
+    assert len(entries(tmp_path / "plans")) == 2
+
+
 def test_the_key_has_all_that_decides_a_plan(full, cached_only, monkeypatch):
     graph = Graph()
     graph.op("square", "last", graph.op("abs", "first", "data"))

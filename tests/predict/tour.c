@@ -52,7 +52,8 @@ static void must(int result, const char *call)
 /* The two libraries word their messages differently. */
 static void show_refusal(const char *what, int result)
 {
-    printf("%s: %d, %s\n", what, result, *MXGetLastError() ? "with a message" : "in silence");
+    MUST(!*MXGetLastError());
+    printf("%s: %d\n", what, result);
 }
 
 static file read_file(const char *name)
