@@ -37,8 +37,10 @@ demo: all
 	$(BUILD)/aotc models/digits/model.json -o $(BUILD)/digits.plan
 	$(BUILD)/classify_digit $(BUILD)/digits.plan models/digits/seven.pgm
 
-test: configure
+# This and lint configure after their set-up, so that CMake finds what that has installed.
+test:
 	scripts/setup.sh test
+	$(configure) -B $(BUILD)
 	cmake --build $(BUILD) --parallel $(JOBS)
 	$(ctest) --test-dir $(BUILD)
 
@@ -47,8 +49,9 @@ tsan: configure
 	cmake --build $(BUILD)-tsan --parallel $(JOBS) --target tests_runtime
 	$(ctest) --test-dir $(BUILD)-tsan --tests-regex '^runtime/.*\.c(pp)?$$'
 
-lint: configure
+lint:
 	scripts/setup.sh lint
+	$(configure) -B $(BUILD)
 	$(files) '*.[ch]' '*.cpp' | xargs clang-format-14 --dry-run -Werror
 	$(files) '*.c' '*.cpp' | xargs -n 8 -P $(JOBS) clang-tidy-14 -p $(BUILD) --quiet
 	'$(venv)/ruff' check

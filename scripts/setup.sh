@@ -4,7 +4,9 @@
 #   scripts/setup.sh PART...
 #
 #   build   compilers, CMake, LLVM, jansson, libarchive, cmocka and oneDNN (the default)
-#   test    pytest, NumPy, ruff and mypy, in .deps/venv; qemu-user and a compiler for AArch64
+#   python  those, and what builds the Python package
+#   java    those for a build, and a JDK
+#   test    all of those; pytest, NumPy, ruff and mypy, in .deps/venv; qemu-user and a compiler for AArch64
 #   lint    those, clang-format, clang-tidy and ShellCheck
 #   deb     those for the tests, and what builds a .deb and tries it in a new system
 #   mxnet   MXNet 1.9.1, the oracle for fixtures, in .deps/mxnet
@@ -43,7 +45,21 @@ setup_build() {
     "$root/scripts/setup-onednn.sh"
 }
 
+setup_python() {
+    setup_build
+    need_python
+    local headers='import os, sysconfig; os.stat(sysconfig.get_path("include") + "/Python.h")'
+    python3 -c "$headers" 2>/dev/null || apt_install python3-dev
+}
+
+setup_java() {
+    setup_build
+    have javac || apt_install default-jdk-headless
+}
+
 setup_test() {
+    setup_python
+    setup_java
     make_venv venv python3
     apt_install scala
     apt_install clang musl-tools
@@ -89,7 +105,7 @@ setup_ncnn() {
 
 for part in "${@:-build}"; do
     case $part in
-    build | test | lint | deb | mxnet | bench | ncnn) "setup_$part" ;;
-    *) die "usage: $0 [build|test|lint|deb|mxnet|bench|ncnn]..." ;;
+    build | python | java | test | lint | deb | mxnet | bench | ncnn) "setup_$part" ;;
+    *) die "usage: $0 [build|python|java|test|lint|deb|mxnet|bench|ncnn]..." ;;
     esac
 done
