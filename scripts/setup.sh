@@ -6,7 +6,8 @@
 #   build   compilers, CMake, LLVM, jansson, libarchive, cmocka and oneDNN (the default)
 #   python  those, and what builds the Python package
 #   java    those for a build, and a JDK
-#   test    all of those; pytest, NumPy, ruff and mypy, in .deps/venv; qemu-user and a compiler for AArch64
+#   test    all of those; pytest, NumPy, ruff and mypy, in .deps/venv;
+#           qemu-user and a compiler for AArch64
 #   lint    those, clang-format, clang-tidy and ShellCheck
 #   deb     those for the tests, and what builds a .deb and tries it in a new system
 #   mxnet   MXNet 1.9.1, the oracle for fixtures, in .deps/mxnet

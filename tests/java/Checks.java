@@ -70,7 +70,8 @@ public final class Checks {
         try (Plan plan = Plan.load(DIGITS); Instance instance = plan.newInstance()) {
             check(plan.shapeSetCount() == 2 && plan.takesAnyBatch(), plan.shapeSetCount());
             String ports = plan.inputs() + " " + plan.outputs(1);
-            check(ports.equals("[data: FLOAT32[1, 1, 8, 8]] [softmax_output: FLOAT32[4, 10]]"), ports);
+            String wanted = "[data: FLOAT32[1, 1, 8, 8]] [softmax_output: FLOAT32[4, 10]]";
+            check(ports.equals(wanted), ports);
             for (int rows : new int[] {1, 4, 10, 3}) {
                 Tensor input = Tensor.of(samples(rows).toFloatArray(), rows, 1, 8, 8);
                 checkScores(instance.run(input).get(0), rows);
@@ -105,7 +106,8 @@ public final class Checks {
 
     static void refusesWhatDoesNotFit() throws Exception {
         Class<IllegalArgumentException> wrong = IllegalArgumentException.class;
-        AotcException absent = refused(AotcException.class, "no.plan", () -> Plan.load(Path.of("no.plan")));
+        AotcException absent =
+            refused(AotcException.class, "no.plan", () -> Plan.load(Path.of("no.plan")));
         check(absent.status() == AotcException.Status.IO, absent.status());
         refused(wrong, "needs 6 values, not 5", () -> Tensor.of(new float[5], 2, 3));
         refused(wrong, "negative", () -> Tensor.zeros(DataType.INT8, -1, -1));

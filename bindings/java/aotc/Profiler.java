@@ -20,7 +20,8 @@ public final class Profiler implements AutoCloseable {
     }
 
     public Profiler(long memoryBytes) {
-        handle = new Handle("profiler", Native.createProfiler(memoryBytes), Native::releaseProfiler);
+        long address = Native.createProfiler(memoryBytes);
+        handle = new Handle("profiler", address, Native::releaseProfiler);
     }
 
     /** Begins a new recording, or goes on with one that was paused. */
