@@ -75,6 +75,8 @@ static void draw_box(picture *photo, rectangle box, colour ink, const char *labe
 {
     int zoom = 1 + (photo->width + photo->height) / 1000;
     int line = zoom + 1, margin = 2 * zoom;
+    /* Thickened outward, so that the frame hides little of the shape. */
+    box = (rectangle){box.x - zoom, box.y - zoom, box.width + 2 * zoom, box.height + 2 * zoom};
     picture_fill(photo, (rectangle){box.x, box.y, box.width, line}, ink);
     picture_fill(photo, (rectangle){box.x, box.y, line, box.height}, ink);
     picture_fill(photo, (rectangle){box.x, box.y + box.height - line, box.width, line}, ink);

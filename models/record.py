@@ -1,12 +1,17 @@
 """Writes expected.npy, MXNet's results for samples.npy, into each of the folders named.
 
-The training scripts end by running this. It is a process of its own because training may use oneDNN,
-whereas MXNet's plain CPU kernels are the reference, and MXNet chooses once, when it is imported.
+The training scripts end by running this. It is a process of its own because training may use
+oneDNN, whereas MXNet's plain CPU kernels are the reference, and MXNet chooses only once.
 """
 
 import os
 
-os.environ.update(MXNET_MKLDNN_ENABLED="0", MXNET_SUBGRAPH_BACKEND="NONE", OMP_NUM_THREADS="1")
+os.environ.update(
+    MXNET_MKLDNN_ENABLED="0",
+    MXNET_SUBGRAPH_BACKEND="NONE",
+    MXNET_STORAGE_FALLBACK_LOG_VERBOSE="0",
+    OMP_NUM_THREADS="1",
+)
 
 import sys
 from pathlib import Path
