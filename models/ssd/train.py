@@ -66,7 +66,8 @@ def scatter(random: np.random.Generator, background: Image.Image) -> list[Shape]
         x, y = (random.uniform(1.1 * radius, extent - 1.1 * radius) for extent in background.size)
         colour = random.integers(0, 256, 3)
         is_clear = all(np.hypot(x - s.x, y - s.y) > 0.95 * (radius + s.radius) for s in shapes)
-        if is_clear and np.abs(colour - background.getpixel((int(x), int(y)))).max() > 70:
+        behind = np.array(background.getpixel((int(x), int(y))))
+        if is_clear and np.abs(colour - behind).max() > 70:
             kind, angle = int(random.integers(len(CLASSES))), random.uniform(0, 2 * np.pi)
             shapes.append(Shape(kind, x, y, radius, angle, tuple(colour.tolist())))
     return shapes[:MOST_SHAPES]
@@ -74,7 +75,7 @@ def scatter(random: np.random.Generator, background: Image.Image) -> list[Shape]
 
 def random_picture(random: np.random.Generator) -> tuple[NDArray[np.uint8], Floats]:
     """A letterboxed picture, and its labels as MultiBoxTarget takes them."""
-    size = random.permutation([SIDE, min(SIDE, 2 * random.integers(20, 60))])
+    size = random.permutation([SIDE, min(SIDE, 2 * int(random.integers(20, 60)))])
     tints = random.integers(0, 256, 3) + random.normal(0, random.uniform(0, 40), (3, 3, 3))
     background = Image.fromarray(tints.clip(0, 255).astype(np.uint8))
     background = background.resize(size.tolist(), Image.Resampling.BILINEAR)
