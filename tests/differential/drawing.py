@@ -9,8 +9,10 @@ A generator returns a Call, a list of Calls, a Graph or a Defined. It may draw w
 such a draw is not counted.
 """
 
+import importlib
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -33,6 +35,10 @@ class Label:
     """An input that MXNet is given and aotc is not."""
 
     array: np.ndarray
+
+
+def plain(item):
+    return np.asarray(item.array if isinstance(item, Weight | Label) else item)
 
 
 class Call:
@@ -93,6 +99,11 @@ def draws(*operators, exception=None):
         return function
 
     return register
+
+
+def load_generators():
+    for path in sorted((Path(__file__).parent / "draws").glob("*.py")):
+        importlib.import_module(f"draws.{path.stem}")
 
 
 class Random:

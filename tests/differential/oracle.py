@@ -10,7 +10,7 @@ import warnings
 import zlib
 
 import numpy as np
-from drawing import GENERATORS, Call, Defined, Graph, Label, Output, Random, Weight
+from drawing import GENERATORS, Call, Defined, Graph, Label, Output, Random, Weight, plain
 from operator_cases import Case
 
 os.environ.update(
@@ -58,10 +58,6 @@ def as_graph(draw):
     variables, made = {}, {}
     calls = draw if isinstance(draw, list) else [draw]
     return Graph(mx.sym.Group([as_symbol(call, variables, made) for call in calls]), variables)
-
-
-def plain(item):
-    return np.asarray(item.array if isinstance(item, Weight | Label) else item)
 
 
 def forward(graph):

@@ -3,7 +3,6 @@
 
 import argparse
 import fnmatch
-import importlib
 import json
 import shlex
 import subprocess
@@ -11,7 +10,7 @@ import sys
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from drawing import GENERATORS
+from drawing import GENERATORS, load_generators
 from operator_cases import Case, Runner
 from oracle import GeneratorError, draw_cases
 
@@ -97,8 +96,7 @@ def compare(operator, runner, args):
 def main():
     args = parse_arguments()
     sys.stdout.reconfigure(line_buffering=True)
-    for path in sorted((HERE / "draws").glob("*.py")):
-        importlib.import_module(f"draws.{path.stem}")
+    load_generators()
     runner = Runner(args.aotc.resolve(), args.interpret, tuple(shlex.split(args.flags)))
     operators = list(chosen_operators(runner.program, args.only))
     results = {operator: compare(operator, runner, args) for operator in operators}

@@ -1,12 +1,28 @@
 """Expected values for calls that MXNet cannot run on a CPU, from calls that it can."""
 
+import importlib
+from contextvars import ContextVar
+
 import numpy as np
-from drawing import Call, Defined, Weight
-from oracle import as_graph, forward, plain
+from drawing import Call, Defined, Weight, plain
+
+# Random graphs are drawn without MXNet, and put the interpreter here.
+EVALUATOR = ContextVar("evaluator", default=None)
+
+
+class MXNetOnFirstUse:
+    def __getattr__(self, name):
+        return getattr(importlib.import_module("oracle").mx, name)
+
+
+mx = MXNetOnFirstUse()
 
 
 def evaluate(call):
-    return forward(as_graph(call))
+    if evaluator := EVALUATOR.get():
+        return evaluator(call)
+    oracle = importlib.import_module("oracle")
+    return oracle.forward(oracle.as_graph(call))
 
 
 def with_half(r, call, probability=0.15):

@@ -2,8 +2,7 @@
 
 import numpy as np
 from drawing import NUMBERS, Call, Defined, Graph, Weight, draws
-from oracle import mx
-from stand_ins import HALF_IN_SINGLE, evaluate, with_half
+from stand_ins import HALF_IN_SINGLE, evaluate, mx, with_half
 
 GATES = {"rnn_relu": 1, "rnn_tanh": 1, "gru": 3, "lstm": 4}
 

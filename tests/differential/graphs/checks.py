@@ -1,0 +1,164 @@
+"""What is asked of each graph. A check raises Failure, or returns whether it applied."""
+
+import json
+import multiprocessing
+import os
+from dataclasses import dataclass, replace
+
+import numpy as np
+from drawing import Graph
+from graphs.commands import Failure, Refusal, interpret, laid_out
+from graphs.drawn import DEFINED
+from graphs.shrinking import exposed
+from operator_cases import HALF_TOLERANCE, TOLERANCE, mismatch, pack
+
+# About eight units of float32's precision.
+NUDGE = 1e-6
+
+
+class Mismatch(Failure):
+    """Values differ, which rounding alone may explain."""
+
+
+@dataclass(frozen=True)
+class Verify:
+    name: str
+    resizes = False
+
+    def __call__(self, program, case):
+        flags, environment = self.name.split() * (self.name != "default"), None
+        if "cuda" in flags:
+            environment = os.environ | {"AOTC_CUDA_LIBRARY_PATH": str(simulated_gpu(program))}
+        with laid_out(program, case) as model:
+            try:
+                model.aotc("verify", *model.words, *model.feeds, *flags, environment=environment)
+            except Refusal as error:
+                raise (Mismatch(error) if " differs" in str(error) else error) from None
+        return True
+
+
+def simulated_gpu(program):
+    return program.parent / "tests/cuda"
+
+
+def compare(case, outputs, expected):
+    in_half = replace(case, expected=expected).tolerance() != TOLERANCE
+    if len(outputs) != len(expected):
+        raise Failure(f"{len(outputs)} outputs, expected {len(expected)}")
+    for number, (got, want) in enumerate(zip(outputs, expected, strict=True)):
+        if problem := mismatch(got, want, HALF_TOLERANCE if in_half else TOLERANCE):
+            kind = Mismatch if (got.dtype, got.shape) == (want.dtype, want.shape) else Failure
+            raise kind(f"output {number}: {problem}")
+
+
+def with_other_batch(case):
+    """The same values, shuffled into more rows or fewer. None without a common first extent."""
+    batches = {array.shape[:1] if array.size else () for array in case.inputs.values()}
+    if len(batches) != 1 or () in batches:
+        return None
+    ((batch,),) = batches
+    state = np.random.RandomState(len(case.nodes))
+    rows = state.choice([n for n in (1, batch - 1, batch + 1, 2 * batch + 1) if 0 < n != batch])
+    inputs = {k: state.choice(x.ravel(), (rows, *x.shape[1:])) for k, x in case.inputs.items()}
+    return replace(case, inputs=inputs)
+
+
+class OtherBatch:
+    """A plan that takes any batch must agree with the interpreter at another size."""
+
+    name, resizes = "other batch", True
+
+    def __call__(self, program, case):
+        other = with_other_batch(case)
+        if not other:
+            return False
+        with laid_out(program, case) as model, laid_out(program, other) as resized:
+            try:
+                expected = resized.interpret()
+            except Refusal:
+                expected = None
+            model.aotc(*model.words, "-o", "model.plan")
+            if not json.loads(model.aotc("inspect", "model.plan", "--json"))["any_batch"]:
+                return False
+            if expected is None:
+                raise Failure("the plan takes a batch size that the model does not")
+            compare(case, resized.outputs("run", model.folder / "model.plan"), expected)
+        return True
+
+
+def send_mxnets_outputs(oracle, case, pipe):
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+    document, inputs, weights = pack([case])
+    with oracle.mx.util.np_shape(case.numpy_shapes):
+        symbol = oracle.mx.sym.load_json(json.dumps(document))
+        pipe.send(oracle.forward(Graph(symbol, inputs | weights)))
+
+
+class AgainstMXNet:
+    """Compares the interpreter, which the other checks compare plans with."""
+
+    name, resizes = "MXNet", False
+
+    def __call__(self, program, case):
+        import oracle
+
+        if DEFINED in json.dumps(case.nodes):
+            return False
+        ours, theirs = multiprocessing.Pipe(duplex=False)
+        context = multiprocessing.get_context("fork")
+        child = context.Process(target=send_mxnets_outputs, args=(oracle, case, theirs))
+        child.start()
+        theirs.close()
+        try:
+            expected = ours.recv() if ours.poll(oracle.SECONDS_PER_DRAW) else None
+        except EOFError:  # MXNet refused the graph, or crashed
+            expected = None
+        child.kill()
+        child.join()
+        if expected is not None:
+            compare(case, interpret(program, case), expected)
+        return expected is not None
+
+
+def nudged(arrays, state):
+    """Multiples of a quarter stay: they may be indices, or ties that were drawn on purpose."""
+
+    def nudge(array):
+        if array.dtype.kind != "f":
+            return array
+        moved = array * (1 + state.uniform(-NUDGE, NUDGE, array.shape))
+        return np.where(array % 0.25 == 0, array, moved).astype(array.dtype)
+
+    return {name: nudge(array) for name, array in arrays.items()}
+
+
+def is_ill_conditioned(program, case):
+    """Whether the interpreter disagrees with itself once the values move in their last bits."""
+    case, state = exposed(case), np.random.RandomState(0)
+    expected = interpret(program, case)
+    for _ in range(3):
+        moved = replace(
+            case, inputs=nudged(case.inputs, state), weights=nudged(case.weights, state)
+        )
+        pairs = zip(interpret(program, moved), expected, strict=True)
+        if any(
+            mismatch(got, want, replace(case, expected=[want]).tolerance()) for got, want in pairs
+        ):
+            return True
+    return False
+
+
+def checks_for(seed, gpu_every=0, mxnet=False):
+    """Compiling is what costs, so the stream counts and rarer flags ride on the three plans."""
+    one, four = "--streams 1", "--streams 4"
+    rarer = ("--prefer-library", "--vector-lanes 16", "--vector-lanes 4")[seed // 4 % 3]
+    flags = (
+        ("-O0", "default", f"--standalone {four}"),
+        ("-O0", four, f"--standalone {one}"),
+        (f"-O0 {four}", "default", f"--standalone {one}"),
+        ("-O0", f"{rarer} {four}", "--standalone"),
+    )[seed % 4]
+    checks = [*map(Verify, flags), OtherBatch()]
+    if gpu_every and seed % gpu_every == 0:
+        checks.append(Verify(f"--target cuda --arch sm_90 {(four, one)[seed // gpu_every % 2]}"))
+    return checks + [AgainstMXNet()] * mxnet
