@@ -61,7 +61,7 @@ bool aotc_table_elements(const aotc_mutable_table *table, aotc_arena *arena,
             memcpy(rows, contents->rows, (size_t)(contents->stored_rows * row_bytes(contents)));
         out_parts[AOTC_TABLE_ROWS] = rows;
     }
-    if (!contents->is_indexed)
+    if (table->bucket_count == 0)
         return true;
     aotc_row_index index = {.bucket_count = table->bucket_count};
     index.ids = aotc_arena_zeroed(arena, (size_t)table->capacity, sizeof *index.ids);
@@ -121,6 +121,16 @@ const aotc_mutable_table *aotc_table_holding(const aotc_graph *graph, aotc_value
     return NULL;
 }
 
+/* Back ends take a reduction's bound for its cost, so the bound is tight where it can be. */
+static int64_t longest_reach(aotc_tensor buckets)
+{
+    const aotc_bucket *known = buckets.data;
+    int64_t longest = known ? 1 : buckets.shape.dims[0];
+    for (int64_t i = 0; known && i < buckets.shape.dims[0]; i++)
+        longest = aotc_max_i64(longest, known[i].reach);
+    return longest;
+}
+
 aotc_expr aotc_find_slot(const aotc_graph *graph, const aotc_table_values *table, aotc_expr id)
 {
     aotc_builder *b = id.builder;
@@ -133,7 +143,7 @@ aotc_expr aotc_find_slot(const aotc_graph *graph, const aotc_table_values *table
     aotc_expr home = aotc_mod(spread, count);
     aotc_expr reach = aotc_load(b, buckets, &AOTC_INDEX(home, aotc_int(b, REACH)));
 
-    aotc_expr probe = aotc_reduction_var(b, bucket_count);
+    aotc_expr probe = aotc_reduction_var(b, longest_reach(aotc_tensor_of(graph, buckets)));
     aotc_expr at = aotc_mod(aotc_add(home, probe), count);
     aotc_expr slot = aotc_sub_k(aotc_load(b, buckets, &AOTC_INDEX(at, aotc_int(b, OCCUPANT))), 1);
     aotc_expr matches = aotc_eq(aotc_load(b, ids, &AOTC_INDEX(slot)), id);

@@ -169,7 +169,8 @@ def product(aotc, folder):
 
 def feed_parts(folder, **changes):
     padded = PARTS | {"data": [*PARTS["data"], np.nan], "indices": [*PARTS["indices"], -7]}
-    return folder.feed({f"x/{key}": np.array(part) for key, part in (padded | changes).items()})[:-2]
+    arrays = {f"x/{key}": np.array(part) for key, part in (padded | changes).items()}
+    return folder.feed(arrays)[:-2]  # without its -o
 
 
 def test_each_way_of_giving_a_csr_input(product, folder):
@@ -228,10 +229,14 @@ def test_a_loop_reads_a_mutable_table(aotc, folder, is_sparse):
     body.op("take", "row", body.var("inner_table"), body.var("id"))
     graph = Graph()
     places = {"in_data_locs": [1], "in_state_locs": [], "remain_locs": [0]}
-    graph.op("_foreach", "rows", "ids", "table", num_args=3, num_outputs=1, num_out_data=1, **places)
+    graph.op(
+        "_foreach", "rows", "ids", "table", num_args=3, num_outputs=1, num_out_data=1, **places
+    )
     graph.nodes[-1]["subgraphs"] = [body.document()]
     table = WEIGHT * np.float32([[0], [1], [0], [1]])
-    folder.save(graph, {"table": sparse_record((4, 2), table[1::2], [1, 3]) if is_sparse else table})
+    folder.save(
+        graph, {"table": sparse_record((4, 2), table[1::2], [1, 3]) if is_sparse else table}
+    )
     aotc("net-symbol.json", "--shape", "ids=3,1", "--mutable", "table", "-o", "model.plan")
     ids = np.array([[3], [0], [1]])
     aotc("run", "model.plan", *folder.feed({"ids": ids}))
