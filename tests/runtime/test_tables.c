@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "runtime/checksum.h"
+#include "runtime/observer.h"
 #include "runtime/tables.h"
 #include "tests/runtime/table_trial.h"
 
@@ -32,6 +33,30 @@ static void test_no_half_push_is_seen(void **state)
     (void)state;
     const char *pushes = getenv("AOTC_TEST_PUSHES"); /* NOLINT(concurrency-mt-unsafe) */
     check_no_half_push_is_seen(cpu, pushes ? (int)strtol(pushes, NULL, 10) : 2000);
+}
+
+static aotc_status expect_first_hold(void *lock_pointer, uint32_t step, void *const *operands)
+{
+    (void)step, (void)operands;
+    aotc_fair_lock *lock = lock_pointer;
+    bool is_held = atomic_load(&lock->arrivals) >> 32 == 1 && atomic_load(&lock->reads_done) == 0;
+    return is_held ? AOTC_OK : AOTC_ERR_INTERNAL;
+}
+
+/* The test above finds a missing hold only where the threads happen to meet. */
+static void test_one_hold_covers_all_parts_of_a_run(void **state)
+{
+    (void)state;
+    table_trial trial = table_trial_open_recorded(RECORDED_PUSHES "before.params", 0, cpu);
+    aotc_instance *instance = table_trial_instance(&trial);
+    aotc_fair_lock *lock = &trial.table->owner->access;
+    const int64_t ids[9] = {0};
+    table_row rows[AOTC_COUNT(ids)];
+    assert_int_equal(bind_lookup(instance, AOTC_COUNT(ids), ids, rows), AOTC_OK);
+    assert_int_equal(aotc_instance_run_observed(instance, expect_first_hold, lock, NULL), AOTC_OK);
+    assert_int_equal(atomic_load(&lock->reads_done), 1);
+    aotc_instance_destroy(instance);
+    table_trial_close(&trial);
 }
 
 static aotc_bytes read_whole(const char *path, aotc_arena *arena)
@@ -358,6 +383,7 @@ int main(void)
         cmocka_unit_test(test_a_forked_child_finishes_the_push_that_it_inherits),
         cmocka_unit_test(test_the_lock_serves_in_order_while_its_counts_wrap),
         cmocka_unit_test(test_the_loader_checks_tables),
+        cmocka_unit_test(test_one_hold_covers_all_parts_of_a_run),
         cmocka_unit_test(test_no_half_push_is_seen),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
