@@ -1,13 +1,23 @@
 """What `aotc emit` does to the folder that it is given."""
 
 import resource
+import shutil
 
 import pytest
 
+from tests.emit.emitted import call
+
+
+@pytest.fixture(scope="module")
+def compiled(program, digits, tmp_path_factory):
+    plan = tmp_path_factory.mktemp("compiled") / "net.plan"
+    call(program, digits, "--standalone", "-o", plan)
+    return plan
+
 
 @pytest.fixture(autouse=True)
-def plan(aotc, digits):
-    aotc(digits, "--standalone", "-o", "net.plan")
+def plan(compiled, tmp_path):
+    shutil.copy(compiled, tmp_path)
 
 
 def contents(folder):
