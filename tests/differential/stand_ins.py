@@ -1,12 +1,12 @@
 """Expected values for calls that MXNet cannot run on a CPU, from calls that it can."""
 
 import importlib
+from contextlib import contextmanager
 from contextvars import ContextVar
 
 import numpy as np
 from drawing import Call, Defined, Weight, plain
 
-# Random graphs are drawn without MXNet, and put the interpreter here.
 EVALUATOR = ContextVar("evaluator", default=None)
 
 
@@ -16,6 +16,16 @@ class MXNetOnFirstUse:
 
 
 mx = MXNetOnFirstUse()
+
+
+@contextmanager
+def evaluating_with(evaluator):
+    """For drawing without MXNet."""
+    token = EVALUATOR.set(evaluator)
+    try:
+        yield
+    finally:
+        EVALUATOR.reset(token)
 
 
 def evaluate(call):

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from drawing import Call, Weight
-from graphs.checks import OtherBatch, checks_for, is_ill_conditioned, simulated_gpu
+from graphs.checks import OtherBatch, checks_for, defeats_mxnet, is_ill_conditioned, simulated_gpu
 from graphs.generator import generate
 from graphs.symbols import Symbol
 from graphs.trial import try_graph
@@ -69,6 +69,12 @@ def test_only_what_rounding_decides_is_ill_conditioned(program):
     centred = Call("broadcast_sub", data, Call("mean", data, axis=1, keepdims=True))
     assert is_ill_conditioned(program, case_of(Call("sum", centred, axis=1)))
     assert not is_ill_conditioned(program, case_of(Call("floor", centred)))
+
+
+def test_mxnet_is_not_asked_for_a_variance_without_its_mean():
+    moments = Call("moments", noise(2, 3), axes=(0,))
+    alone, both = case_of(moments.output(1)), case_of(moments.output(0), moments.output(1))
+    assert defeats_mxnet(alone.nodes, alone.heads) and not defeats_mxnet(both.nodes, both.heads)
 
 
 def test_a_run_resumes_from_its_log(program, tmp_path):

@@ -94,6 +94,17 @@ def send_mxnets_outputs(oracle, case, pipe):
         pipe.send(oracle.forward(Graph(symbol, inputs | weights)))
 
 
+def defeats_mxnet(nodes, heads):
+    """MXNet takes the variance of `moments` about a mean that it computes only if that is read."""
+    read = {tuple(entry[:2]) for entry in heads + [x for node in nodes for x in node["inputs"]]}
+    return any(
+        DEFINED in node.get("attrs", ())
+        or (node["op"] == "moments" and (number, 0) not in read)
+        or any(defeats_mxnet(body["nodes"], body["heads"]) for body in node.get("subgraphs", ()))
+        for number, node in enumerate(nodes)
+    )
+
+
 class AgainstMXNet:
     """Compares the interpreter, which the other checks compare plans with."""
 
@@ -102,7 +113,7 @@ class AgainstMXNet:
     def __call__(self, program, case):
         import oracle
 
-        if DEFINED in json.dumps(case.nodes):
+        if defeats_mxnet(case.nodes, case.heads):
             return False
         ours, theirs = multiprocessing.Pipe(duplex=False)
         context = multiprocessing.get_context("fork")

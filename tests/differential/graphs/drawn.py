@@ -15,7 +15,7 @@ from draws.recurrence import GATES, fused_call
 from graphs.commands import Refusal, interpret
 from graphs.growth import FiniteRandom
 from graphs.symbols import Symbol
-from stand_ins import EVALUATOR
+from stand_ins import evaluating_with
 
 WRITTEN_WITH_MXNET = ("chain", "_foreach", "_while_loop", "_cond")
 SMOOTH_FAMILIES = ("layers", "movements", "windows")
@@ -81,11 +81,10 @@ def results_of(growth, call):
 def draw(growth, operator, wanted):
     """A Call or an Output, and its results. Raises Refusal for a draw that is not valid."""
     r = SteeredRandom(growth, wanted)
-    EVALUATOR.set(functools.partial(results_of, growth))
     if operator == "RNN":
         drawn = fused_call(r, r.pick(*GATES), r.int(1, 2), r.flag(), None)
     else:
-        with np.errstate(all="ignore"):
+        with np.errstate(all="ignore"), evaluating_with(functools.partial(results_of, growth)):
             drawn = GENERATORS[operator].function(r, operator)
     if r.numpy_shapes and not growth.numpy_shapes:
         raise Refusal("it needs NumPy's shapes")
