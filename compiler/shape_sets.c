@@ -7,7 +7,8 @@
 enum {
     /* Batch sizes at which a model is imported to see how it depends on them. */
     SMALL_PROBE = 3,
-    LARGE_PROBE = 1009
+    LARGE_PROBE = 1009,
+    LARGEST_PROBE = 1 << 24
 };
 
 typedef AOTC_LIST(aotc_input_spec) spec_list;
@@ -182,6 +183,19 @@ static aotc_graph *probe(const aotc_model *model, const aotc_import_options *set
     return works ? imported : NULL;
 }
 
+/* A slice that ends at some row keeps every batch below it whole, so the outputs must also grow
+ * with the largest batch that the model can be imported at. */
+static bool grows_without_end(const aotc_model *model, const aotc_import_options *set,
+                              const aotc_graph *graph, int64_t proven, aotc_arena *arena)
+{
+    for (int64_t batch = LARGEST_PROBE; batch > proven; batch /= 32) {
+        const aotc_graph *huge = probe(model, set, graph, batch, arena);
+        if (huge)
+            return aotc_keeps_axes(graph, huge);
+    }
+    return true;
+}
+
 bool aotc_batch_can_be_split(const aotc_model *model, const aotc_import_options *set,
                              const aotc_graph *graph)
 {
@@ -193,7 +207,8 @@ bool aotc_batch_can_be_split(const aotc_model *model, const aotc_import_options 
     const aotc_graph *small = batch > 1 ? graph : probe(model, set, graph, SMALL_PROBE, &arena);
     int64_t larger = batch < LARGE_PROBE ? LARGE_PROBE : batch + 1;
     const aotc_graph *large = small ? probe(model, set, graph, larger, &arena) : NULL;
-    bool can = large && aotc_rows_are_independent(small, large) && aotc_keeps_axes(graph, large);
+    bool can = large && aotc_rows_are_independent(small, large) && aotc_keeps_axes(graph, large) &&
+               grows_without_end(model, set, graph, larger, &arena);
     aotc_arena_release(&arena);
     return can;
 }

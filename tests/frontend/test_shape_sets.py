@@ -100,6 +100,7 @@ INDEPENDENT = {
         ("Reshape", {"shape": (3, -1, 4)}),
         ("max", {"axis": 0}),
     ],
+    "slice to the end": [("slice", {"begin": (0,), "end": (2**31 - 1,)})],
     "sort": [("sort", {"axis": 1})],
     "instance statistics": [("L2Normalization", {})],
 }
@@ -113,6 +114,7 @@ DEPENDENT = {
     "tiled": [("tile", {"reps": (2, 1, 1)})],
     "numbered": [("_contrib_arange_like", {})],
     "first hundred": [("slice", {"begin": (0,), "end": (100,)})],
+    "first million": [("slice", {"begin": (0,), "end": (10**6,)})],
     "its size": [("shape_array", {})],
 }
 
