@@ -14,6 +14,8 @@ from operator_cases import HALF_TOLERANCE, TOLERANCE, mismatch, pack
 
 # About eight units of float32's precision.
 NUDGE = 1e-6
+# If nothing reads that, MXNet leaves the others undefined.
+NEED_THEIR_FIRST_OUTPUT = ("moments", "LayerNorm", "GroupNorm")
 
 
 class Mismatch(Failure):
@@ -95,11 +97,10 @@ def send_mxnets_outputs(oracle, case, pipe):
 
 
 def defeats_mxnet(nodes, heads):
-    """MXNet takes the variance of `moments` about a mean that it computes only if that is read."""
     read = {tuple(entry[:2]) for entry in heads + [x for node in nodes for x in node["inputs"]]}
     return any(
         DEFINED in node.get("attrs", ())
-        or (node["op"] == "moments" and (number, 0) not in read)
+        or (node["op"] in NEED_THEIR_FIRST_OUTPUT and (number, 0) not in read)
         or any(defeats_mxnet(body["nodes"], body["heads"]) for body in node.get("subgraphs", ()))
         for number, node in enumerate(nodes)
     )
