@@ -6,7 +6,7 @@
 #   make tsan     run the runtime's tests under ThreadSanitizer
 #   make lint     check formatting, and run clang-tidy, ruff, mypy and ShellCheck
 #   make format   reformat the sources, and regenerate docs/operators.md
-#   make packages   build the .deb, the tarball and a FetchContent project, and try each
+#   make packages   build the .deb, the tarball, a FetchContent project and the wheel, and try each
 #   make bench    time aotc beside other runtimes; BENCH='--help' lists the choices
 #   make differential   compare every operator with MXNet; see docs/testing.md
 
@@ -68,6 +68,7 @@ format: all
 packages:
 	scripts/setup.sh build deb
 	'$(venv)/python' -m pytest -q tests/emit/packages.py
+	'$(venv)/python' tests/python/installs.py
 
 bench: all
 	cmake --build $(BUILD) --target fma_peak

@@ -74,9 +74,9 @@ aotc_status aotc_command_input(const aotc_arguments *arguments, const aotc_param
     if (!input)
         return aotc_fail(diag, AOTC_ERR_ARGUMENT,
                          "input '%s' has no values; add --input %.*s=FILE.npy", name,
- aotc_feed_name_length(name, &tensor->shape), name);
-    aotc_status status =
-        aotc_take_input(&arrays[input - arguments->inputs.items], input->name, name, arena, tensor, diag);
+                         aotc_feed_name_length(name, &tensor->shape), name);
+    aotc_status status = aotc_take_input(&arrays[input - arguments->inputs.items], input->name,
+                                         name, arena, tensor, diag);
     if (status != AOTC_OK)
         aotc_diag_prefix(diag, "input '%s': %s", input->name, input->path);
     return status;

@@ -31,8 +31,8 @@ aotc_import_options aotc_command_import_options(const aotc_arguments *arguments)
 aotc_status aotc_command_read_inputs(const aotc_arguments *arguments, aotc_arena *arena,
                                      aotc_param **out_arrays, aotc_diag *diag);
 
-/* `*tensor` comes with the type and shape of the input called `name`. It gets what those arrays hold
- * for that input, converted to its type. */
+/* `*tensor` comes with the type and shape of the input called `name`. It gets what those arrays
+ * hold for that input, converted to its type. */
 aotc_status aotc_command_input(const aotc_arguments *arguments, const aotc_param *arrays,
                                const char *name, aotc_arena *arena, aotc_tensor *tensor,
                                aotc_diag *diag);

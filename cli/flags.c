@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/number.h"
-#include "frontend/pixel_format.h"
 #include "cli/sparse.h"
+#include "frontend/pixel_format.h"
 
 enum {
     MAX_THREADS = 256,

@@ -77,7 +77,8 @@ static size_t set_with_shapes(const aotc_plan *plan, const aotc_arguments *argum
             const char *port = aotc_signature_name(signature);
             const aotc_named_file *file = aotc_find_feed(arguments, port);
             aotc_shape shape = tensor_like(signature).shape;
-            fits &= !file || aotc_input_fits(&given[file - arguments->inputs.items], file->name, port, &shape);
+            fits &= !file || aotc_input_fits(&given[file - arguments->inputs.items], file->name,
+                                             port, &shape);
         }
         if (fits)
             return set;

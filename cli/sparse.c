@@ -38,8 +38,8 @@ aotc_status aotc_read_mutable_flag(const char *text, aotc_arena *arena, aotc_nam
         return aotc_fail(diag, AOTC_ERR_ARGUMENT,
                          "expected a weight's name, and perhaps its room for rows from 1 on, as in "
                          "embed_weight:50000");
-    return add_named_count(text, has_rows ? (size_t)(colon - text) : strlen(text), rows, arena, list,
-                           diag);
+    return add_named_count(text, has_rows ? (size_t)(colon - text) : strlen(text), rows, arena,
+                           list, diag);
 }
 
 aotc_status aotc_read_csr_flag(const char *text, aotc_arena *arena, aotc_named_counts *list,
@@ -84,7 +84,8 @@ aotc_status aotc_read_input_file(const char *path, aotc_arena *arena, aotc_param
 static int length_without_part(const char *port)
 {
     const char *part = strrchr(port, '/');
-    bool is_part = part && aotc_has_word(AOTC_CSR_DATA " " AOTC_CSR_INDICES " " AOTC_CSR_INDPTR, part);
+    bool is_part =
+        part && aotc_has_word(AOTC_CSR_DATA " " AOTC_CSR_INDICES " " AOTC_CSR_INDPTR, part);
     return is_part ? (int)(part - port) : (int)strlen(port);
 }
 
@@ -161,7 +162,7 @@ static aotc_status pad(const void *elements, int64_t count, aotc_arena *arena, a
 }
 
 static aotc_status take_csr_part(const aotc_param *matrix, const char *port, aotc_arena *arena,
-                               aotc_tensor *tensor, aotc_diag *diag)
+                                 aotc_tensor *tensor, aotc_diag *diag)
 {
     if (tensor->shape.rank != 1)
         return aotc_fail(diag, AOTC_ERR_ARGUMENT, "the input's whole name is '%s'", port);
@@ -181,7 +182,8 @@ static aotc_status take_csr_part(const aotc_param *matrix, const char *port, aot
     int64_t count = aotc_param_stored_count(&csr), capacity = aotc_shape_size(&tensor->shape);
     if (count > capacity)
         return aotc_fail(diag, AOTC_ERR_ARGUMENT,
-                         "it stores %" PRId64 " values, and --csr allows %" PRId64, count, capacity);
+                         "it stores %" PRId64 " values, and --csr allows %" PRId64, count,
+                         capacity);
     aotc_tensor part = {AOTC_INT64, AOTC_SHAPE(count), csr.indices};
     if (aotc_ends_with(port, AOTC_CSR_DATA))
         part = (aotc_tensor){csr.values.dtype, AOTC_SHAPE(count), csr.values.data};

@@ -24,7 +24,8 @@ const aotc_named_file *aotc_find_feed(const aotc_arguments *arguments, const cha
 bool aotc_input_fits(const aotc_param *array, const char *name, const char *port,
                      const aotc_shape *shape);
 /* `*tensor` comes with the port's type and shape, and gets the array or the port's part of it, in
- * that type. A csr input's data and indices are padded to the port's shape; all else has its own. */
+ * that type. A csr input's data and indices are padded to the port's shape; all else has its own.
+ */
 aotc_status aotc_take_input(const aotc_param *array, const char *name, const char *port,
                             aotc_arena *arena, aotc_tensor *tensor, aotc_diag *diag);
 

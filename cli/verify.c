@@ -39,8 +39,8 @@ static aotc_status choose_options(const aotc_arguments *arguments, const aotc_pa
         const aotc_named_file *file = &arguments->inputs.items[i];
         const aotc_input_spec *spec = closest_spec(specs, shape_count, file->name, &given[i].shape);
         if (!spec) {
-            specs[options.input_count++] =
-                (aotc_input_spec){file->name, given[i].shape, given[i].values.dtype, AOTC_DTYPE_PREFERRED};
+            specs[options.input_count++] = (aotc_input_spec){
+                file->name, given[i].shape, given[i].values.dtype, AOTC_DTYPE_PREFERRED};
         } else if (!aotc_shape_equal(&spec->shape, &given[i].shape)) {
             return aotc_fail(diag, AOTC_ERR_ARGUMENT,
                              "input '%s': %s has shape %s, but --shape says %s; leave --shape out",
@@ -89,11 +89,14 @@ static aotc_status compare(const aotc_graph *reference, const aotc_compiled *pla
         aotc_port port = reference->inputs.items[i];
         aotc_tensor input = aotc_tensor_of(reference, port.value);
         const aotc_named_file *file = aotc_find_feed(arguments, port.name);
-        if (file && aotc_input_fits(&given[file - arguments->inputs.items], file->name, port.name, &input.shape)) {
+        if (file && aotc_input_fits(&given[file - arguments->inputs.items], file->name, port.name,
+                                    &input.shape)) {
             AOTC_TRY(aotc_command_input(arguments, given, port.name, arena, &input, diag));
         } else {
-            aotc_tensor last = aotc_tensor_of(reference, i > 0 ? reference->inputs.items[i - 1].value : 0);
-            AOTC_TRY(aotc_make_up_row_starts(port.name, aotc_shape_size(&last.shape), arena, &input, diag));
+            aotc_tensor last =
+                aotc_tensor_of(reference, i > 0 ? reference->inputs.items[i - 1].value : 0);
+            AOTC_TRY(aotc_make_up_row_starts(port.name, aotc_shape_size(&last.shape), arena, &input,
+                                             diag));
             random_input = port.name;
             name_length = aotc_feed_name_length(port.name, &input.shape);
         }

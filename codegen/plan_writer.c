@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/checked.h"
-#include "ir/custom.h"
 #include "codegen/table_records.h"
+#include "ir/custom.h"
 #include "passes/cost.h"
 #include "passes/rewrite.h"
 #include "runtime/routines.h"

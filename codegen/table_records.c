@@ -32,8 +32,8 @@ static void write_table(const aotc_mutable_table *table, aotc_image *image)
     rows.shape.dims[0] = contents->stored_rows;
 
     aotc_plan_table_record record = {.stored_rows = (uint64_t)contents->stored_rows,
-                              .capacity = (uint64_t)table->capacity,
-                              .bucket_count = (uint64_t)table->bucket_count};
+                                     .capacity = (uint64_t)table->capacity,
+                                     .bucket_count = (uint64_t)table->bucket_count};
     record.tensor = aotc_image_add(image, tensors, whole);
     record.key = aotc_image_string(image, table->key);
     record.rows = add_weights(image, &rows);

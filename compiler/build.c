@@ -106,7 +106,8 @@ static aotc_status build_for_processor(build *b, size_t number)
     aotc_program_request program = {b->request->model, .compile = &options,
                                     .count = b->processors.count * b->sets.count};
     program.runs_here =
-        options.for_cuda || aotc_cpu_check(chosen->target.triple, chosen->target.features, NULL) == AOTC_OK;
+        options.for_cuda ||
+        aotc_cpu_check(chosen->target.triple, chosen->target.features, NULL) == AOTC_OK;
     for (uint32_t set = 0; set < b->sets.count; set++) {
         program.import = &b->sets.items[set];
         program.shape_set = set;

@@ -13,10 +13,12 @@ enum {
 aotc_status aotc_compile_target(const aotc_compile_options *options, aotc_target *out_target,
                                 aotc_diag *diag)
 {
-    aotc_target_request request = {options->triple, options->cpu, options->vector_lanes, options->standalone};
+    aotc_target_request request = {options->triple, options->cpu, options->vector_lanes,
+                                   options->standalone};
     AOTC_TRY(aotc_target_resolve(&request, out_target, diag));
     if (out_target->standalone && options->products == AOTC_PRODUCTS_LIBRARY)
-        return aotc_fail(diag, AOTC_ERR_ARGUMENT, "%s calls no library, so leave --prefer-library out",
+        return aotc_fail(diag, AOTC_ERR_ARGUMENT,
+                         "%s calls no library, so leave --prefer-library out",
                          options->standalone ? "a standalone plan" : "a plan for AArch64");
     return AOTC_OK;
 }

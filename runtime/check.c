@@ -99,7 +99,7 @@ static bool space_bytes(const aotc_plan *plan, const aotc_plan_operand *operand,
 static bool is_writable(const aotc_plan_operand *operand)
 {
     return operand->space != AOTC_SPACE_WEIGHTS && operand->space != AOTC_SPACE_INPUT &&
- operand->space != AOTC_SPACE_TABLES;
+           operand->space != AOTC_SPACE_TABLES;
 }
 
 static aotc_status check_operand(const aotc_plan *plan, uint32_t index, aotc_diag *diag)

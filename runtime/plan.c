@@ -146,7 +146,8 @@ static aotc_status choose_processor(struct aotc_plan_shared *shared, aotc_plan *
         if (status == AOTC_OK)
             return AOTC_OK;
         if (is_last) {
-            aotc_diag_append(diag, "; compile the model on this machine, or with " AOTC_PORTABLE_FLAGS);
+            aotc_diag_append(diag,
+                             "; compile the model on this machine, or with " AOTC_PORTABLE_FLAGS);
             return aotc_annotate(diag, status, "the plan was built for %s",
                                  aotc_plan_string(plan, plan->program->cpu));
         }

@@ -118,9 +118,10 @@ typedef struct aotc_plan_layer {
 
 /* A weight whose rows may be pushed. Every program lists the same ones. */
 typedef struct aotc_plan_table_record {
-    uint32_t tensor;    /* TENSORS: its name, its type and its whole shape */
-    uint32_t key;       /* string: as in the model's parameter file */
-    uint32_t rows, ids; /* OPERANDS: the weights that hold its first rows, and their ids, ascending */
+    uint32_t tensor; /* TENSORS: its name, its type and its whole shape */
+    uint32_t key;    /* string: as in the model's parameter file */
+    uint32_t rows,
+        ids; /* OPERANDS: the weights that hold its first rows, and their ids, ascending */
     uint64_t stored_rows, capacity;
     uint64_t bucket_count; /* 0 for a dense table, which stores every row and has no ids */
 } aotc_plan_table_record;

@@ -212,7 +212,7 @@ void aotc_instance_bind_part(aotc_instance *instance)
         instance->ports[port] = start;
     }
     aotc_spaces spaces = {instance->arena, (void *)plan->weights, NULL, instance->ports,
- aotc_tables_start(plan->shared->tables)};
+                          aotc_tables_start(plan->shared->tables)};
     if (moved)
         aotc_instance_locate_operands(instance, &spaces);
     instance->bound = plan;

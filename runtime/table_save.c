@@ -124,7 +124,8 @@ static aotc_status open_output(output *out, const char *path, aotc_diag *diag)
         return aotc_fail(diag, AOTC_ERR_IO, "%s is not a regular file", path);
     if (exists && holds_several_tensors(path))
         return aotc_fail(diag, AOTC_ERR_ARGUMENT,
-                         "%s holds several tensors, which would be lost; choose another name", path);
+                         "%s holds several tensors, which would be lost; choose another name",
+                         path);
     if ((!exists || !realpath(path, out->target)) &&
         snprintf(out->target, sizeof out->target, "%s", path) >= (int)sizeof out->target)
         return aotc_fail(diag, AOTC_ERR_IO, "the path is too long");

@@ -19,8 +19,8 @@ static bool is_run_of_weights(const aotc_plan *plan, uint32_t operand, uint64_t 
 }
 
 /* Follows the table that ends at `start`. */
-static aotc_status describe(const aotc_plan *plan, const aotc_plan_table_record *record, int64_t start,
-                            aotc_table *table, aotc_diag *diag)
+static aotc_status describe(const aotc_plan *plan, const aotc_plan_table_record *record,
+                            int64_t start, aotc_table *table, aotc_diag *diag)
 {
     size_t strings = plan->counts[AOTC_SECTION_STRINGS];
     REQUIRE(record->tensor < plan->counts[AOTC_SECTION_TENSORS] && record->key < strings &&
@@ -183,7 +183,8 @@ static void fill_table(aotc_table *table)
 static aotc_status fill_tables(aotc_tables *tables, aotc_diag *diag)
 {
     uint64_t bytes = tables->plan->table_bytes, blocks = bytes / AOTC_TABLE_BLOCK_BYTES + 1;
-    aotc_status status = aotc_pages_reserve(bytes + blocks * sizeof(uint64_t), &tables->memory, diag);
+    aotc_status status =
+        aotc_pages_reserve(bytes + blocks * sizeof(uint64_t), &tables->memory, diag);
     if (status != AOTC_OK)
         return aotc_annotate(diag, status, "the plan's tables");
     tables->block_versions = (void *)(tables->memory.start + bytes);

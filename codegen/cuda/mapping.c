@@ -144,7 +144,8 @@ static bool list_reductions(const aotc_site *site, const aotc_nest *nest, reduct
         uint32_t item;
         aotc_cuda_loop loop = aotc_cuda_shared_loop(site, nest, term, &item);
         outer_reduction found = {term->vars, work,
-                                 whole ? loop.rounds * (loop.vectorised ? AOTC_CUDA_LANES : 1) : rounds,
+                                 whole ? loop.rounds * (loop.vectorised ? AOTC_CUDA_LANES : 1)
+                                       : rounds,
                                  reads_along(body, loop.vars[loop.count - 1])};
         if (!aotc_list_push(site->scratch, list, found))
             return false;

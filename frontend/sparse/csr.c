@@ -89,8 +89,8 @@ static aotc_csr transposed(aotc_graph *graph, aotc_arena *scratch, const aotc_cs
     aotc_expr key = aotc_select(is_stored(graph, csr, at), item(csr->columns, at),
                                 aotc_int(at.builder, csr->width));
     aotc_value_id keys = aotc_add_compute(at.builder, AOTC_INT64, key);
-    aotc_value_id order =
-        aotc_add_argsort(graph, aotc_add_reshape(graph, keys, &AOTC_SHAPE(1, capacity)), capacity, 0);
+    aotc_value_id order = aotc_add_argsort(
+        graph, aotc_add_reshape(graph, keys, &AOTC_SHAPE(1, capacity)), capacity, 0);
     order = aotc_add_reshape(graph, order, &AOTC_SHAPE(capacity));
 
     aotc_csr result = {.width = height_of(graph, csr)};
@@ -188,8 +188,8 @@ static aotc_value_id multiply(const aotc_lowering *l, const aotc_csr *csr, facto
     aotc_expr choice = item(f.choices, sweep.position);
     at.axes[0] = gathers ? sweep.position : choice;
     aotc_expr term = aotc_mul(item(csr->elements, sweep.position), aotc_load(b, f.rows, &at));
-    aotc_expr counts = f.choices == csr->columns ? aotc_constant(b, AOTC_TYPE_FLAG, true)
-                                                 : aotc_ge_k(choice, 0);
+    aotc_expr counts =
+        f.choices == csr->columns ? aotc_constant(b, AOTC_TYPE_FLAG, true) : aotc_ge_k(choice, 0);
     return aotc_add_compute(b, rows.dtype, sum_row(&sweep, counts, term));
 }
 

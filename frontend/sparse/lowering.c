@@ -108,8 +108,8 @@ static bool reads_sparse(const aotc_lowering *l, int input)
         return false;
     if (aotc_input_storage(l, 0) != AOTC_STORAGE_CSR)
         return aotc_input_storage(l, input) == AOTC_STORAGE_CSR;
-    return input == 0 ||
-           (aotc_input_storage(l, 1) == AOTC_STORAGE_ROW_SPARSE && !aotc_attr_bool(l->attrs, "transpose_b"));
+    return input == 0 || (aotc_input_storage(l, 1) == AOTC_STORAGE_ROW_SPARSE &&
+                          !aotc_attr_bool(l->attrs, "transpose_b"));
 }
 
 static bool store_the_same_places(const aotc_lowering *l, int input, int other)

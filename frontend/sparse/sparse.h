@@ -1,7 +1,8 @@
 /* Sparse tensors, which exist only while a model is lowered. In the IR each is a few dense values.
  *
  * A node with a sparse output has a value that stands in for it: that has the right type and shape,
- * and nothing makes it. Only when an operator needs every element does a real one take its place. */
+ * and nothing makes it. Only when an operator needs every element does a real one take its place.
+ */
 #ifndef AOTC_FRONTEND_SPARSE_SPARSE_H
 #define AOTC_FRONTEND_SPARSE_SPARSE_H
 

@@ -117,10 +117,8 @@ static aotc_status mark_all(aotc_named_counts requests, const char *flag,
 aotc_status aotc_mark_sparse_variables(const aotc_import_options *options,
                                        aotc_variables *variables, aotc_diag *diag)
 {
-    AOTC_TRY(mark_all(options->csr_inputs, "--csr", mark_csr_input,
-                      variables, diag));
-    return mark_all(options->mutables, "--mutable", mark_mutable, variables,
-                    diag);
+    AOTC_TRY(mark_all(options->csr_inputs, "--csr", mark_csr_input, variables, diag));
+    return mark_all(options->mutables, "--mutable", mark_mutable, variables, diag);
 }
 
 static aotc_status bind_sparse(aotc_walk *walk, const aotc_variable *variable, aotc_dtype dtype,

@@ -68,7 +68,8 @@ size_t aotc_weight_bytes_for_steps(const aotc_plan *plan)
             for (uint32_t i = 0; i < operands.count; i++) {
                 const aotc_plan_operand *operand = &plan->operands[operands.first + i];
                 if (operand->space == AOTC_SPACE_WEIGHTS)
-                    end = aotc_max_i64(end, (int64_t)(operand->offset + aotc_operand_extent(operand)));
+                    end = aotc_max_i64(end,
+                                       (int64_t)(operand->offset + aotc_operand_extent(operand)));
             }
         }
     }

@@ -22,7 +22,7 @@ typedef struct aotc_resident {
     CUdevice device;
     size_t users;
     CUdeviceptr weights;
-    aotc_mirror *mirror; /* NULL without tables; it goes with the weights */
+    aotc_mirror *mirror;  /* NULL without tables; it goes with the weights */
     bool borrows_weights; /* from the first shape set, which every instance also holds */
     CUmodule module;
     CUfunction functions[]; /* by launch */

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-COMMANDS = ["compile", "run", "interpret", "verify", "inspect", "bench", "ops"]
+COMMANDS = ["compile", "run", "interpret", "verify", "inspect", "bench", "emit", "ops"]
 
 
 def test_version(aotc):
@@ -50,7 +50,8 @@ def test_help_is_complete_and_documented(aotc, root, command):
         ("m.json -o a --shape x=4294967296,4294967296", "too many elements"),
         ("m.json -o a --shape x=1,1,1,1,1,1,1,1,1,1,1,1,1", "at most 12 axes"),
         ("m.json -o a --shape x=1:float", "no type 'float'; the types are float32"),
-        ("m.json -o a --shape x=1 --shape x=2", "'x' already has a shape"),
+        ("m.json -o a --batch 1,0", "sizes from 1 on"),
+        ("m.json -o a --batch 4,4", "4 is given twice"),
         ("m.json -o a --target gpu", "cpu or cuda"),
         ("m.json -o a --streams 0", "from 1 to"),
         ("m.json -o a --vector-lanes 5", "4, 8 or 16"),

@@ -25,14 +25,15 @@ static const aotc_embedded_file files[] = {
                     "static void (*const table[])(void) = {0};\n"
                     "int aotc_go(aotc_plan *plan) { return aotc_helper(); }\n"
                     "int aotc_secret(void) { return 1; }\n"},
-    {"runtime/b.c", "#include \"runtime/inner.h\"\n"
-                    "#define CHECK(x) (x)\n"
-                    "enum { OTHER = 1, SIZE };\n"
-                    "typedef struct item { int count; char text[SIZE]; } item;\n"
-                    "MAKE_SOMETHING(float)\n"
-                    "static int count(item *i) { return i->count + CHECK(\"count\"); /* count */ }\n"
-                    "static int first, table[SIZE], net_run;\n"
-                    "int aotc_helper(void) { return count(&(item){.count = 1}); }\n"},
+    {"runtime/b.c",
+     "#include \"runtime/inner.h\"\n"
+     "#define CHECK(x) (x)\n"
+     "enum { OTHER = 1, SIZE };\n"
+     "typedef struct item { int count; char text[SIZE]; } item;\n"
+     "MAKE_SOMETHING(float)\n"
+     "static int count(item *i) { return i->count + CHECK(\"count\"); /* count */ }\n"
+     "static int first, table[SIZE], net_run;\n"
+     "int aotc_helper(void) { return count(&(item){.count = 1}); }\n"},
     {"runtime/extra.c", "aotc_status aotc_open(aotc_diag *diag) { return work(); }\n"
                         "const char *aotc_title(void) { return work(); }\n"
                         "void aotc_close(void) { work(); }\n"

@@ -86,7 +86,8 @@ STEPS = {
     softmax: "reduction",
     layer_norm: "element-wise reduction",
     fused_lstm: "matmul copy copy loop matmul element-wise element-wise move copy copy copy",
-    two_lstm_cells: "move move matmul matmul element-wise element-wise matmul matmul element-wise move",
+    two_lstm_cells: "move move matmul matmul element-wise element-wise "
+    "matmul matmul element-wise move",
 }
 
 

@@ -27,7 +27,8 @@ table_trial table_trial_open(aotc_bytes params, int64_t capacity, aotc_compile_o
     assert_succeeds(aotc_build_plan(&request, &trial.compiled, &diag), &diag);
     aotc_model_close(model);
     assert_succeeds(
-        aotc_plan_load_memory(trial.compiled.bytes, trial.compiled.size, &trial.plan, &diag), &diag);
+        aotc_plan_load_memory(trial.compiled.bytes, trial.compiled.size, &trial.plan, &diag),
+        &diag);
     assert_true(aotc_plan_takes_any_batch(trial.plan));
     trial.table = aotc_plan_table(trial.plan, 0);
     return trial;
@@ -62,8 +63,8 @@ aotc_instance *table_trial_instance(const table_trial *trial)
 
 aotc_status bind_lookup(aotc_instance *instance, size_t count, const int64_t *ids, table_row *rows)
 {
-    AOTC_TRY(aotc_instance_set_input(instance, 0, AOTC_INT64, 1, &(int64_t){(int64_t)count}, ids,
-                                     NULL));
+    AOTC_TRY(
+        aotc_instance_set_input(instance, 0, AOTC_INT64, 1, &(int64_t){(int64_t)count}, ids, NULL));
     return aotc_instance_set_output(instance, 0, rows, count * sizeof *rows, NULL);
 }
 
@@ -140,9 +141,9 @@ void check_a_table_can_be_filled(aotc_compile_options options, size_t capacity)
     for (size_t first = 0; first < capacity; first += piece) {
         for (size_t i = first; i < first + piece; i++)
             rows[i] = row_for(ids[i], 1);
-        assert_int_equal(
-            aotc_table_push(trial.table, piece, ids + first, rows + first, piece * sizeof *rows, NULL),
-            AOTC_OK);
+        assert_int_equal(aotc_table_push(trial.table, piece, ids + first, rows + first,
+                                         piece * sizeof *rows, NULL),
+                         AOTC_OK);
         expect_rows(&trial, instance, count, ids, rows);
     }
     assert_int_equal(aotc_table_stored_rows(trial.table), capacity);
@@ -183,8 +184,9 @@ static const char *read_once(reader *r, int done)
     int64_t ids[PUSHED_ROWS];
     table_row rows[PUSHED_ROWS];
     list_pushed_ids(done + 1, ids);
-    if ((r->instance ? run_lookup(r->instance, PUSHED_ROWS, ids, rows)
-                     : aotc_table_pull(r->table, PUSHED_ROWS, ids, rows, sizeof rows, NULL)) != AOTC_OK)
+    if ((r->instance
+             ? run_lookup(r->instance, PUSHED_ROWS, ids, rows)
+             : aotc_table_pull(r->table, PUSHED_ROWS, ids, rows, sizeof rows, NULL)) != AOTC_OK)
         return "a call failed";
     int seen = (int)rows[0].elements[0];
     if (seen < done)
@@ -204,7 +206,8 @@ static const char *read_once(reader *r, int done)
 static void *keep_reading(void *context)
 {
     reader *r = context;
-    for (int done; !r->fault && (done = atomic_load_explicit(r->pushes_done, memory_order_relaxed)) >= 0;)
+    for (int done;
+         !r->fault && (done = atomic_load_explicit(r->pushes_done, memory_order_relaxed)) >= 0;)
         r->fault = read_once(r, done);
     atomic_store_explicit(&r->newest_seen, INT32_MAX, memory_order_relaxed);
     return NULL;

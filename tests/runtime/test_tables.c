@@ -91,7 +91,8 @@ static void expect_saved_as(const aotc_table *table, const char *recorded)
 static void test_saved_files_are_the_bytes_that_mxnet_writes(void **state)
 {
     (void)state;
-    const char *const unchanged[] = {RECORDED_PUSHES "empty.params", RECORDED_PUSHES "dense.params"};
+    const char *const unchanged[] = {RECORDED_PUSHES "empty.params",
+                                     RECORDED_PUSHES "dense.params"};
     for (size_t i = 0; i < AOTC_COUNT(unchanged); i++) {
         table_trial trial = table_trial_open_recorded(unchanged[i], 0, cpu);
         expect_saved_as(trial.table, unchanged[i]);
@@ -237,7 +238,8 @@ static void test_rows_of_every_type_add_up(void **state)
                          AOTC_OK);
         aotc_instance *instance = table_trial_instance(&trial);
         const int64_t count = 1, id = 2;
-        assert_int_equal(aotc_instance_set_input(instance, 0, AOTC_INT64, 1, &count, &id, NULL), AOTC_OK);
+        assert_int_equal(aotc_instance_set_input(instance, 0, AOTC_INT64, 1, &count, &id, NULL),
+                         AOTC_OK);
         assert_int_equal(aotc_instance_set_output(instance, 0, rows, sizeof rows, NULL), AOTC_OK);
         assert_int_equal(aotc_instance_run(instance, NULL), AOTC_OK);
         double sum = dtype == AOTC_BOOL ? 1 : dtype == AOTC_INT8 ? -56 : 200;
@@ -261,7 +263,8 @@ static bool child_sees_whole_push(const table_trial *trial, aotc_instance *insta
            aotc_table_stored_rows(trial->table) == 5;
 }
 
-/* Leaves the tables as a thread would that was two rows into a push of three, with a run waiting. */
+/* Leaves the tables as a thread would that was two rows into a push of three, with a run waiting.
+ */
 static void test_a_forked_child_finishes_the_push_that_it_inherits(void **state)
 {
     (void)state;
@@ -323,9 +326,9 @@ static void test_the_lock_serves_in_order_while_its_counts_wrap(void **state)
     aotc_begin_reading(&q.lock);
     for (int i = 0; arrivals[i]; i++) {
         uint64_t before = atomic_load(&q.lock.arrivals);
-        assert_int_equal(
-            pthread_create(&threads[i], NULL, arrivals[i] == 'r' ? read_in_turn : write_in_turn, &q),
-            0);
+        assert_int_equal(pthread_create(&threads[i], NULL,
+                                        arrivals[i] == 'r' ? read_in_turn : write_in_turn, &q),
+                         0);
         while (atomic_load(&q.lock.arrivals) == before)
             sched_yield();
     }
@@ -342,12 +345,13 @@ static void expect_malformed(const table_trial *trial, const void *word, uint64_
     unsigned char *bytes = aligned_alloc(AOTC_PLAN_ALIGNMENT, trial->compiled.size);
     assert_non_null(bytes);
     aotc_plan_header *header = memcpy(bytes, trial->compiled.bytes, trial->compiled.size);
-    memcpy(bytes + ((const char *)word - (const char *)trial->compiled.bytes), &value, sizeof value);
+    memcpy(bytes + ((const char *)word - (const char *)trial->compiled.bytes), &value,
+           sizeof value);
     header->checksum = aotc_checksum(header + 1, trial->compiled.size - sizeof *header);
     aotc_plan *plan = NULL;
     aotc_diag diag;
-    expect_refusal(aotc_plan_load_memory(bytes, trial->compiled.size, &plan, &diag), AOTC_ERR_FORMAT,
-                   &diag, "table");
+    expect_refusal(aotc_plan_load_memory(bytes, trial->compiled.size, &plan, &diag),
+                   AOTC_ERR_FORMAT, &diag, "table");
     free(bytes);
 }
 

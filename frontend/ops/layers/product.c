@@ -102,7 +102,8 @@ static aotc_status lower_dot(aotc_lowering *l)
         shape = AOTC_SHAPE(1);
     left = as_matrix(&left, matmul.transpose_a ? 1 : left_axis);
     right = as_matrix(&right, matmul.transpose_b ? right_axis : 1);
-    if (aotc_input_storage(l, 0) == AOTC_STORAGE_CSR || aotc_input_storage(l, 1) == AOTC_STORAGE_CSR)
+    if (aotc_input_storage(l, 0) == AOTC_STORAGE_CSR ||
+        aotc_input_storage(l, 1) == AOTC_STORAGE_CSR)
         return set_reshaped_output(l, aotc_add_csr_product(l, &left, &right, matmul), &shape);
     return set_reshaped_output(l, multiply_inputs(l, &left, &right, matmul), &shape);
 }

@@ -188,8 +188,9 @@ const aotc_operator aotc_elementwise_operators[] = {
     ONE_INPUT("cast_storage", .aliases = "_sparse_cast_storage",
               .attrs = ATTRS(CHOICE_ATTR("stype", AOTC_REQUIRED, "default|row_sparse|csr")),
               .lower = lower_identity,
-              .note = "It makes no tensor sparse, so a zero that MXNet does not store still gives NaN "
-                      "when multiplied by an infinity."),
+              .note =
+                  "It makes no tensor sparse, so a zero that MXNet does not store still gives NaN "
+                  "when multiplied by an infinity."),
     ONE_INPUT("Cast", .aliases = "_npi_cast _npx_cast cast",
               .attrs = ATTRS(DTYPE_ATTR("dtype", AOTC_REQUIRED)), .lower = lower_cast),
     ONE_INPUT("amp_cast", .attrs = ATTRS(DTYPE_ATTR("dtype", AOTC_REQUIRED)),
