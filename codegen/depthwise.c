@@ -82,6 +82,25 @@ static void accumulate_line(const line *l, strip s, LLVMValueRef pixels, LLVMVal
     }
 }
 
+/* A strip is read across its pixels, an order that the processor does not foresee. So each vector of
+ * channels fetches its share of the next strip, in the lines that no earlier output has read. */
+static void fetch_next_strip(const line *l, strip s, LLVMValueRef x, LLVMValueRef channel)
+{
+    const aotc_emitter *e = l->e;
+    const aotc_geometry *g = l->g;
+    int64_t pitch = g->in[AOTC_WIDTH] * g->groups, pixels = s.outputs * g->stride[AOTC_WIDTH];
+    if (pitch * g->in[AOTC_HEIGHT] * (int64_t)sizeof(float) <= e->target->l2_bytes ||
+        g->stride[AOTC_WIDTH] > g->taps[AOTC_WIDTH])
+        return;
+    LLVMValueRef next = aotc_emit_times(e, aotc_emit_plus(e, x, pixels + 1), g->groups);
+    next = aotc_emit_advance(e, l->source, aotc_emit_stride(e, next, channel, pixels));
+    for (int64_t i = 0; i < aotc_min_i64(g->stride[AOTC_HEIGHT], g->taps[AOTC_HEIGHT]); i++) {
+        int64_t start = (aotc_reach(g, AOTC_HEIGHT) - 1 - i * g->dilation[AOTC_HEIGHT]) * pitch;
+        for (int64_t at = 0; at < pixels * e->target->lanes; at += AOTC_LINE_FLOATS)
+            aotc_emit_prefetch(e, aotc_emit_advance(e, next, aotc_emit_index(e, start + at)));
+    }
+}
+
 static void emit_channels(const line *l, strip s, LLVMValueRef first_output, const int64_t range[2],
                           int width)
 {
@@ -97,6 +116,7 @@ static void emit_channels(const line *l, strip s, LLVMValueRef first_output, con
     LLVMValueRef x = aotc_emit_plus(e, aotc_emit_times(e, first_output, g->stride[AOTC_WIDTH]),
                                     -g->pad[AOTC_WIDTH]);
     LLVMValueRef corner = aotc_emit_stride(e, channels.counter, x, g->groups);
+    fetch_next_strip(l, s, x, channels.counter);
 
     aotc_for taps = aotc_begin_for(e, l->first_tap, l->end_tap, 1);
     int64_t pitch = g->dilation[AOTC_HEIGHT] * g->in[AOTC_WIDTH] * g->groups;
