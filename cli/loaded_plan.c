@@ -73,7 +73,7 @@ static size_t set_with_shapes(const aotc_plan *plan, const aotc_arguments *argum
     for (size_t set = 0; set < aotc_plan_shape_set_count(plan); set++) {
         bool fits = true;
         for (size_t i = 0; i < aotc_plan_input_count(plan); i++) {
-            const aotc_signature *signature = aotc_plan_set_input(plan, set, i);
+            const aotc_signature *signature = aotc_plan_shape_set_input(plan, set, i);
             const char *port = aotc_signature_name(signature);
             const aotc_named_file *file = aotc_find_feed(arguments, port);
             aotc_shape shape = tensor_like(signature).shape;
@@ -94,7 +94,7 @@ static aotc_status set_inputs(aotc_loaded_plan *loaded, const aotc_arguments *ar
     size_t set = set_with_shapes(loaded->plan, arguments, given);
     int64_t last_size = 0;
     for (size_t i = 0; i < aotc_plan_input_count(loaded->plan); i++) {
-        const aotc_signature *signature = aotc_plan_set_input(loaded->plan, set, i);
+        const aotc_signature *signature = aotc_plan_shape_set_input(loaded->plan, set, i);
         const char *name = aotc_signature_name(signature);
         aotc_tensor input = tensor_like(signature);
         if (missing == AOTC_MISSING_INPUTS_MADE_UP && !aotc_find_feed(arguments, name)) {

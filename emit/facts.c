@@ -123,8 +123,8 @@ static json_t *ports_facts(const aotc_plan *plan, size_t set,
 static json_t *set_facts(const aotc_plan *plan, size_t set, aotc_arena *arena)
 {
     return json_pack("{sI so so}", "set", (json_int_t)set, "inputs",
-                     ports_facts(plan, set, aotc_plan_set_input, arena), "outputs",
-                     ports_facts(plan, set, aotc_plan_set_output, arena));
+                     ports_facts(plan, set, aotc_plan_shape_set_input, arena), "outputs",
+                     ports_facts(plan, set, aotc_plan_shape_set_output, arena));
 }
 
 json_t *aotc_model_facts(const aotc_plan *plan, const char *name, aotc_arena *arena)

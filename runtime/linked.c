@@ -75,7 +75,8 @@ aotc_status aotc_linked_run(aotc_instance *instance, size_t set, const int64_t *
         return aotc_fail(diag, AOTC_ERR_ARGUMENT, "there is no shape set %zu: the plan has %zu",
                          set, aotc_plan_shape_set_count(plan));
     for (size_t i = 0; i < aotc_plan_input_count(plan); i++)
-        AOTC_TRY(set_rows(instance, i, aotc_plan_set_input(plan, set, i), batch, inputs[i], diag));
+        AOTC_TRY(
+            set_rows(instance, i, aotc_plan_shape_set_input(plan, set, i), batch, inputs[i], diag));
     for (size_t i = 0; i < aotc_plan_output_count(plan); i++) {
         const aotc_signature *output = NULL;
         AOTC_TRY(aotc_instance_output(instance, i, &output, diag));

@@ -188,13 +188,13 @@ bool aotc_plan_takes_any_batch(const aotc_plan *plan)
     return true;
 }
 
-const aotc_signature *aotc_plan_set_input(const aotc_plan *plan, size_t set, size_t index)
+const aotc_signature *aotc_plan_shape_set_input(const aotc_plan *plan, size_t set, size_t index)
 {
     bool exists = set < plan->shared->set_count;
     return exists ? aotc_plan_input(&plan->shared->programs[set], index) : NULL;
 }
 
-const aotc_signature *aotc_plan_set_output(const aotc_plan *plan, size_t set, size_t index)
+const aotc_signature *aotc_plan_shape_set_output(const aotc_plan *plan, size_t set, size_t index)
 {
     bool exists = set < plan->shared->set_count;
     return exists ? aotc_plan_output(&plan->shared->programs[set], index) : NULL;

@@ -84,12 +84,12 @@ NATIVE(jboolean, takesAnyBatch, jlong plan)
 
 NATIVE(jlong, input, jlong plan, jint set, jint index)
 {
-    return address_of(aotc_plan_set_input(pointer(plan), (size_t)set, (size_t)index));
+    return address_of(aotc_plan_shape_set_input(pointer(plan), (size_t)set, (size_t)index));
 }
 
 NATIVE(jlong, output, jlong plan, jint set, jint index)
 {
-    return address_of(aotc_plan_set_output(pointer(plan), (size_t)set, (size_t)index));
+    return address_of(aotc_plan_shape_set_output(pointer(plan), (size_t)set, (size_t)index));
 }
 
 NATIVE(jbyteArray, signatureName, jlong signature)

@@ -52,9 +52,10 @@ AOTC_API const aotc_signature *aotc_plan_output(const aotc_plan *plan, size_t in
 /* The same for each set of shapes that the plan was compiled for. Names and types are the same in
  * all sets. */
 AOTC_API size_t aotc_plan_shape_set_count(const aotc_plan *plan);
-AOTC_API const aotc_signature *aotc_plan_set_input(const aotc_plan *plan, size_t set, size_t index);
-AOTC_API const aotc_signature *aotc_plan_set_output(const aotc_plan *plan, size_t set,
-                                                    size_t index);
+AOTC_API const aotc_signature *aotc_plan_shape_set_input(const aotc_plan *plan, size_t set,
+                                                         size_t index);
+AOTC_API const aotc_signature *aotc_plan_shape_set_output(const aotc_plan *plan, size_t set,
+                                                          size_t index);
 /* Whether every set also takes any other extent, the same for all inputs, along their first axis.
  * That is so where the compiler has shown that no row affects another's results. */
 AOTC_API bool aotc_plan_takes_any_batch(const aotc_plan *plan);

@@ -75,11 +75,11 @@ static void the_sets_are_listed(void **state)
     const aotc_plan *plan = ((built *)*state)->plan;
     assert_int_equal(aotc_plan_shape_set_count(plan), 2);
     assert_true(aotc_plan_takes_any_batch(plan));
-    assert_ptr_equal(aotc_plan_set_input(plan, 0, 0), aotc_plan_input(plan, 0));
-    assert_int_equal(aotc_signature_shape(aotc_plan_set_input(plan, 1, 0))[0], 3);
-    assert_int_equal(aotc_signature_bytes(aotc_plan_set_output(plan, 1, 0)), 3 * 10 * 4);
-    assert_null(aotc_plan_set_input(plan, 2, 0));
-    assert_null(aotc_plan_set_output(plan, 0, 1));
+    assert_ptr_equal(aotc_plan_shape_set_input(plan, 0, 0), aotc_plan_input(plan, 0));
+    assert_int_equal(aotc_signature_shape(aotc_plan_shape_set_input(plan, 1, 0))[0], 3);
+    assert_int_equal(aotc_signature_bytes(aotc_plan_shape_set_output(plan, 1, 0)), 3 * 10 * 4);
+    assert_null(aotc_plan_shape_set_input(plan, 2, 0));
+    assert_null(aotc_plan_shape_set_output(plan, 0, 1));
 }
 
 /* Gives the context back if every batch size had the right results, and wrote nothing beyond them.

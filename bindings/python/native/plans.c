@@ -50,8 +50,8 @@ AOTC_PY_FUNCTION(shape_sets)
         return NULL;
     PyObject *sets = PyList_New(0);
     for (size_t set = 0; sets && set < aotc_plan_shape_set_count(plan); set++) {
-        PyObject *inputs = list_ports(plan, set, aotc_plan_set_input);
-        PyObject *outputs = inputs ? list_ports(plan, set, aotc_plan_set_output) : NULL;
+        PyObject *inputs = list_ports(plan, set, aotc_plan_shape_set_input);
+        PyObject *outputs = inputs ? list_ports(plan, set, aotc_plan_shape_set_output) : NULL;
         aotc_py_append(&sets, Py_BuildValue("NN", inputs, outputs));
     }
     return sets;
