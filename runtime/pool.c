@@ -59,8 +59,8 @@ struct aotc_pool {
     /* Holds the process that has the workers, in a page that a forked child sees as zeros. */
     aotc_pages owner;
     void (*setup)(void *context);
-    void *setup_context, *duty_context;
-    _Atomic(aotc_duty *) duty;
+    void *setup_context;
+    _Atomic(const aotc_duty *) duty;
     atomic_uint alive;
     atomic_uint *news; /* counts the times that there may have been something new to do */
 };
@@ -181,18 +181,17 @@ void aotc_pool_listen(aotc_pool *pool, uint32_t thread, aotc_listener *listener,
     pool->jobs[thread].listener_context = context;
 }
 
-void aotc_pool_set_duty(aotc_pool *pool, aotc_duty *duty, void *context)
+void aotc_pool_set_duty(aotc_pool *pool, const aotc_duty *duty)
 {
-    pool->duty_context = context;
     atomic_store(&pool->duty, duty);
 }
 
 static bool find_work(aotc_pool *pool, uint32_t thread)
 {
-    aotc_duty *duty = atomic_load(&pool->duty);
+    const aotc_duty *duty = atomic_load(&pool->duty);
     if (!duty) /* then only thread 0 spreads tasks */
         return help(pool, 0, thread);
-    if (duty(pool->duty_context, thread))
+    if (duty->find(duty->context, thread))
         return true;
     for (uint32_t spreader = 0; spreader < pool->threads; spreader++) {
         if (help(pool, spreader, thread))

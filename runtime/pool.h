@@ -16,8 +16,11 @@ typedef struct aotc_pool aotc_pool;
 
 /* Runs tasks `first` to `end` - 1 on `thread`. Returns zero, or a code for what went wrong. */
 typedef int aotc_tasks(const void *context, uint32_t thread, int64_t first, int64_t end);
-/* Work for idle threads, which may call it at any time. Returns whether it found any. */
-typedef bool aotc_duty(void *context, uint32_t thread);
+/* Work for idle threads, which may call `find` at any time. It returns whether it found any. */
+typedef struct aotc_duty {
+    bool (*find)(void *context, uint32_t thread);
+    void *context;
+} aotc_duty;
 /* Hears, on a thread that has just done its share of another's tasks, when it began. */
 typedef void aotc_listener(const void *context, int64_t began);
 
@@ -38,8 +41,8 @@ int aotc_pool_spread(aotc_pool *pool, uint32_t thread, int64_t count, aotc_tasks
 void aotc_pool_listen(aotc_pool *pool, uint32_t thread, aotc_listener *listener,
                       const void *context);
 
-/* At most once. `context` must outlast the pool. */
-void aotc_pool_set_duty(aotc_pool *pool, aotc_duty *duty, void *context);
+/* A slow thread may still call an earlier duty, so each must outlast the pool. */
+void aotc_pool_set_duty(aotc_pool *pool, const aotc_duty *duty);
 /* Has idle threads look again at their duty, and at `unfinished` below. */
 void aotc_pool_notify(aotc_pool *pool);
 /* Has thread 0 work like the others until `*unfinished` is zero. */

@@ -16,6 +16,7 @@ typedef struct stream_state {
 typedef struct threaded_streams {
     aotc_streams base;
     aotc_pool *pool;
+    aotc_duty duty;
     stream_state *states;   /* by stream */
     uint32_t *successors;   /* by step: the next on its stream */
     atomic_bool *signalled; /* by event */
@@ -95,6 +96,8 @@ static aotc_status run_side_by_side(aotc_streams *streams, aotc_diag *diag)
     atomic_store(&engine->unfinished, engine->used_streams);
     for (uint32_t s = 0; s < program->stream_count; s++)
         atomic_store(&engine->states[s].position, engine->states[s].first_step);
+    /* The engines of all shape sets share the pool. */
+    aotc_pool_set_duty(engine->pool, &engine->duty);
     aotc_pool_notify(engine->pool);
     aotc_pool_work(engine->pool, &engine->unfinished);
     aotc_status status = (aotc_status)atomic_load(&engine->status);
@@ -148,7 +151,7 @@ aotc_status aotc_threaded_streams_create(const aotc_plan *plan, aotc_step_runner
         return aotc_out_of_memory(diag);
     }
     link_steps(engine);
-    aotc_pool_set_duty(pool, take_ready_stream, engine);
+    engine->duty = (aotc_duty){take_ready_stream, engine};
     *out = &engine->base;
     return AOTC_OK;
 }
