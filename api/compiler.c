@@ -4,9 +4,9 @@
 #include <fenv.h>
 #include <stdlib.h>
 
+#include "base/output_file.h"
 #include "cli/command.h"
 #include "cli/compiling.h"
-#include "cli/output_file.h"
 #include "cli/plugins.h"
 
 #define misuse(diag, ...) aotc_fail(diag, AOTC_ERR_ARGUMENT, __VA_ARGS__)

@@ -91,8 +91,8 @@ static void report_times(const timings *times, FILE *out)
 
 /* Profiled runs come after the timed ones, whose figures they would otherwise change. */
 static aotc_status profile_and_report(aotc_instance *instance, const timings *times,
-                                      const aotc_arguments *arguments, aotc_arena *arena,
-                                      aotc_profiler **out_profiler, aotc_diag *diag)
+                                      const aotc_arguments *arguments, aotc_profiler **out_profiler,
+                                      aotc_diag *diag)
 {
     bool by_step = arguments->given & AOTC_FLAG_STEPS;
     size_t most = arguments->profile ? MOST_TRACED_RUNS : MOST_SAMPLED_RUNS;
@@ -100,7 +100,7 @@ static aotc_status profile_and_report(aotc_instance *instance, const timings *ti
     if (arguments->profile || by_step)
         AOTC_TRY(aotc_profile_runs(instance, runs, out_profiler, diag));
     if (arguments->profile)
-        AOTC_TRY(aotc_profile_save_trace(*out_profiler, arguments->profile, arena, diag));
+        AOTC_TRY(aotc_profiler_dump(*out_profiler, arguments->profile, diag));
     FILE *out = aotc_profile_console(arguments);
     if (arguments->given & AOTC_FLAG_JSON)
         return report_json(times, *out_profiler, out, diag);
@@ -129,7 +129,7 @@ static aotc_status bench(const char *path, const aotc_arguments *arguments, aotc
         status = measure(loaded.instance, budget_ms, arena, &times, diag);
     aotc_profiler *profiler = NULL;
     if (status == AOTC_OK)
-        status = profile_and_report(loaded.instance, &times, arguments, arena, &profiler, diag);
+        status = profile_and_report(loaded.instance, &times, arguments, &profiler, diag);
     aotc_profiler_release(profiler);
     return aotc_loaded_plan_close(&loaded, status, diag);
 }

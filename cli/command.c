@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "cli/output_file.h"
+#include "base/output_file.h"
 #include "cli/plugins.h"
 #include "cli/report.h"
 #include "cli/sparse.h"

@@ -1,9 +1,9 @@
 /* aotc MODEL.json -o MODEL.plan */
 #include <stdlib.h>
 
+#include "base/output_file.h"
 #include "cli/command.h"
 #include "cli/compiling.h"
-#include "cli/output_file.h"
 
 static aotc_status compile(const char *path, const aotc_arguments *arguments, aotc_arena *arena,
                            aotc_diag *diag)

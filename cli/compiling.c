@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/output_file.h"
+#include "base/output_file.h"
 #include "cli/report.h"
 #include "compiler/tune.h"
 

@@ -1,10 +1,10 @@
 /* aotc inspect */
 #include <sys/stat.h>
 
+#include "base/output_file.h"
 #include "cli/command.h"
 #include "cli/inspect_model.h"
 #include "cli/inspect_plan.h"
-#include "cli/output_file.h"
 #include "frontend/sniff.h"
 #include "frontend/words.h"
 #include "runtime/shared.h"

@@ -4,8 +4,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/output_file.h"
 #include "cli/command.h"
-#include "cli/output_file.h"
 #include "cli/report.h"
 
 enum {

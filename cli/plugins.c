@@ -1,6 +1,6 @@
 #include "cli/plugins.h"
 
-#include "cli/output_file.h"
+#include "base/output_file.h"
 #include "frontend/custom.h"
 #include "runtime/custom_registry.h"
 

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "cli/output_file.h"
+#include "base/output_file.h"
 #include "runtime/profiler.h"
 
 enum {
@@ -63,13 +63,4 @@ aotc_status aotc_profile_runs(aotc_instance *instance, size_t runs, aotc_profile
     for (size_t run = 0; run < runs; run++)
         AOTC_TRY(aotc_instance_run(instance, diag));
     return aotc_profiler_stop(*out_profiler, diag);
-}
-
-aotc_status aotc_profile_save_trace(aotc_profiler *profiler, const char *path, aotc_arena *arena,
-                                    aotc_diag *diag)
-{
-    aotc_output_file file;
-    AOTC_TRY(aotc_output_file_open(path, arena, &file, diag));
-    aotc_status status = aotc_profiler_write(profiler, AOTC_REPORT_TRACE, file.stream, diag);
-    return aotc_output_file_finish(&file, status, diag);
 }

@@ -19,7 +19,4 @@ FILE *aotc_profile_console(const aotc_arguments *arguments);
 aotc_status aotc_profile_runs(aotc_instance *instance, size_t runs, aotc_profiler **out_profiler,
                               aotc_diag *diag);
 
-aotc_status aotc_profile_save_trace(aotc_profiler *profiler, const char *path, aotc_arena *arena,
-                                    aotc_diag *diag);
-
 #endif

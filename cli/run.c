@@ -21,7 +21,7 @@ static aotc_status run(const char *path, const aotc_arguments *arguments, aotc_a
         loaded.instance = NULL;
     }
     if (status == AOTC_OK && profiler)
-        status = aotc_profile_save_trace(profiler, arguments->profile, arena, diag);
+        status = aotc_profiler_dump(profiler, arguments->profile, diag);
     if (status == AOTC_OK)
         status = aotc_command_write_outputs(arguments, loaded.output_names, loaded.outputs,
                                             aotc_plan_output_count(loaded.plan), arena, diag);

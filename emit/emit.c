@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "aotc/table.h"
+#include "base/text_stream.h"
 #include "emit/amalgam.h"
 #include "emit/facts.h"
 #include "emit/folder.h"
@@ -96,8 +97,8 @@ static const char *const typed_names[] = {"load",        "run",         "run_set
 static const struct {
     const char *template;
     bool is_named; /* whether the file's name starts with the model's */
-} text_files[] = {{".h", true},  {"_runtime.h", true}, {"_runtime.c", true},
-                  {"example.c"}, {"Makefile"},         {"CMakeLists.txt"}};
+} text_files[] = {
+    {"_runtime.h", true}, {"_runtime.c", true}, {"example.c"}, {"Makefile"}, {"CMakeLists.txt"}};
 
 typedef struct emission {
     const aotc_emit_options *options;
@@ -162,15 +163,13 @@ static aotc_status choose_parts(emission *e)
 
 static json_t *text_of(const aotc_amalgam *amalgam, void (*write)(const aotc_amalgam *, FILE *))
 {
-    char *text = NULL;
-    size_t size = 0;
-    FILE *stream = open_memstream(&text, &size);
-    if (!stream)
+    aotc_text_stream text;
+    if (aotc_text_stream_open(&text, NULL) != AOTC_OK)
         return NULL;
-    write(amalgam, stream);
-    bool written = !ferror(stream);
-    json_t *string = fclose(stream) == 0 && written ? json_stringn_nocheck(text, size) : NULL;
-    free(text);
+    write(amalgam, text.stream);
+    bool written = aotc_text_stream_flush(&text, NULL) == AOTC_OK;
+    json_t *string = written ? json_stringn_nocheck(text.bytes, text.size) : NULL;
+    aotc_text_stream_close(&text);
     return string;
 }
 
@@ -199,9 +198,21 @@ static aotc_status write_text_file(emission *e, const char *template, bool is_na
     if (!file->path)
         return aotc_fail(e->diag, AOTC_ERR_INTERNAL, "aotc was built without %s", path);
     FILE *out = NULL;
-    AOTC_TRY(aotc_folder_add(&e->folder, name, aotc_folder_has_marked(&e->folder, name, e->mark),
-                             &out, e->diag));
+    AOTC_TRY(aotc_folder_add_marked(&e->folder, name, e->mark, &out, e->diag));
     return aotc_template_write(file->text, e->facts, out, e->diag);
+}
+
+static aotc_status write_unfinished_header(emission *e)
+{
+    const char *name = aotc_arena_format(e->arena, "%s.h", e->name);
+    if (!name)
+        return aotc_out_of_memory(e->diag);
+    FILE *out = NULL;
+    AOTC_TRY(aotc_folder_add_marked(&e->folder, name, e->mark, &out, e->diag));
+    fprintf(out,
+            "/* %s which did not finish. */\n#error \"aotc emit was interrupted: run it again\"\n",
+            e->mark);
+    return AOTC_OK;
 }
 
 static aotc_status carry_onednn(emission *e, bool may_replace)
@@ -226,7 +237,8 @@ static aotc_status write_binary_files(emission *e)
     const char *plan = aotc_arena_format(e->arena, "%s.plan", e->name);
     if (!header || !object || !plan)
         return aotc_out_of_memory(e->diag);
-    bool may_replace = aotc_folder_has_marked(&e->folder, header, e->mark);
+    bool may_replace = false;
+    AOTC_TRY(aotc_folder_find_mark(&e->folder, header, e->mark, &may_replace, e->diag));
     bool mapped = e->options->map_weights;
     FILE *out = NULL;
     AOTC_TRY(aotc_folder_add(&e->folder, object, may_replace, &out, e->diag));
@@ -249,9 +261,13 @@ static aotc_status write_folder(emission *e)
     AOTC_TRY(state(e, "mark", json_sprintf("%s and replaced by the next.", e->mark)));
     AOTC_TRY(choose_parts(e));
     AOTC_TRY(join_runtime(e));
+    /* Files take their places in this order, and all that is compiled includes the header. A
+     * folder that is left with files of two plans therefore does not build. */
+    AOTC_TRY(write_unfinished_header(e));
     for (size_t i = 0; i < AOTC_COUNT(text_files); i++)
         AOTC_TRY(write_text_file(e, text_files[i].template, text_files[i].is_named));
-    return write_binary_files(e);
+    AOTC_TRY(write_binary_files(e));
+    return write_text_file(e, ".h", true);
 }
 
 aotc_status aotc_emit(const aotc_emit_options *options, aotc_arena *arena, aotc_diag *diag)

@@ -1,6 +1,7 @@
 #include "emit/folder.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -12,18 +13,26 @@ static char *path_in(const aotc_folder *folder, const char *name)
     return aotc_arena_format(folder->arena, "%s/%s", folder->path, name);
 }
 
-bool aotc_folder_has_marked(const aotc_folder *folder, const char *name, const char *mark)
+aotc_status aotc_folder_find_mark(const aotc_folder *folder, const char *name, const char *mark,
+                                  bool *out_marked, aotc_diag *diag)
 {
+    *out_marked = false;
     const char *path = path_in(folder, name);
+    if (!path)
+        return aotc_out_of_memory(diag);
     struct stat facts;
-    FILE *file =
-        path && stat(path, &facts) == 0 && S_ISREG(facts.st_mode) ? fopen(path, "r") : NULL;
-    if (!file)
-        return false;
-    char line[256];
-    bool marked = fgets(line, sizeof line, file) && strstr(line, mark);
-    fclose(file);
-    return marked;
+    if (stat(path, &facts) != 0 || !S_ISREG(facts.st_mode))
+        return AOTC_OK;
+    char start[256] = "";
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    int error = file < 0 || read(file, start, sizeof start - 1) < 0 ? errno : 0;
+    if (file >= 0)
+        close(file);
+    if (error != 0)
+        return aotc_fail(diag, AOTC_ERR_IO, "cannot read %s: %s", path, strerror(error));
+    start[strcspn(start, "\n")] = '\0';
+    *out_marked = strstr(start, mark) != NULL;
+    return AOTC_OK;
 }
 
 static aotc_status make_parents(aotc_folder *folder, const char *path, aotc_diag *diag)
@@ -62,10 +71,21 @@ aotc_status aotc_folder_add(aotc_folder *folder, const char *name, bool may_repl
     return AOTC_OK;
 }
 
+aotc_status aotc_folder_add_marked(aotc_folder *folder, const char *name, const char *mark,
+                                   FILE **out_stream, aotc_diag *diag)
+{
+    bool is_marked = false;
+    AOTC_TRY(aotc_folder_find_mark(folder, name, mark, &is_marked, diag));
+    return aotc_folder_add(folder, name, is_marked, out_stream, diag);
+}
+
 aotc_status aotc_folder_copy(aotc_folder *folder, const char *name, bool may_replace,
                              const char *source, aotc_diag *diag)
 {
-    if (aotc_output_file_spare(path_in(folder, name), source, NULL) != AOTC_OK)
+    const char *path = path_in(folder, name);
+    if (!path)
+        return aotc_out_of_memory(diag);
+    if (aotc_output_file_spare(path, source, NULL) != AOTC_OK)
         return AOTC_OK;
     FILE *stream = NULL;
     AOTC_TRY(aotc_folder_add(folder, name, may_replace, &stream, diag));
@@ -80,16 +100,17 @@ aotc_status aotc_folder_copy(aotc_folder *folder, const char *name, bool may_rep
 
 aotc_status aotc_folder_finish(aotc_folder *folder, aotc_status status, aotc_diag *diag)
 {
-    for (size_t i = 0; status == AOTC_OK && i < folder->files.count; i++) {
-        const aotc_output_file *file = &folder->files.items[i];
-        if (fflush(file->stream) != 0 || ferror(file->stream))
-            status =
-                aotc_fail(diag, AOTC_ERR_IO, "cannot write %s: %s", file->path, strerror(errno));
-    }
+    aotc_output_file *files = folder->files.items;
+    for (size_t i = 0; status == AOTC_OK && i < folder->files.count; i++)
+        status = aotc_output_file_seal(&files[i], diag);
+    size_t placed = 0;
     for (size_t i = 0; i < folder->files.count; i++) {
-        aotc_status finished = aotc_output_file_finish(&folder->files.items[i], status,
-                                                       status == AOTC_OK ? diag : NULL);
-        status = status == AOTC_OK ? finished : status;
+        status = aotc_output_file_finish(&files[i], status, diag);
+        placed += status == AOTC_OK;
+    }
+    while (status != AOTC_OK && placed-- > 0) {
+        if (files[placed].is_new)
+            unlink(files[placed].path);
     }
     for (size_t i = folder->made.count; status != AOTC_OK && i-- > 0;)
         rmdir(folder->made.items[i]);

@@ -2,7 +2,7 @@
 #ifndef AOTC_EMIT_FOLDER_H
 #define AOTC_EMIT_FOLDER_H
 
-#include "cli/output_file.h"
+#include "base/output_file.h"
 
 typedef struct aotc_folder {
     const char *path;
@@ -12,18 +12,23 @@ typedef struct aotc_folder {
 } aotc_folder;
 
 /* Whether the file `name` is there, and its first line holds `mark`. */
-bool aotc_folder_has_marked(const aotc_folder *folder, const char *name, const char *mark);
+aotc_status aotc_folder_find_mark(const aotc_folder *folder, const char *name, const char *mark,
+                                  bool *out_marked, aotc_diag *diag);
 
 /* Starts a file, and makes the folders that it lacks. `*out_stream` is the folder's to close. */
 aotc_status aotc_folder_add(aotc_folder *folder, const char *name, bool may_replace,
                             FILE **out_stream, aotc_diag *diag);
 
+/* The same for a file that may replace only one with `mark`. */
+aotc_status aotc_folder_add_marked(aotc_folder *folder, const char *name, const char *mark,
+                                   FILE **out_stream, aotc_diag *diag);
+
 /* Adds a copy of the file at `source`, unless that is the file itself. */
 aotc_status aotc_folder_copy(aotc_folder *folder, const char *name, bool may_replace,
                              const char *source, aotc_diag *diag);
 
-/* Puts the files in place if `status`, the result of writing them, is AOTC_OK and every byte was
- * stored. Otherwise it removes what it has made. */
+/* Puts the files in place, in the order of their adding, if `status`, the result of writing them,
+ * is AOTC_OK and every byte was stored. Otherwise it removes what it has made. */
 aotc_status aotc_folder_finish(aotc_folder *folder, aotc_status status, aotc_diag *diag);
 
 #endif

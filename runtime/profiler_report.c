@@ -1,13 +1,13 @@
 /* Writes a recording as a Chrome trace or as tables. Numbers are printed as integers, so that no
  * locale can put a comma in them. */
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "base/output_file.h"
+#include "base/text_stream.h"
 #include "runtime/profiler.h"
-#include "runtime/system.h"
 
 enum {
     FIRST_STREAM_LANE = 1 << 22, /* above the number of any thread */
@@ -320,30 +320,22 @@ aotc_status aotc_profiler_write(aotc_profiler *profiler, aotc_report report, FIL
     return status;
 }
 
-static bool close_stream(FILE *stream)
-{
-    bool written = !ferror(stream);
-    return fclose(stream) == 0 && written;
-}
-
 aotc_status aotc_profiler_report(aotc_profiler *profiler, aotc_report report, char **out_text,
                                  aotc_diag *diag)
 {
     if (!out_text)
         return aotc_fail(diag, AOTC_ERR_ARGUMENT, "a report needs a place to be put");
     *out_text = NULL;
-    char *text = NULL;
-    size_t size = 0;
-    FILE *stream = open_memstream(&text, &size);
-    if (!stream)
-        return aotc_out_of_memory(diag);
-    aotc_status status = aotc_profiler_write(profiler, report, stream, diag);
-    if ((!close_stream(stream) || !text) && status == AOTC_OK)
-        status = aotc_out_of_memory(diag);
+    aotc_text_stream text;
+    AOTC_TRY(aotc_text_stream_open(&text, diag));
+    aotc_status status = aotc_profiler_write(profiler, report, text.stream, diag);
     if (status == AOTC_OK)
-        *out_text = text;
-    else
-        free(text);
+        status = aotc_text_stream_flush(&text, diag);
+    if (status == AOTC_OK) {
+        *out_text = text.bytes;
+        text.bytes = NULL;
+    }
+    aotc_text_stream_close(&text);
     return status;
 }
 
@@ -352,24 +344,20 @@ void aotc_profiler_free_report(char *text)
     free(text);
 }
 
-static aotc_status cannot_write(const char *path, aotc_diag *diag)
-{
-    int error = errno;
-    aotc_diag_set(diag, "cannot write %s", path);
-    aotc_diag_append_error(diag, error);
-    return AOTC_ERR_IO;
-}
-
 aotc_status aotc_profiler_dump(aotc_profiler *profiler, const char *path, aotc_diag *diag)
 {
     if (!path)
         return aotc_fail(diag, AOTC_ERR_ARGUMENT, "the path is NULL");
     aotc_recording copy;
     AOTC_TRY(aotc_profiler_snapshot(profiler, &copy, diag));
-    FILE *file = fopen(path, "we");
-    if (file)
-        write_trace(file, &copy);
-    aotc_status status = file && close_stream(file) ? AOTC_OK : cannot_write(path, diag);
+    aotc_arena arena = {0};
+    aotc_output_file file;
+    aotc_status status = aotc_output_file_open(path, &arena, &file, diag);
+    if (status == AOTC_OK) {
+        write_trace(file.stream, &copy);
+        status = aotc_output_file_finish(&file, AOTC_OK, diag);
+    }
+    aotc_arena_release(&arena);
     free(copy.events);
     return status;
 }

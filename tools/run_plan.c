@@ -4,7 +4,6 @@
  *
  * It converts nothing: each input is row-major, little-endian and of the type that the plan takes.
  */
-#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,6 +13,7 @@
 #include "base/dtype.h"
 #include "base/file.h"
 #include "base/number.h"
+#include "base/output_file.h"
 
 #define NPY_MAGIC "\x93NUMPY\1\0"
 
@@ -196,21 +196,16 @@ static bool put_zip(FILE *out, member *members, size_t count)
     return fits && end < UINT32_MAX;
 }
 
-/* A failure leaves an existing file as it was. */
 static aotc_status write_npz(job *j, member *members, size_t count, aotc_diag *diag)
 {
-    const char *draft = aotc_arena_format(&j->arena, "%s.part", j->destination);
-    FILE *out = draft ? fopen(draft, "wbx") : NULL;
-    if (!out)
-        return aotc_fail(diag, AOTC_ERR_IO, "cannot create %s.part: %s", j->destination,
-                         strerror(errno));
-    bool fits = put_zip(out, members, count), written = !ferror(out);
-    if (fclose(out) == 0 && written && fits && rename(draft, j->destination) == 0)
-        return AOTC_OK;
-    aotc_diag_set(diag, "cannot write %s: %s", j->destination,
-                  fits ? strerror(errno) : "the outputs are too large for a plain zip file");
-    remove(draft);
-    return AOTC_ERR_IO;
+    aotc_output_file file;
+    AOTC_TRY(aotc_output_file_open(j->destination, &j->arena, &file, diag));
+    aotc_status status = AOTC_OK;
+    if (!put_zip(file.stream, members, count))
+        status = aotc_fail(diag, AOTC_ERR_IO,
+                           "cannot write %s: the outputs are too large for a plain zip file",
+                           j->destination);
+    return aotc_output_file_finish(&file, status, diag);
 }
 
 static aotc_status run(job *j, aotc_diag *diag)

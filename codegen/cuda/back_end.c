@@ -1,4 +1,5 @@
 #include "codegen/cuda/back_end.h"
+#include "base/text_stream.h"
 
 #include <assert.h>
 #include <inttypes.h>
@@ -14,42 +15,17 @@
 /* A cubin also serves the later GPUs of its generation. */
 static const uint32_t default_architectures[] = {75, 80, 90, 100, 120};
 
-/* Text that grows. `bytes` is for free(), and up to date once the stream is flushed. */
-typedef struct text {
-    FILE *stream;
-    char *bytes;
-    size_t size;
-} text;
-
 typedef struct cuda_back_end {
     aotc_back_end base;
     aotc_cuda_options options;
     aotc_nvrtc *nvrtc;
-    text program;
+    aotc_text_stream program;
     aotc_map known; /* from a kernel's source to its launch */
 } cuda_back_end;
 
-static aotc_status open_text(text *t, aotc_diag *diag)
-{
-    t->stream = open_memstream(&t->bytes, &t->size);
-    return t->stream ? AOTC_OK : aotc_out_of_memory(diag);
-}
-
-static aotc_status flush_text(text *t, aotc_diag *diag)
-{
-    return fflush(t->stream) == 0 && !ferror(t->stream) ? AOTC_OK : aotc_out_of_memory(diag);
-}
-
-static void close_text(text *t)
-{
-    if (t->stream)
-        fclose(t->stream);
-    free(t->bytes);
-}
-
 /* The source holds the number of rows, so equal sources have equal grids. */
 static aotc_status add_launch(cuda_back_end *cuda, const aotc_cuda_kernel *kernel,
-                              const text *source, uint32_t *out_launch, aotc_diag *diag)
+                              const aotc_text_stream *source, uint32_t *out_launch, aotc_diag *diag)
 {
     aotc_image *image = &cuda->base.image;
     if (kernel->blocks > INT32_MAX)
@@ -76,15 +52,15 @@ static aotc_status add_launch(cuda_back_end *cuda, const aotc_cuda_kernel *kerne
 static aotc_status add_kernel(cuda_back_end *cuda, const aotc_site *site, aotc_cuda_kernel *kernel,
                               uint32_t *out_launch, aotc_diag *diag)
 {
-    text source = {0};
-    AOTC_TRY(open_text(&source, diag));
+    aotc_text_stream source = {0};
+    AOTC_TRY(aotc_text_stream_open(&source, diag));
     aotc_cuda_print_kernel(site, kernel, source.stream);
     aotc_status status = aotc_graph_status(site->graph, diag);
     if (status == AOTC_OK)
-        status = flush_text(&source, diag);
+        status = aotc_text_stream_flush(&source, diag);
     if (status == AOTC_OK)
         status = add_launch(cuda, kernel, &source, out_launch, diag);
-    close_text(&source);
+    aotc_text_stream_close(&source);
     return status;
 }
 
@@ -143,16 +119,16 @@ static aotc_status add_module(aotc_image *image, aotc_module_format format, uint
 /* The source follows as comments, so that whoever has a plan can read what its kernels do. */
 static aotc_status add_ptx(cuda_back_end *cuda, aotc_bytes ptx, aotc_diag *diag)
 {
-    text module = {0};
-    AOTC_TRY(open_text(&module, diag));
+    aotc_text_stream module = {0};
+    AOTC_TRY(aotc_text_stream_open(&module, diag));
     fprintf(module.stream, "%s\n", (const char *)ptx.data);
     for (const char *line = cuda->program.bytes; *line; line = strchr(line, '\n') + 1)
         fprintf(module.stream, "//| %.*s\n", (int)strcspn(line, "\n"), line);
-    aotc_status status = flush_text(&module, diag);
+    aotc_status status = aotc_text_stream_flush(&module, diag);
     if (status == AOTC_OK)
         status = add_module(&cuda->base.image, AOTC_MODULE_PTX, cuda->options.architectures[0],
                             (aotc_bytes){module.bytes, module.size + 1}, diag);
-    close_text(&module);
+    aotc_text_stream_close(&module);
     return status;
 }
 
@@ -169,7 +145,7 @@ static aotc_status finish(aotc_back_end *self, aotc_diag *diag)
     image->program.features = aotc_image_string(image, "");
     if (image->launches.count == 0)
         return AOTC_OK;
-    AOTC_TRY(flush_text(&cuda->program, diag));
+    AOTC_TRY(aotc_text_stream_flush(&cuda->program, diag));
     aotc_bytes oldest_ptx = {0};
     for (uint32_t i = 0; i < options->architecture_count; i++) {
         aotc_bytes cubin, ptx;
@@ -182,7 +158,7 @@ static aotc_status finish(aotc_back_end *self, aotc_diag *diag)
 
 static void close_back_end(aotc_back_end *self)
 {
-    close_text(&((cuda_back_end *)self)->program);
+    aotc_text_stream_close(&((cuda_back_end *)self)->program);
 }
 
 static int compare_architectures(const void *left, const void *right)
@@ -210,7 +186,7 @@ aotc_status aotc_open_cuda_back_end(const aotc_cuda_options *options, aotc_arena
     AOTC_TRY(aotc_nvrtc_open(arena, &cuda->nvrtc, diag));
     for (uint32_t i = 0; i < own->architecture_count; i++)
         AOTC_TRY(aotc_nvrtc_check(cuda->nvrtc, own->architectures[i], diag));
-    AOTC_TRY(open_text(&cuda->program, diag));
+    AOTC_TRY(aotc_text_stream_open(&cuda->program, diag));
     fputs(aotc_cuda_prelude, cuda->program.stream);
     return AOTC_OK;
 }

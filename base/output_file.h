@@ -1,23 +1,28 @@
 /* A file that appears whole or not at all. */
-#ifndef AOTC_CLI_OUTPUT_FILE_H
-#define AOTC_CLI_OUTPUT_FILE_H
+#ifndef AOTC_BASE_OUTPUT_FILE_H
+#define AOTC_BASE_OUTPUT_FILE_H
 
 #include <stdio.h>
 
 #include "base/file.h"
 
 typedef struct aotc_output_file {
-    FILE *stream;
+    FILE *stream; /* writes to it need no check: finishing reports the first that failed */
     const char *path;
-    const char *target;    /* `path` with its links followed */
-    const char *temporary; /* NULL for a device or a pipe, which is written in place */
+    bool is_new;     /* nothing was at `path` */
+    bool is_durable; /* set it to wait for the disk before the file takes its place */
+    struct aotc_output_draft *draft;
 } aotc_output_file;
 
 /* Fails if writing `path` would replace the file `source`. Either may be NULL. */
 aotc_status aotc_output_file_spare(const char *path, const char *source, aotc_diag *diag);
 
+/* A device or a pipe is written in place. `arena` must last until the file is finished. */
 aotc_status aotc_output_file_open(const char *path, aotc_arena *arena, aotc_output_file *out_file,
                                   aotc_diag *diag);
+
+/* For several files that change together: the part of finishing that needs room on the disk. */
+aotc_status aotc_output_file_seal(aotc_output_file *file, aotc_diag *diag);
 
 /* Closes the file. It replaces what was at its path only if `status`, the result of writing it,
  * is AOTC_OK and every byte was stored. */

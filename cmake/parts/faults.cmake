@@ -1,0 +1,25 @@
+# The command and a host program, linked so that any of their calls can be made to fail.
+if(NOT AOTC_TESTS)
+    return()
+endif()
+
+function(add_faulty_program name)
+    set(sources ${ARGN} injection.c wrap_system.c wrap_onednn.c)
+    list(TRANSFORM sources PREPEND "${PROJECT_SOURCE_DIR}/tests/faults/")
+    add_executable(${name} ${sources})
+    set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY tests)
+    target_include_directories(${name} PRIVATE "${PROJECT_SOURCE_DIR}")
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${sources})
+    foreach(source IN LISTS sources)
+        file(STRINGS "${source}" wrapped REGEX "^WRAP\\(")
+        list(TRANSFORM wrapped REPLACE "^[^,]*, ([A-Za-z_]+).*" "LINKER:--wrap=\\1")
+        target_link_options(${name} PRIVATE ${wrapped})
+    endforeach()
+endfunction()
+
+add_faulty_program(faulty_host host.c)
+target_link_libraries(faulty_host PRIVATE aotc_runtime)
+
+add_faulty_program(faulty_aotc wrap_compiler.c)
+target_sources(faulty_aotc PRIVATE "$<TARGET_OBJECTS:aotc>")
+target_link_libraries(faulty_aotc PRIVATE aotc_emit)

@@ -1,0 +1,121 @@
+/* faulty_host PLAN PLUGIN
+ *
+ * Takes a plan through the runtime's whole interface, and writes every result to standard output.
+ * A call that fails is reported and made again, so a failure must leave its objects usable. */
+#include <stdio.h>
+#include <string.h>
+
+#include "aotc/custom.h"
+#include "aotc/profiler.h"
+#include "aotc/table.h"
+
+enum {
+    MOST_PORTS = 4,
+    PORT_FLOATS = 4096,
+    OTHER_BATCH = 7
+};
+
+typedef struct host {
+    aotc_registry *registry;
+    aotc_plan *plan;
+    aotc_profiler *profiler;
+    aotc_instance *instance;
+    char *report;
+    aotc_diag diag;
+    float input[PORT_FLOATS], outputs[MOST_PORTS][PORT_FLOATS];
+} host;
+
+static bool succeeds(host *h, aotc_status status)
+{
+    if (status == AOTC_OK)
+        return true;
+    fprintf(stderr, "status %d: %s\n", status, h->diag.message);
+    h->diag.message[0] = '\0';
+    return false;
+}
+
+#define ATTEMPT(call)                                                                              \
+    for (int attempt = 1; !succeeds(h, call); attempt++)                                           \
+        if (attempt == 2)                                                                          \
+    return false
+
+/* `batch` is zero for the compiled one. */
+static bool run(host *h, size_t set, int64_t batch)
+{
+    for (size_t i = 0; i < aotc_plan_input_count(h->plan); i++) {
+        const aotc_signature *input = aotc_plan_shape_set_input(h->plan, set, i);
+        size_t rank = aotc_signature_rank(input);
+        int64_t shape[AOTC_CUSTOM_MAX_RANK];
+        memcpy(shape, aotc_signature_shape(input), rank * sizeof *shape);
+        shape[0] = batch ? batch : shape[0];
+        ATTEMPT(
+            aotc_instance_set_input(h->instance, i, AOTC_FLOAT32, rank, shape, h->input, &h->diag));
+    }
+    size_t count = aotc_plan_output_count(h->plan);
+    for (size_t i = 0; i < count; i++)
+        ATTEMPT(aotc_instance_set_output(h->instance, i, h->outputs[i], sizeof h->outputs[i],
+                                         &h->diag));
+    ATTEMPT(aotc_instance_run(h->instance, &h->diag));
+    for (size_t i = 0; i < count; i++) {
+        const aotc_signature *output;
+        ATTEMPT(aotc_instance_output(h->instance, i, &output, &h->diag));
+        fwrite(h->outputs[i], 1, aotc_signature_bytes(output), stdout);
+    }
+    return true;
+}
+
+static bool change_table(host *h, aotc_table *table)
+{
+    static const int64_t ids[] = {2, 0, 2};
+    const aotc_signature *signature = aotc_table_signature(table);
+    size_t bytes = 3 * aotc_signature_bytes(signature) / (size_t)aotc_signature_shape(signature)[0];
+    ATTEMPT(aotc_table_push(table, 3, ids, h->input, bytes, &h->diag));
+    ATTEMPT(aotc_table_pull(table, 3, ids, h->outputs[0], bytes, &h->diag));
+    fwrite(h->outputs[0], 1, bytes, stdout);
+    char path[64];
+    snprintf(path, sizeof path, "%s.params", aotc_signature_name(signature));
+    ATTEMPT(aotc_table_save(table, path, &h->diag));
+    return true;
+}
+
+static bool live(host *h, const char *plan_path, const char *plugin_path)
+{
+    ATTEMPT(aotc_registry_create(&h->registry, &h->diag));
+    ATTEMPT(aotc_registry_load(h->registry, plugin_path, &h->diag));
+    ATTEMPT(aotc_plan_load(plan_path, &h->plan, &h->diag));
+    aotc_instance_options options = {sizeof options, .threads = 3, .registry = h->registry};
+    ATTEMPT(aotc_instance_create(h->plan, &options, &h->instance, &h->diag));
+    ATTEMPT(aotc_profiler_create(64 << 10, &h->profiler, &h->diag));
+    ATTEMPT(aotc_instance_set_profiler(h->instance, h->profiler, &h->diag));
+    ATTEMPT(aotc_profiler_start(h->profiler, &h->diag));
+    ATTEMPT(aotc_profiler_begin_task(h->profiler, "host", "serving", &h->diag));
+    for (size_t i = 0; i < aotc_plan_table_count(h->plan); i++) {
+        if (!change_table(h, aotc_plan_table(h->plan, i)))
+            return false;
+    }
+    for (size_t set = 0; set < aotc_plan_shape_set_count(h->plan); set++) {
+        if (!run(h, set, 0))
+            return false;
+    }
+    if (aotc_plan_takes_any_batch(h->plan) && !run(h, 0, OTHER_BATCH))
+        return false;
+    ATTEMPT(aotc_profiler_end_task(h->profiler, "host", "serving", &h->diag));
+    ATTEMPT(aotc_profiler_report(h->profiler, AOTC_REPORT_JSON, &h->report, &h->diag));
+    puts(strstr(h->report, "\"dropped\":0}\n") ? "whole" : "cut short");
+    ATTEMPT(aotc_profiler_dump(h->profiler, "trace.json", &h->diag));
+    return true;
+}
+
+int main(int argc, char **argv)
+{
+    static host h;
+    for (size_t i = 0; i < PORT_FLOATS; i++)
+        h.input[i] = (float)(i % 3);
+    bool lived = argc == 3 && live(&h, argv[1], argv[2]);
+    aotc_profiler_free_report(h.report);
+    aotc_profiler_release(h.profiler);
+    aotc_plan_release(h.plan);
+    aotc_instance_destroy(h.instance);
+    aotc_registry_destroy(h.registry);
+    return lived ? 0 : 1;
+}

@@ -1,0 +1,154 @@
+"""Small models, and the commands and host programs that are tried on them."""
+
+import subprocess
+import tarfile
+from pathlib import Path
+
+import numpy as np
+
+from tests.faults.trials import ON_FILES, Scenario, contents
+from tests.frontend.mxnet_files import Graph, dense, params_bytes, ramp, sparse_record
+
+OLD = b"what was here before"
+
+
+def towers():
+    """Two ways from an image to a product, one of them through a routine."""
+    graph = Graph()
+    data = graph.var("data")
+    left = graph.op(
+        "Convolution", "conv", data, "w", kernel=(3, 3), pad=(1, 1), num_filter=4, no_bias=True
+    )
+    left = graph.op("Activation", "relu", left, act_type="relu")
+    joined = graph.op("Concat", "joined", left, graph.op("sort", "right", data), num_args=2, dim=1)
+    graph.op("FullyConnected", "fc", joined, "v", num_hidden=3, no_bias=True)
+    return graph, {"arg:w": ramp(4, 2, 3, 3), "arg:v": ramp(3, 96)}
+
+
+def tables():
+    """Rows of a sparse and of a dense table meet in a custom operator."""
+    graph = Graph()
+    ids = graph.var("data")
+    rows = [
+        graph.op("Embedding", f"{name}_rows", ids, name, input_dim=9, output_dim=4)
+        for name in ["sparse", "dense"]
+    ]
+    scaled = graph.op("Custom", "scaled", rows[0], op_type="scale", factor=2)
+    graph.op("elemwise_add", "sum", scaled, rows[1])
+    return graph, {"arg:sparse": sparse_record((9, 4), ramp(2, 4), [1, 5]), "arg:dense": ramp(9, 4)}
+
+
+class Scenarios:
+    """Each public method gives one."""
+
+    def __init__(self, program: Path, folder: Path):
+        self._aotc, self._folder = program, folder
+        self._plugin = program.parent / "libtest_plugin.so"
+        product = dense(), {"arg:fc_weight": ramp(4, 3), "arg:fc_bias": ramp(4)}
+        for name, (graph, weights) in {
+            "towers": towers(),
+            "tables": tables(),
+            "product": product,
+        }.items():
+            (folder / f"{name}-symbol.json").write_text(graph.text())
+            (folder / f"{name}-0000.params").write_bytes(params_bytes(weights))
+        np.save(folder / "image.npy", ramp(1, 2, 4, 4))
+        self._image = ["--input", f"data={folder}/image.npy"]
+        self._product = [folder / "product-symbol.json", "--shape=data=2,3", "--standalone"]
+        self._towers = [folder / "towers-symbol.json", "--shape=data=1,2,4,4", "--streams=2"]
+        self._tables = [folder / "tables-symbol.json", "--shape=data=2,3", "--plugin", self._plugin]
+        self._tables += ["--mutable=sparse:6", "--mutable=dense"]
+
+    def _make(self, name, *words):
+        path = self._folder / name
+        if not path.exists():
+            subprocess.run([self._aotc, *words, "-o", path], check=True, capture_output=True)
+        return path
+
+    def _standalone_plan(self):
+        return self._make("standalone.plan", *self._towers, "--batch=1,2", "--standalone")
+
+    def _host(self, plan, *saved):
+        outputs = ("trace.json", *saved)
+        return Scenario(
+            self._aotc.parent / "tests/faulty_host",
+            [plan, self._plugin],
+            dict.fromkeys(outputs, OLD),
+            timed=("trace.json",),
+            earlier=outputs,
+            retries=True,
+        )
+
+    def _command(self, *words, output=None, **options):
+        if output:
+            words, options = [*words, "-o", output], {"files": {output: OLD}} | options
+        return Scenario(self._aotc.parent / "tests/faulty_aotc", list(words), **options)
+
+    def host_of_a_standalone_plan(self):
+        return self._host(self._standalone_plan())
+
+    def host_of_onednn(self):
+        return self._host(
+            self._make("library.plan", *self._towers, "--batch=1,2", "--prefer-library")
+        )
+
+    def host_of_tables_and_a_custom_operator(self):
+        return self._host(self._make("tables.plan", *self._tables), "sparse.params", "dense.params")
+
+    def compile(self):
+        return self._command(*self._product, output="model.plan")
+
+    def compile_for_onednn(self):
+        return self._command(*self._towers, "--prefer-library", output="model.plan", files={})
+
+    def compile_shape_sets(self):
+        return self._command(*self._towers, "--batch=1,2", "--standalone", output="model.plan")
+
+    def compile_tables_and_a_custom_operator(self):
+        return self._command(*self._tables, output="model.plan")
+
+    def tune(self):
+        outputs = ("model.plan.tuning.json", "model.plan")
+        options = {"timed": outputs, "earlier": outputs[:1], "kinds": ON_FILES}
+        return self._command(*self._product, "--tune", output="model.plan", **options)
+
+    def run(self):
+        words = ["run", self._standalone_plan(), *self._image, "--profile", "trace.json"]
+        files = dict.fromkeys(["trace.json", "out.npz"], OLD)
+        options = {"timed": ("trace.json", "stdout"), "earlier": ("trace.json",), "files": files}
+        return self._command(*words, output="out.npz", **options)
+
+    def interpret_an_archive(self):
+        with tarfile.open(self._folder / "model.tar.gz", "w:gz") as archive:
+            for path in self._folder.glob("towers-*"):
+                archive.add(path, path.name)
+        return self._command(
+            "interpret", self._folder / "model.tar.gz", *self._image, output="out.npz"
+        )
+
+    def verify(self):
+        return self._command("verify", *self._product)
+
+    def inspect_a_model(self):
+        return self._command("inspect", self._towers[0], "--json")
+
+    def inspect_a_plan(self):
+        return self._command("inspect", self._standalone_plan(), "--json")
+
+    def draw_a_plan(self):
+        return self._command(
+            "inspect", self._standalone_plan(), "--html", "plan.html", files={"plan.html": OLD}
+        )
+
+    def emit(self):
+        plan = self._make("product.plan", *self._product)
+        return self._command("emit", plan, "--map-weights", output="out", files={})
+
+    def emit_again(self):
+        old = self._make("emitted", "emit", self._standalone_plan(), "--name=m")
+        files = {f"out/{name}": data for name, data in contents(old).items()}
+        plan = self._make("product.plan", *self._product)
+        return self._command("emit", plan, "--name=m", output="out", files=files, kinds=ON_FILES)
+
+
+NAMES = [name for name in vars(Scenarios) if not name.startswith("_")]
