@@ -10,7 +10,9 @@ enum {
     COLUMN_UNIT = 16,
     /* Where the work allows: enough slices for several threads, each worth a call. */
     WANTED_SLICES = 16,
-    MIN_MULTIPLY_ADDS = 1 << 20
+    MIN_MULTIPLY_ADDS = 1 << 20,
+    /* Of a program. Each is a record in the plan. */
+    MAX_SLICES = 1 << 21
 };
 
 static int64_t rows_in_line(const aotc_slicing *s)
@@ -230,10 +232,18 @@ aotc_status aotc_add_slices(aotc_image *image, const aotc_slicing *slicing,
     const aotc_geometry *g = &slicing->geometry;
     packing_recipe recipe = {g->weights, aotc_result_columns(g) / slicing->columns,
                              slicing->columns * g->weight_strides.filter};
+    int64_t lines = g->out[slicing->axis];
+    int64_t count = recipe.blocks * aotc_ceil_div(g->batch, slicing->images) *
+                    aotc_ceil_div(lines, slicing->lines);
+    if ((int64_t)image->slices.count + count > MAX_SLICES) {
+        return aotc_fail(diag, AOTC_ERR_LIMIT,
+                         "a run would make over %d calls to oneDNN; use smaller shapes, or "
+                         "--standalone",
+                         MAX_SLICES);
+    }
     if (aotc_weights_are_packable(g))
         AOTC_TRY(add_packed(image, slicing, library, &recipe, weights, diag));
     step->detail = (uint32_t)image->slices.count;
-    int64_t lines = g->out[slicing->axis];
     for (int64_t first = 0; first < g->batch; first += slicing->images) {
         for (int64_t line = 0; line < lines; line += slicing->lines) {
             add_portion(image, slicing, &recipe,

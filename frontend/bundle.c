@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "frontend/encoding.h"
+#include "frontend/sniff.h"
 
 enum {
     MEBIBYTE = 1 << 20,
@@ -104,11 +105,12 @@ static aotc_status unpack(struct archive *reader, size_t size, aotc_arena *arena
     return AOTC_OK;
 }
 
-/* One pass over an archive: to list it, or else to read the member `wanted`. */
+/* One pass over an archive: to measure it, to list it, or else to read the member `wanted`. */
 typedef struct archive_pass {
     aotc_bundle *bundle;
     const char *path;
     aotc_member *wanted;
+    bool only_measures;
     size_t seen, kept_bytes;
 } archive_pass;
 
@@ -135,7 +137,7 @@ static aotc_status visit_all(archive_pass *pass, struct archive *reader, aotc_di
     archive_read_support_format_zip_seekable(reader);
     if (archive_read_open_memory(reader, archive.data, archive.size) != ARCHIVE_OK)
         return damaged(reader, diag);
-    uint64_t allowed = FREE_EXPANSION + (uint64_t)archive.size * EXPANSION_RATIO;
+    uint64_t allowed = pass->bundle->allowance;
     for (size_t count = 0; !pass->wanted || !pass->wanted->bytes.data; count++) {
         struct archive_entry *entry;
         int result = archive_read_next_header(reader, &entry);
@@ -151,7 +153,7 @@ static aotc_status visit_all(archive_pass *pass, struct archive *reader, aotc_di
                              MAX_MEMBERS, FREE_EXPANSION / MEBIBYTE, EXPANSION_RATIO);
         }
         allowed -= size;
-        if (archive_entry_filetype(entry) == AE_IFREG)
+        if (!pass->only_measures && archive_entry_filetype(entry) == AE_IFREG)
             AOTC_TRY(visit_file(pass, reader, archive_entry_pathname(entry), (size_t)size, diag));
     }
     return AOTC_OK;
@@ -171,16 +173,40 @@ aotc_status aotc_bundle_open_archive(const char *path, aotc_bytes archive, aotc_
                                      aotc_bundle *out_bundle, aotc_diag *diag)
 {
     *out_bundle = (aotc_bundle){arena, archive};
+    out_bundle->allowance = FREE_EXPANSION + archive.size * EXPANSION_RATIO;
     return run_pass(&(archive_pass){out_bundle, path}, diag);
+}
+
+/* The outermost archive's size sets the allowance, or each level would multiply it. */
+aotc_status aotc_bundle_enter(aotc_bundle *bundle, const aotc_member *member, aotc_diag *diag)
+{
+    if (!bundle->archive.data)
+        return aotc_bundle_open_archive(member->path, member->bytes, bundle->arena, bundle, diag);
+    *bundle = (aotc_bundle){bundle->arena, member->bytes, .allowance = bundle->allowance};
+    return run_pass(&(archive_pass){bundle, member->path}, diag);
+}
+
+/* An .npz is opened later, by a reader that knows nothing of the archive that it came in. Other
+ * faults than its size are left for that reader to explain. */
+static aotc_status check_inner_zip(const aotc_bundle *bundle, aotc_bytes zip, aotc_diag *diag)
+{
+    aotc_bundle inner = {.archive = zip, .allowance = bundle->allowance};
+    aotc_status status = run_pass(&(archive_pass){&inner, .only_measures = true}, diag);
+    return status == AOTC_ERR_FORMAT ? AOTC_OK : status;
 }
 
 aotc_status aotc_bundle_read(aotc_bundle *bundle, aotc_member *member, aotc_diag *diag)
 {
-    if (member->bytes.data)
-        return AOTC_OK;
-    if (!bundle->archive.data)
-        return aotc_read_file(member->path, bundle->arena, &member->bytes, diag);
-    aotc_status status = run_pass(&(archive_pass){bundle, .wanted = member}, diag);
+    if (!bundle->archive.data) {
+        return member->bytes.data ? AOTC_OK
+                                  : aotc_read_checked_file(member->path, aotc_check_file_size,
+                                                           bundle->arena, &member->bytes, diag);
+    }
+    aotc_status status = AOTC_OK;
+    if (!member->bytes.data)
+        status = run_pass(&(archive_pass){bundle, .wanted = member}, diag);
+    if (status == AOTC_OK && aotc_sniff(member->bytes) == AOTC_CONTENT_ZIP)
+        status = check_inner_zip(bundle, member->bytes, diag);
     return status == AOTC_OK ? status : aotc_annotate(diag, status, "%s", member->path);
 }
 

@@ -4,12 +4,19 @@
 #include <string.h>
 
 #include "base/number.h"
+#include "frontend/sniff.h"
 
 /* MXNet writes names byte for byte, and jansson wants UTF-8 without control characters. Each byte
  * that it would refuse travels through it as this private-use character plus the byte. */
 enum {
     STAND_IN = 0x10FE00,
     STAND_IN_SIZE = 4
+};
+
+/* jansson recurses for each level, and takes up to some 250 bytes for a value of three. */
+enum {
+    MAX_NESTING = 128,
+    MAX_VALUES = 1 << 23
 };
 
 typedef struct text_buffer {
@@ -154,8 +161,31 @@ static void make_strict(aotc_bytes text, text_buffer *out)
         at += (in[at] == '"' ? copy_string : copy_between_strings)(in + at, end - at, out);
 }
 
+static aotc_status check_structure(const text_buffer *text, aotc_diag *diag)
+{
+    int64_t depth = 0, values = 0;
+    bool quoted = false;
+    for (size_t at = 0; at < text->bytes.count; at++) {
+        unsigned char c = text->bytes.items[at];
+        quoted ^= c == '"';
+        if (quoted) {
+            at += c == '\\';
+            continue;
+        }
+        bool opens = c == '[' || c == '{';
+        depth += opens - (c == ']' || c == '}');
+        values += opens || c == ',';
+        if (depth > MAX_NESTING)
+            return aotc_fail(diag, AOTC_ERR_LIMIT, "its JSON nests more than %d deep", MAX_NESTING);
+        if (values > MAX_VALUES)
+            return aotc_fail(diag, AOTC_ERR_LIMIT, "its JSON has over %d values", MAX_VALUES);
+    }
+    return AOTC_OK;
+}
+
 static aotc_status parse_strict(const text_buffer *text, json_t **out_json, aotc_diag *diag)
 {
+    AOTC_TRY(check_structure(text, diag));
     json_error_t error;
     *out_json = json_loadb((const char *)text->bytes.items, text->bytes.count, 0, &error);
     if (*out_json)
@@ -170,6 +200,7 @@ static aotc_status parse_strict(const text_buffer *text, json_t **out_json, aotc
 
 aotc_status aotc_json_load(aotc_bytes bytes, json_t **out_json, aotc_diag *diag)
 {
+    AOTC_TRY(aotc_check_file_size(bytes, bytes.size, diag));
     aotc_arena scratch = {0};
     text_buffer narrowed = {.arena = &scratch};
     text_buffer strict = {.arena = &scratch};

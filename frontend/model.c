@@ -132,8 +132,7 @@ static aotc_status descend_to_graph(const char *path, aotc_bundle *bundle, aotc_
             break;
         AOTC_TRY(aotc_bundle_read(bundle, inner, diag));
         path = inner->path;
-        AOTC_TRY(in_file(
-            path, aotc_bundle_open_archive(path, inner->bytes, bundle->arena, bundle, diag), diag));
+        AOTC_TRY(in_file(path, aotc_bundle_enter(bundle, inner, diag), diag));
     }
     aotc_diag_set(diag, "%s holds no MXNet graph, which is usually called PREFIX-symbol.json. %s",
                   path, bundle->members.count ? "It holds " : "It holds no files");
@@ -155,7 +154,7 @@ static aotc_status open_path(const char *path, aotc_arena *arena, aotc_bundle *b
                       : aotc_out_of_memory(diag);
     }
     aotc_bytes bytes;
-    AOTC_TRY(aotc_read_file(path, arena, &bytes, diag));
+    AOTC_TRY(aotc_read_checked_file(path, aotc_check_file_size, arena, &bytes, diag));
     aotc_content content = aotc_sniff(bytes);
     if (content == AOTC_CONTENT_GZIP || content == AOTC_CONTENT_TAR || content == AOTC_CONTENT_ZIP)
         return in_file(path, aotc_bundle_open_archive(path, bytes, arena, bundle, diag), diag);
@@ -185,7 +184,7 @@ static aotc_status load_files(aotc_model *model, const char *path, const char *p
                                  aotc_find_params(&bundle, graph->name, !named.name), diag);
     }
     aotc_bytes bytes;
-    AOTC_TRY(aotc_read_file(params_path, &model->arena, &bytes, diag));
+    AOTC_TRY(aotc_read_checked_file(params_path, aotc_check_file_size, &model->arena, &bytes, diag));
     return load_params(model, params_path, bytes, diag);
 }
 

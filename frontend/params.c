@@ -394,7 +394,7 @@ aotc_status aotc_params_read(const char *path, aotc_arena *arena, aotc_params *o
                              aotc_diag *diag)
 {
     aotc_bytes bytes;
-    AOTC_TRY(aotc_read_file(path, arena, &bytes, diag));
+    AOTC_TRY(aotc_read_checked_file(path, aotc_check_file_size, arena, &bytes, diag));
     aotc_status status = aotc_params_parse(bytes, arena, out_params, diag);
     return status == AOTC_OK ? status : aotc_annotate(diag, status, "%s", path);
 }

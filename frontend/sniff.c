@@ -4,6 +4,11 @@
 
 #include "runtime/plan_format.h"
 
+enum {
+    MAX_TEXT_MEBIBYTES = 256,
+    SNIFFED_BYTES = 4096
+};
+
 typedef struct signature {
     aotc_content content;
     const char *bytes;
@@ -74,4 +79,25 @@ void aotc_explain_content(aotc_content content, const char *wanted, aotc_diag *d
 {
     aotc_diag_set(diag, "this is %s, not %s. %s", explanations[content].what, wanted,
                   explanations[content].advice);
+}
+
+aotc_status aotc_check_file_size(aotc_bytes start, size_t size, aotc_diag *diag)
+{
+    if (size <= (size_t)MAX_TEXT_MEBIBYTES << 20)
+        return AOTC_OK;
+    start.size = start.size < SNIFFED_BYTES ? start.size : SNIFFED_BYTES;
+    aotc_content content = aotc_sniff(start);
+    switch (content) {
+    case AOTC_CONTENT_PARAMS:
+    case AOTC_CONTENT_NPY:
+    case AOTC_CONTENT_ZIP:
+    case AOTC_CONTENT_GZIP:
+    case AOTC_CONTENT_TAR: return AOTC_OK;
+    case AOTC_CONTENT_JSON:
+    case AOTC_CONTENT_EMPTY:
+        return aotc_fail(diag, AOTC_ERR_LIMIT,
+                         "it has over %d MiB, the limit for all but weights and archives",
+                         MAX_TEXT_MEBIBYTES);
+    default: return aotc_wrong_content(content, "a part of an MXNet model", diag);
+    }
 }

@@ -27,4 +27,7 @@ aotc_content aotc_sniff(aotc_bytes bytes);
     (aotc_explain_content(content, wanted, diag), AOTC_ERR_FORMAT)
 void aotc_explain_content(aotc_content content, const char *wanted, aotc_diag *diag);
 
+/* Only weights and archives may be large. This is an aotc_file_check. */
+aotc_status aotc_check_file_size(aotc_bytes start, size_t size, aotc_diag *diag);
+
 #endif

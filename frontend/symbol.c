@@ -7,6 +7,7 @@
 #include "frontend/sniff.h"
 
 enum {
+    MAX_NODES = 1 << 18, /* with those of subgraphs */
     MAX_SUBGRAPH_DEPTH = 8,
     UNSTATED_VERSION = 800,
     FIRST_WITH_AUX_INPUTS = 900,
@@ -17,6 +18,7 @@ typedef struct reader {
     const aotc_operator_table *operators;
     aotc_arena *arena;
     aotc_diag *diag;
+    size_t *node_count;
     int depth;
 } reader;
 
@@ -186,6 +188,9 @@ static aotc_status read_graph(reader *r, json_t *json, aotc_symbol *symbol)
         return malformed(r, "this JSON has no \"nodes\" list, so it is no MXNet graph. The graph's "
                             "file is usually called PREFIX-symbol.json");
     }
+    *r->node_count += json_array_size(nodes);
+    if (*r->node_count > MAX_NODES)
+        return aotc_fail(r->diag, AOTC_ERR_LIMIT, "the graph has over %d nodes", MAX_NODES);
     symbol->nodes.count = symbol->nodes.capacity = json_array_size(nodes);
     symbol->nodes.items =
         aotc_arena_zeroed(r->arena, symbol->nodes.count, sizeof(aotc_symbol_node));
@@ -254,7 +259,8 @@ aotc_status aotc_symbol_parse(aotc_bytes text, const aotc_operator_table *operat
         return aotc_wrong_content(content, "an MXNet graph", diag);
     json_t *json;
     AOTC_TRY(aotc_json_load(text, &json, diag));
-    aotc_status status = read_document(&(reader){operators, arena, diag}, json, out_symbol);
+    size_t node_count = 0;
+    aotc_status status = read_document(&(reader){operators, arena, diag, &node_count}, json, out_symbol);
     json_decref(json);
     return status;
 }

@@ -4,7 +4,8 @@
 #include "frontend/sparse/sparse.h"
 
 enum {
-    SHOWN_INPUTS = 6
+    SHOWN_INPUTS = 6,
+    MAX_OPERATIONS = 1 << 19
 };
 
 static aotc_status blame(const aotc_walk *walk, uint32_t index, aotc_status status)
@@ -164,6 +165,27 @@ static void show_inputs(const aotc_lowering *l, const aotc_symbol_node *node)
     }
 }
 
+static size_t count_operations(const aotc_graph *graph, size_t first)
+{
+    size_t count = graph->nodes.count - first;
+    for (size_t n = first; n < graph->nodes.count; n++) {
+        for (int i = 0; i < 2 && graph->nodes.items[n].subgraphs[i]; i++)
+            count += count_operations(graph->nodes.items[n].subgraphs[i], 0);
+    }
+    return count;
+}
+
+/* One node can stand for thousands, as an RNN of many layers or a split does. */
+static aotc_status check_growth(aotc_walk *walk, size_t first_new)
+{
+    AOTC_TRY(aotc_graph_status(walk->graph, walk->diag));
+    walk->operation_count += count_operations(walk->graph, first_new);
+    if (walk->operation_count <= MAX_OPERATIONS)
+        return AOTC_OK;
+    return aotc_fail(walk->diag, AOTC_ERR_LIMIT, "with it the graph unrolls to over %d operations",
+                     MAX_OPERATIONS);
+}
+
 static aotc_status lower(aotc_walk *walk, uint32_t index)
 {
     const aotc_symbol_node *node = &walk->symbol->nodes.items[index];
@@ -184,9 +206,10 @@ static aotc_status lower(aotc_walk *walk, uint32_t index)
                        .inferred_shape = *shape,
                        .site = &(struct aotc_import_site){walk, index}};
     aotc_enter_node(walk->graph, node);
+    size_t first_new = walk->graph->nodes.count;
     aotc_status status = aotc_lower_operator(&l);
     if (status == AOTC_OK)
-        status = aotc_graph_status(walk->graph, walk->diag);
+        status = check_growth(walk, first_new);
     aotc_arena_release(&scratch);
     if (status == AOTC_OK)
         return finish(walk, index);

@@ -7,7 +7,7 @@
 
 /* Bodies are walked recursively, so their depth has to be bounded. */
 enum {
-    MAX_DEPTH = 4096
+    MAX_DEPTH = 1024
 };
 
 typedef struct bounds {

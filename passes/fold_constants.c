@@ -11,7 +11,50 @@
  * is better than storing it: a mere broadcast, and anything else. */
 #define MAX_BROADCAST_GROWTH ((int64_t)1 << 14)
 #define MAX_GROWTH ((int64_t)1 << 24)
-#define MAX_FLOPS ((uint64_t)1 << 31)
+#define MAX_FLOPS 0x1p31
+
+/* What a whole model may spend: this much, and so much more for each byte of its weights. */
+#define FREE_BYTES 0x1p28
+#define FREE_FLOPS 0x1p32
+#define BYTES_PER_WEIGHT_BYTE 16
+#define FLOPS_PER_WEIGHT_BYTE 64
+
+typedef struct budget {
+    double bytes, flops;
+} budget;
+
+static budget budget_for(const aotc_graph *graph)
+{
+    double weights = 0;
+    for (size_t v = 0; v < graph->values.count; v++) {
+        const aotc_tensor *tensor = &graph->values.items[v].tensor;
+        weights += tensor->data ? (double)aotc_tensor_bytes(tensor) : 0;
+    }
+    return (budget){FREE_BYTES + BYTES_PER_WEIGHT_BYTE * weights,
+                    FREE_FLOPS + FLOPS_PER_WEIGHT_BYTE * weights};
+}
+
+/* The usual estimate takes every routine to be linear, which those on matrices are not. */
+static double flops_to_fold(const aotc_graph *graph, const aotc_node *node)
+{
+    double flops = (double)aotc_node_flops(graph, node);
+    if (node->kind != AOTC_NODE_ROUTINE || node->routine.kind < AOTC_ROUTINE_CHOLESKY)
+        return flops;
+    double side = (double)aotc_tensor_of(graph, node->inputs[0]).shape.dims[1];
+    return flops + side * (double)aotc_size_of(graph, node->outputs[0]);
+}
+
+static bool pay_for(const aotc_graph *graph, const aotc_node *node, budget *left)
+{
+    double flops = flops_to_fold(graph, node), bytes = 0;
+    for (uint32_t i = 0; i < node->output_count; i++)
+        bytes += (double)aotc_tensor_bytes(&graph->values.items[node->outputs[i]].tensor);
+    if (bytes > left->bytes || flops > left->flops)
+        return false;
+    left->bytes -= bytes;
+    left->flops -= flops;
+    return true;
+}
 
 static bool is_worth_folding(const aotc_graph *graph, const aotc_node *node)
 {
@@ -29,10 +72,10 @@ static bool is_worth_folding(const aotc_graph *graph, const aotc_node *node)
         node->kind == AOTC_NODE_COMPUTE && (aotc_body_result(&node->body)->op == AOTC_OP_CONST ||
                                             aotc_body_result(&node->body)->op == AOTC_OP_LOAD);
     return growth <= (only_spreads ? MAX_BROADCAST_GROWTH : MAX_GROWTH) &&
-           aotc_node_flops(graph, node) <= MAX_FLOPS;
+           flops_to_fold(graph, node) <= MAX_FLOPS;
 }
 
-static bool evaluate(aotc_graph *graph, aotc_arena *scratch, const aotc_node *node)
+static bool evaluate(aotc_graph *graph, aotc_arena *scratch, const aotc_node *node, budget *left)
 {
     aotc_value *values = graph->values.items;
     int64_t offset;
@@ -42,6 +85,8 @@ static bool evaluate(aotc_graph *graph, aotc_arena *scratch, const aotc_node *no
             (const char *)whole->data + (size_t)offset * aotc_dtype_size(whole->dtype);
         return true;
     }
+    if (!pay_for(graph, node, left))
+        return false;
     const void **inputs = aotc_pass_allocate(graph, scratch, node->input_count, sizeof *inputs);
     void **outputs = aotc_pass_allocate(graph, scratch, node->output_count, sizeof *outputs);
     for (uint32_t i = 0; inputs && i < node->input_count; i++)
@@ -79,14 +124,22 @@ static void sink_constants(const aotc_graph *graph, aotc_node *node)
     }
 }
 
-void aotc_pass_fold_constants(aotc_graph *graph, aotc_arena *scratch)
+static void fold(aotc_graph *graph, aotc_arena *scratch, budget *left)
 {
     for (size_t n = 0; n < graph->nodes.count && graph->status == AOTC_OK; n++) {
         aotc_node *node = &graph->nodes.items[n];
         if (node->subgraphs[0])
             sink_constants(graph, node);
-        else if (is_worth_folding(graph, node) && evaluate(graph, scratch, node))
+        else if (is_worth_folding(graph, node) && evaluate(graph, scratch, node, left))
             node->output_count = 0;
+        for (int s = 0; s < 2 && node->subgraphs[s]; s++)
+            fold(node->subgraphs[s], scratch, left);
     }
     aotc_remove_empty_nodes(graph);
+}
+
+void aotc_pass_fold_constants(aotc_graph *graph, aotc_arena *scratch)
+{
+    budget left = budget_for(graph);
+    fold(graph, scratch, &left);
 }

@@ -83,7 +83,8 @@ static bool should_inline(const fusion *f, const aotc_node *node, const aotc_nod
     const aotc_body *body = &producer->body;
     demand wanted = demand_for(f->graph, node, value);
     uint32_t rank = (uint32_t)aotc_tensor_of(f->graph, value).shape.rank;
-    if (node->body.var_count + wanted.loads * (body->var_count - rank) > AOTC_MAX_VARS ||
+    if (node->layer_count >= AOTC_MAX_MERGED_LAYERS ||
+        node->body.var_count + wanted.loads * (body->var_count - rank) > AOTC_MAX_VARS ||
         node->body.term_count + wanted.loads * body->term_count > MAX_TERMS ||
         (producer->input_count > 1 && node->input_count + producer->input_count > MAX_INPUTS))
         return false;

@@ -18,6 +18,7 @@ typedef struct sibling {
     uint32_t last;        /* of the family that this node is the first of */
     int64_t first_filter; /* in the merged product */
     aotc_value_id merged;
+    uint32_t joined; /* how many came after this node, if it is the first */
 } sibling;
 
 static bool is_moved_anyway(aotc_graph *graph, aotc_value_id value, const uint32_t *only_user)
@@ -75,7 +76,7 @@ static void find_families(aotc_graph *graph, aotc_arena *scratch, sibling *sibli
             aotc_graph_fail(graph, AOTC_ERR_MEMORY, "out of memory");
             return;
         }
-        if (*first == AOTC_NONE) {
+        if (*first == AOTC_NONE || siblings[*first].joined + 1 == AOTC_MAX_MERGED_LAYERS) {
             *first = n;
             continue;
         }
@@ -83,6 +84,7 @@ static void find_families(aotc_graph *graph, aotc_arena *scratch, sibling *sibli
         int64_t filters = aotc_tensor_of(graph, graph->nodes.items[before].inputs[1]).shape.dims[0];
         siblings[n] = (sibling){before, *first, n, siblings[before].first_filter + filters};
         siblings[*first].last = n;
+        siblings[*first].joined++;
     }
 }
 

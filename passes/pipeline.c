@@ -44,9 +44,11 @@ static aotc_status apply(aotc_graph *graph, aotc_pass *pass, aotc_diag *diag)
         aotc_pass_drop_dead(graph, &scratch);
     aotc_arena_release(&scratch);
     AOTC_TRY(aotc_graph_status(graph, diag));
+    /* Folding has one budget for the whole model, so it has been through the subgraphs itself. */
+    aotc_pass *inner = pass == aotc_pass_fold_constants ? aotc_pass_drop_dead : pass;
     for (size_t n = 0; n < graph->nodes.count; n++) {
         for (int i = 0; i < 2 && graph->nodes.items[n].subgraphs[i]; i++)
-            AOTC_TRY(apply(graph->nodes.items[n].subgraphs[i], pass, diag));
+            AOTC_TRY(apply(graph->nodes.items[n].subgraphs[i], inner, diag));
     }
     return AOTC_OK;
 }

@@ -2,6 +2,8 @@
  * in use, and has them packed. A buffer whose bytes a step overwrites in place shares one block
  * with that step's output. */
 
+#include <inttypes.h>
+
 #include "base/checked.h"
 #include "ir/tables.h"
 #include "passes/pack_blocks.h"
@@ -9,6 +11,7 @@
 
 /* Small enough that no offset within a packing can overflow. */
 #define MOST_BYTES ((uint64_t)1 << 62)
+#define MOST_ARENA_BYTES ((uint64_t)1 << 40)
 
 /* The nodes of one stream. The packer's moments are the streams' nodes, one stream after another,
  * with one more moment at the end of each. */
@@ -449,6 +452,12 @@ static aotc_status pack(placer *p, aotc_diag *diag)
     if (!aotc_pack_blocks(blocks, count, moment_count, p->placement->peak_live_bytes,
                           &p->placement->arena_bytes))
         return aotc_out_of_memory(diag);
+    if (p->placement->arena_bytes > MOST_ARENA_BYTES) {
+        return aotc_fail(diag, AOTC_ERR_LIMIT,
+                         "a run would need %" PRIu64 " bytes for its intermediate tensors, and the "
+                         "limit is 1 TiB; use smaller shapes",
+                         p->placement->arena_bytes);
+    }
     settle_homes(p, blocks);
     return AOTC_OK;
 }

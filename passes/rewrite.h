@@ -22,6 +22,11 @@ uint32_t *aotc_find_only_users(aotc_graph *graph, aotc_arena *scratch);
 
 /* Nodes added from now on do work of the same layers as `node`. */
 void aotc_work_for(aotc_graph *graph, const aotc_node *node);
+/* Each merge copies the list, so a pass stops growing a node that stands for this many layers. */
+enum {
+    AOTC_MAX_MERGED_LAYERS = 256
+};
+
 /* Adds the layers of `from` to those of `into`. */
 void aotc_merge_layers(aotc_graph *graph, aotc_node *into, const aotc_node *from);
 

@@ -154,7 +154,7 @@ BROKEN = {
     "huge output": (dense().text([3, 2**31 - 1]), ["'fc'", "2147483647"]),
     "output of a variable": (dense().text([0, 1]), ["variable 'data'"]),
     "deep subgraphs": (nested(9), ["nest more than 8"]),
-    "deep JSON": ("[" * 100_000, ["invalid JSON"]),
+    "deep JSON": ("[" * 100_000, ["nests more than 128 deep"]),
 }
 
 

@@ -8,6 +8,11 @@ enum {
     STATE_CELL
 };
 
+/* Each layer becomes a loop of its own. */
+enum {
+    MAX_LAYERS = 1024
+};
+
 typedef struct network {
     aotc_lowering *l;
     bool is_lstm, is_gru, is_projected, has_lengths, is_clipped;
@@ -53,6 +58,10 @@ static aotc_status read_options(aotc_lowering *l, network *net)
         .directions = aotc_attr_bool(attrs, "bidirectional") ? 2 : 1,
     };
     AOTC_TRY(aotc_read_count(l, "num_layers", &net->layers));
+    if (net->layers > MAX_LAYERS) {
+        return aotc_fail(l->diag, AOTC_ERR_LIMIT, "num_layers is %" PRId64 ", and the limit is %d",
+                         net->layers, MAX_LAYERS);
+    }
     AOTC_TRY(aotc_read_count(l, "state_size", &net->units));
     AOTC_TRY(aotc_read_count(l, net->is_projected ? "projection_size" : "state_size", &net->width));
     net->gate_units = net->units * (net->is_lstm ? 4 : net->is_gru ? 3 : 1);

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "frontend/ops/layers/transposed_conv.h"
+#include "frontend/ops/total.h"
 
 static aotc_value_id add_enlarged(const aotc_lowering *l, int input, int64_t factor)
 {
@@ -13,17 +14,6 @@ static aotc_value_id add_enlarged(const aotc_lowering *l, int input, int64_t fac
     at.axes[2] = aotc_div(at.axes[2], aotc_int(b, factor));
     at.axes[3] = aotc_div(at.axes[3], aotc_int(b, factor));
     return aotc_add_compute(b, aotc_input_dtype(l, 0), aotc_load(b, aotc_input(l, input), &at));
-}
-
-static aotc_value_id add_sum(const aotc_lowering *l, const aotc_value_id *terms,
-                             const aotc_shape *shape)
-{
-    aotc_builder *b = aotc_begin(l, shape);
-    aotc_index at = aotc_output_index(b);
-    aotc_expr total = aotc_load(b, terms[0], &at);
-    for (int i = 1; i < l->input_count; i++)
-        total = aotc_add(total, aotc_load(b, terms[i], &at));
-    return aotc_add_compute(b, aotc_input_dtype(l, 0), total);
 }
 
 static aotc_status upsample_nearest(aotc_lowering *l, const aotc_shape *shape)
@@ -52,7 +42,7 @@ static aotc_status upsample_nearest(aotc_lowering *l, const aotc_shape *shape)
         pieces[input] = add_enlarged(l, input, factor);
     }
     return aotc_set_output(l, 0,
-                           summed ? add_sum(l, pieces, shape)
+                           summed ? aotc_add_total(l, pieces, (int)count)
                                   : aotc_add_concat(l->graph, pieces, (size_t)count, 1));
 }
 

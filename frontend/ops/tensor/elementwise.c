@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "frontend/ops/tensor/tensor.h"
+#include "frontend/ops/total.h"
 
 /* Starts an output shaped like the first input, and loads that input's element. */
 static aotc_expr begin_with_data(const aotc_lowering *l)
@@ -72,11 +73,12 @@ static aotc_status lower_add_n(aotc_lowering *l)
     AOTC_TRY(aotc_expect_counted_inputs(l, "num_args"));
     AOTC_TRY(aotc_expect_number(l, 0));
     AOTC_TRY(aotc_expect_alike(l, 0));
-    aotc_expr sum = begin_with_data(l);
-    aotc_index at = aotc_output_index(sum.builder);
-    for (int i = 1; i < l->input_count; i++)
-        sum = aotc_add(sum, aotc_load(sum.builder, aotc_input(l, i), &at));
-    return aotc_finish(l, aotc_input_dtype(l, 0), sum);
+    aotc_value_id *terms = aotc_arena_zeroed(l->scratch, (size_t)l->input_count, sizeof *terms);
+    if (!terms)
+        return aotc_out_of_memory(l->diag);
+    for (int i = 0; i < l->input_count; i++)
+        terms[i] = aotc_input(l, i);
+    return aotc_set_output(l, 0, aotc_add_total(l, terms, l->input_count));
 }
 
 static aotc_status lower_clip(aotc_lowering *l)

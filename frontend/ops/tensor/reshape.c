@@ -59,7 +59,7 @@ static int64_t take_extent(reshaping *r)
 static void emit(reshaping *r, int64_t extent)
 {
     if (r->to.rank == AOTC_MAX_RANK)
-        r->fault = "the output would have too many axes";
+        r->fault = "the output would have over 12 axes";
     else
         r->to.dims[r->to.rank++] = extent;
 }
