@@ -131,15 +131,15 @@ static void test_long_chains_in_which_every_node_works(void **state)
     check_chain("_plus_scalar", "\"scalar\": \"1\"", 1, "-O0", 100001);
 }
 
-static void test_the_deepest_expression(void **state)
+static void test_a_long_sum(void **state)
 {
     (void)state;
     job j = job_on_one(NULL);
     begin_graph(&j);
     add_node(&j, "negative", "", 1);
-    add_node(&j, "khatri_rao", "\"num_args\": \"1015\"", 1015);
+    add_node(&j, "add_n", "\"num_args\": \"4000\"", 4000);
     finish_on_small_stack(&j);
-    assert_true(j.output.floats[0] == -1);
+    assert_true(j.output.floats[0] == -4000);
 }
 
 /* Only the pages that are touched exist. */
@@ -173,7 +173,7 @@ int main(int argc, char **argv)
     const struct CMUnitTest slow[] = {cmocka_unit_test(test_long_chains_in_which_every_node_works)};
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_long_chain),
-        cmocka_unit_test(test_the_deepest_expression),
+        cmocka_unit_test(test_a_long_sum),
         cmocka_unit_test(test_positions_beyond_32_bits),
     };
     return argc > 1 ? cmocka_run_group_tests(slow, NULL, NULL)

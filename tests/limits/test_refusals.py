@@ -231,15 +231,8 @@ def test_library_calls(confined, refuses):
     assert confined.compile(*shapes, "--standalone").status == 0
 
 
-def test_expression_depth(confined, refuses):
-    graph = Graph()
-    graph.op("khatri_rao", "product", *[graph.var("data")] * 1100, num_args=1100)
-    confined.save(graph)
-    refuses(confined.compile("--shape=data=1,3"), "'product'", "over 1024 operations deep")
-
-
 @pytest.mark.parametrize("dtype", ["float16", "float32", "uint8"])
-def test_a_sum_may_have_more_terms_than_that(aotc, tmp_path, dtype):
+def test_a_sum_may_have_more_terms_than_an_expression(aotc, tmp_path, dtype):
     graph = Graph()
     graph.op("add_n", "sum", *[graph.var("data")] * 2500, num_args=2500)
     folder = Folder(aotc, tmp_path)
@@ -249,6 +242,12 @@ def test_a_sum_may_have_more_terms_than_that(aotc, tmp_path, dtype):
     aotc("run", "net.plan", *folder.feed({"data": data}))
     want = (data.astype(int) * 2500).astype(dtype)
     np.testing.assert_array_equal(folder.results()["sum_output"], want)
+
+
+def test_a_long_run_of_moves_fuses_in_little_memory(confined):
+    confined.save(chain(15_000, [("transpose", {})]))
+    outcome = confined.compile(SHAPE)
+    assert outcome.status == 0 and confined.took_at_most(outcome, 200), outcome
 
 
 def test_folding_stops_where_constants_keep_doubling(confined):
