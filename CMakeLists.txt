@@ -40,8 +40,15 @@ if(AOTC_WITH_CUDA)
     target_link_libraries(aotc_runtime_objects PRIVATE aotc::cuda)
 endif()
 
+# For a shared library that holds the runtime, so that it may be given to dlclose() at any time.
+function(aotc_stay_loaded_for_workers target)
+    target_sources(${target} PRIVATE "${PROJECT_SOURCE_DIR}/bindings/loader/stay_loaded.c")
+    target_link_options(${target} PRIVATE LINKER:--wrap=pthread_create,--wrap=pthread_join)
+endfunction()
+
 add_library(aotc_runtime STATIC $<TARGET_OBJECTS:aotc_runtime_objects>)
 add_library(aotc_runtime_shared SHARED $<TARGET_OBJECTS:aotc_runtime_objects>)
+aotc_stay_loaded_for_workers(aotc_runtime_shared)
 set_target_properties(aotc_runtime_shared PROPERTIES OUTPUT_NAME aotc_runtime
                       VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 foreach(target aotc_runtime_objects aotc_runtime aotc_runtime_shared)

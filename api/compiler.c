@@ -1,9 +1,9 @@
 /* aotc/compiler.h, as a thin layer over the command line's own flags and steps. */
 #include "aotc/compiler.h"
 
-#include <fenv.h>
 #include <stdlib.h>
 
+#include "base/defaults.h"
 #include "base/output_file.h"
 #include "cli/command.h"
 #include "cli/compiling.h"
@@ -85,18 +85,16 @@ static aotc_status compile_in(aotc_arena *arena, const aotc_compile_request *req
     return aotc_output_file_write(plan_path, (aotc_bytes){plan->bytes, plan->size}, arena, diag);
 }
 
-/* The host's rounding, flushing and traps must not reach the constants that are folded. */
+/* The host's mode must not reach the constants that are folded, nor its locale the JSON parser. */
 static aotc_status compile(const aotc_compile_request *request, const char *plan_path,
                            aotc_compiled *plan, aotc_diag *diag)
 {
-    fenv_t callers;
-    fegetenv(&callers);
-    fesetenv(FE_DFL_ENV);
+    aotc_host_settings host = aotc_enter_defaults();
     aotc_arena arena = {0};
     aotc_diag reason = {""};
     aotc_status status = compile_in(&arena, request, plan_path, plan, &reason);
     aotc_arena_release(&arena);
-    fesetenv(&callers);
+    aotc_leave_defaults(&host);
     if (status != AOTC_OK && diag)
         *diag = reason;
     return status;

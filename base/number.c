@@ -1,25 +1,12 @@
 #include "base/number.h"
 
 #include <float.h>
-#include <locale.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "base/checked.h"
-
-/* glibc and musl allocate nothing for the "C" locale, so this cannot fail there. */
-static locale_t enter_c_locale(void)
-{
-    return uselocale(newlocale(LC_ALL_MASK, "C", (locale_t)0));
-}
-
-static void leave_c_locale(locale_t previous)
-{
-    locale_t used = uselocale(previous);
-    if (used != previous)
-        freelocale(used);
-}
+#include "base/defaults.h"
 
 bool aotc_parse_int(const char **cursor, int64_t *out_value)
 {
@@ -43,9 +30,9 @@ bool aotc_parse_int(const char **cursor, int64_t *out_value)
 bool aotc_parse_double(const char **cursor, double *out_value)
 {
     char *end;
-    locale_t previous = enter_c_locale();
+    aotc_host_settings host = aotc_enter_defaults();
     double value = strtod(*cursor, &end);
-    leave_c_locale(previous);
+    aotc_leave_defaults(&host);
     if (end == *cursor)
         return false;
     *out_value = value;
@@ -58,7 +45,7 @@ static aotc_number_text format_shortest(double value, bool as_float)
     aotc_number_text number = {"nan"};
     if (isnan(value))
         return number;
-    locale_t previous = enter_c_locale();
+    aotc_host_settings host = aotc_enter_defaults();
     /* %g drops trailing zeros, so fewer digits than these need no trial. */
     for (int digits = as_float ? FLT_DIG : DBL_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
         snprintf(number.text, sizeof number.text, "%.*g", digits, value);
@@ -66,7 +53,7 @@ static aotc_number_text format_shortest(double value, bool as_float)
         if ((as_float ? (double)(float)read : read) == value)
             break;
     }
-    leave_c_locale(previous);
+    aotc_leave_defaults(&host);
     return number;
 }
 

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/defaults.h"
 #include "base/output_file.h"
 #include "base/text_stream.h"
 #include "runtime/profiler.h"
@@ -312,10 +313,12 @@ aotc_status aotc_profiler_write(aotc_profiler *profiler, aotc_report report, FIL
     aotc_recording copy;
     AOTC_TRY(aotc_profiler_snapshot(profiler, &copy, diag));
     aotc_status status = AOTC_OK;
+    aotc_host_settings host = aotc_enter_defaults();
     if (report == AOTC_REPORT_TRACE)
         write_trace(out, &copy);
     else
         status = write_tables(out, &copy, report == AOTC_REPORT_JSON, diag);
+    aotc_leave_defaults(&host);
     free(copy.events);
     return status;
 }

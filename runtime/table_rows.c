@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/defaults.h"
 #include "runtime/tables.h"
 
 /* Gives the bytes of `count` rows. */
@@ -129,7 +130,9 @@ aotc_status aotc_table_push(aotc_table *table, size_t count, const int64_t *ids,
         return aotc_out_of_memory(diag);
     *change = (aotc_table_change){table, .places = (void *)(change + 1)};
     change->rows = (unsigned char *)(change->places + count);
+    aotc_host_settings host = aotc_enter_defaults();
     sum_rows(change, count, ids, rows);
+    aotc_leave_defaults(&host);
     aotc_status status = commit(change, diag);
     free(change);
     return status;

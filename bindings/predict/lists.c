@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/defaults.h"
 #include "bindings/predict/calls.h"
 #include "frontend/params.h"
 
@@ -59,8 +60,10 @@ int MXNDListCreate(const char *file, int file_bytes, NDListHandle *out, uint32_t
         return aotc_predict_refuse_null(__func__);
     aotc_diag diag;
     array_list *list = calloc(1, sizeof *list);
+    aotc_host_settings host = aotc_enter_defaults();
     aotc_status status =
         list ? read_list(list, file, file_bytes, &diag) : aotc_out_of_memory(&diag);
+    aotc_leave_defaults(&host);
     *out = status == AOTC_OK ? list : NULL;
     *out_count = status == AOTC_OK ? (uint32_t)list->arrays.count : 0;
     if (status != AOTC_OK)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/defaults.h"
 #include "frontend/custom.h"
 
 #define misuse(diag, ...) aotc_fail(diag, AOTC_ERR_ARGUMENT, __VA_ARGS__)
@@ -221,7 +222,9 @@ aotc_status aotc_network_create(const aotc_creation *creation, aotc_network **ou
     *network = (aotc_network){.holders = 1,
                               .values_lock = PTHREAD_MUTEX_INITIALIZER,
                               .plans_lock = PTHREAD_MUTEX_INITIALIZER};
+    aotc_host_settings host = aotc_enter_defaults();
     aotc_status status = build(network, creation, diag);
+    aotc_leave_defaults(&host);
     if (status != AOTC_OK) {
         aotc_network_release(network);
         return status;

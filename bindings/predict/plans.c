@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/defaults.h"
 #include "bindings/predict/cache.h"
 
 static void add_texts(aotc_key_maker *maker, const char *heading, const aotc_texts *texts)
@@ -100,7 +101,9 @@ aotc_status aotc_plans_hold(aotc_network *network, const aotc_recipe *recipe,
                             aotc_held_plan **out_plan, aotc_diag *diag)
 {
     pthread_mutex_lock(&network->plans_lock);
+    aotc_host_settings host = aotc_enter_defaults();
     aotc_status status = find_or_add(network, recipe, out_plan, diag);
+    aotc_leave_defaults(&host);
     pthread_mutex_unlock(&network->plans_lock);
     return status;
 }

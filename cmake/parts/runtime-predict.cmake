@@ -44,6 +44,7 @@ function(add_predict_library name source description)
     set(target aotc_${name})
     add_library(${target} SHARED "${predict_dir}/${source}")
     add_library(aotc::${name} ALIAS ${target})
+    aotc_stay_loaded_for_workers(${target})
     target_link_libraries(${target} PRIVATE aotc_predict_objects ${ARGN})
     target_include_directories(${target} INTERFACE "$<BUILD_INTERFACE:${predict_dir}>"
                                "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/aotc-predict>")

@@ -1,0 +1,54 @@
+"""However a host leaves, forks or unloads, it ends with status 0 and without a word."""
+
+import os
+import subprocess
+
+import pytest
+
+LOADS = int(os.environ.get("AOTC_LOADS", 500))
+PROCESSES = int(os.environ.get("AOTC_PROCESSES", 3))
+# Freed memory is overwritten at once, and no thread keeps any of it aside.
+STRICT_HEAP = {"GLIBC_TUNABLES": "glibc.malloc.perturb=165:glibc.malloc.tcache_count=0"}
+
+every_plan = pytest.mark.parametrize("plan", ["library", "standalone", "tables"])
+
+
+@pytest.fixture
+def live(program, root):
+    def run(plan, way, count):
+        build = program.parent
+        path = root / f"tests/compatibility/v1/{plan}.plan"
+        words = [build / "tests/lifetimes", build / "libaotc_runtime.so", path, way, str(count)]
+        done = subprocess.run(words, env=os.environ | STRICT_HEAP, capture_output=True, text=True)
+        assert (done.returncode, done.stderr) == (0, ""), done.stdout
+        return done.stdout
+
+    return run
+
+
+@every_plan
+@pytest.mark.parametrize(
+    "way",
+    [
+        "exit_while_workers_spin",
+        "exit_during_a_run",
+        "release_at_exit",
+        "release_on_another_thread",
+        "unload_without_releasing",
+        "fork_after_runs",
+    ],
+)
+def test_a_clean_end(live, plan, way):
+    for _ in range(PROCESSES):
+        assert live(plan, way, 4) == ""
+
+
+@pytest.mark.parametrize("plan", ["standalone", "tables"])
+def test_an_exit_handler_can_load_a_plan_that_needs_no_onednn(live, plan):
+    assert live(plan, "load_at_exit", 1) == ""
+
+
+@every_plan
+@pytest.mark.parametrize("way", ["load_repeatedly", "unload_repeatedly"])
+def test_nothing_grows(live, plan, way):
+    print(live(plan, way, LOADS))
