@@ -8,6 +8,7 @@
 #   make format   reformat the sources, and regenerate docs/operators.md
 #   make packages   build the .deb, the tarball, a FetchContent project and the wheel, and try each
 #   make bench    time aotc beside other runtimes; BENCH='--help' lists the choices
+#   make fuzz     fuzz each parser for ten minutes; see docs/fuzzing.md
 #   make differential   compare every operator with MXNet; see docs/testing.md
 
 BUILD ?= build
@@ -23,7 +24,7 @@ configure := cmake -S . --log-level=WARNING -DAOTC_DEPS='$(deps)' -DAOTC_PYTHON=
 ctest := ctest --parallel $(JOBS) --output-on-failure --no-tests=error
 files = git ls-files --cached --others --exclude-standard
 
-.PHONY: all configure demo test tsan lint format packages bench differential clean
+.PHONY: all configure demo test tsan lint format packages bench fuzz differential clean
 .NOTPARALLEL:
 
 all: configure
@@ -75,9 +76,16 @@ bench: all
 	scripts/setup.sh bench
 	'$(deps)/bench/bin/python' -m bench --build $(BUILD) $(BENCH)
 
+fuzz: all
+	scripts/setup.sh fuzz
+	$(configure) -B $(BUILD)-fuzz -DCMAKE_C_COMPILER=clang -DAOTC_FUZZER=ON -DAOTC_TESTS=OFF \
+		-DAOTC_CUDA=OFF -DAOTC_INSTALL=OFF
+	cmake --build $(BUILD)-fuzz --parallel $(JOBS) --target aotc_fuzzer
+	'$(venv)/python' -m tests.fuzz.run $(BUILD)/aotc $(BUILD)-fuzz/aotc_fuzzer $(FUZZ)
+
 differential: all
 	scripts/setup.sh mxnet
 	'$(deps)/mxnet/bin/python' tests/differential/run.py $(BUILD)/aotc $(DIFFERENTIAL)
 
 clean:
-	rm -rf $(BUILD) $(BUILD)-tsan
+	rm -rf $(BUILD) $(BUILD)-fuzz $(BUILD)-tsan

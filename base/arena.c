@@ -7,10 +7,18 @@
 
 #include "base/checked.h"
 
+#ifdef AOTC_FUZZING
+/* Each request gets a block of its exact size, so that AddressSanitizer sees where it ends. */
+enum {
+    BLOCK_BYTES = 0,
+    ALIGNMENT = 1
+};
+#else
 enum {
     BLOCK_BYTES = 32 * 1024,
     ALIGNMENT = alignof(max_align_t)
 };
+#endif
 
 struct aotc_arena_block {
     struct aotc_arena_block *older;

@@ -239,8 +239,23 @@ static bool write_member(struct archive *writer, const aotc_zip_member *member)
     return written;
 }
 
+/* libarchive does not check this, and writes past the end of its own buffer. */
+static aotc_status check_names(const aotc_zip_member *members, size_t count, aotc_diag *diag)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (strlen(members[i].name) > UINT16_MAX) {
+            return aotc_fail(diag, AOTC_ERR_LIMIT,
+                             "the name '%.40s...' has %zu bytes, and a zip file allows %d; "
+                             "shorten it in the graph",
+                             members[i].name, strlen(members[i].name), UINT16_MAX);
+        }
+    }
+    return AOTC_OK;
+}
+
 aotc_status aotc_zip_write(FILE *out, const aotc_zip_member *members, size_t count, aotc_diag *diag)
 {
+    AOTC_TRY(check_names(members, count, diag));
     struct archive *writer = archive_write_new();
     if (!writer)
         return aotc_out_of_memory(diag);
@@ -256,6 +271,8 @@ aotc_status aotc_zip_write(FILE *out, const aotc_zip_member *members, size_t cou
         status =
             aotc_fail(diag, AOTC_ERR_IO, "%s", error > 0 ? strerror(error) : reason_of(writer));
     }
+    /* Freeing alone would leak the buffers of a writer that has failed. */
+    archive_write_close(writer);
     archive_write_free(writer);
     return status;
 }

@@ -10,6 +10,7 @@
 #           qemu-user and a compiler for AArch64
 #   lint    those, clang-format, clang-tidy and ShellCheck
 #   deb     those for the tests, and what builds a .deb and tries it in a new system
+#   fuzz    those for a build; NumPy; clang with libFuzzer and the sanitizers
 #   mxnet   MXNet 1.9.1, the oracle for fixtures, in .deps/mxnet
 #   bench   ONNX Runtime and OpenVINO, in .deps/bench
 #   ncnn    ncnn and its converter, in .deps/ncnn
@@ -78,6 +79,12 @@ setup_lint() {
     apt_install git clang-format-14 clang-tidy-14 shellcheck
 }
 
+setup_fuzz() {
+    setup_build
+    make_venv venv python3
+    apt_install clang libclang-rt-dev llvm
+}
+
 # MXNet needs NumPy before 1.24, which ends with Python 3.11.
 setup_mxnet() {
     apt_install libgomp1 libquadmath0
@@ -106,7 +113,7 @@ setup_ncnn() {
 
 for part in "${@:-build}"; do
     case $part in
-    build | python | java | test | lint | deb | mxnet | bench | ncnn) "setup_$part" ;;
-    *) die "usage: $0 [build|python|java|test|lint|deb|mxnet|bench|ncnn]..." ;;
+    build | python | java | test | lint | deb | fuzz | mxnet | bench | ncnn) "setup_$part" ;;
+    *) die "usage: $0 [build|python|java|test|lint|deb|fuzz|mxnet|bench|ncnn]..." ;;
     esac
 done

@@ -211,3 +211,16 @@ def test_npz_is_the_same_in_any_locale_and_zone(folder, aotc):
     results = folder.results()
     assert len(results) == 2
     np.testing.assert_array_equal(results["结果/1_output"], DATA)
+
+
+def test_npz_names_go_up_to_what_a_zip_file_allows(folder):
+    def save_with_name_of(size):
+        graph = Graph()
+        graph.op("_copy", "n" * (size - len("_output.npy")), "data")
+        folder.save(graph)
+
+    save_with_name_of(65535)
+    (result,) = folder.interpret(data=DATA).values()
+    np.testing.assert_array_equal(result, DATA)
+    save_with_name_of(65536)
+    assert_says(folder.refusal(data=DATA), "has 65536 bytes", "allows 65535")

@@ -1,0 +1,71 @@
+/* The target that loads a plan. It makes no instance, so the plan's code is never mapped or run. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "aotc/table.h"
+#include "runtime/checksum.h"
+#include "runtime/shared.h"
+#include "tests/fuzz/targets.h"
+
+/* Lets changed bytes through to the checks behind the checksum. */
+static void reseal(aotc_plan_header *header, size_t size)
+{
+    if (size < sizeof *header)
+        return;
+    header->file_bytes = size;
+    header->checksum = aotc_checksum(header + 1, size - sizeof *header);
+}
+
+static void use_text(const char *text)
+{
+    fuzz_touch(text, strlen(text) + 1);
+}
+
+static void use_signature(const aotc_signature *signature)
+{
+    use_text(aotc_signature_name(signature));
+    use_text(aotc_dtype_name(aotc_signature_dtype(signature)));
+    fuzz_touch(aotc_signature_shape(signature), aotc_signature_rank(signature) * sizeof(int64_t));
+}
+
+/* Follows a step's references without a check, as the runtime does. */
+static void use_step(const aotc_plan *plan, const aotc_plan_step *step)
+{
+    use_text(aotc_plan_string(plan, step->label));
+    for (uint32_t i = 0; i < step->layers.count; i++)
+        use_text(aotc_plan_string(plan, plan->layers[plan->numbers[step->layers.first + i]].name));
+    for (uint32_t i = 0; i < step->operands.count; i++) {
+        const aotc_plan_operand *operand = &plan->operands[step->operands.first + i];
+        if (operand->space == AOTC_SPACE_WEIGHTS)
+            fuzz_touch(plan->weights + operand->offset, aotc_operand_extent(operand));
+    }
+}
+
+static void use_plan(const aotc_plan *loaded)
+{
+    for (uint32_t p = 0; p < loaded->shared->program_count; p++) {
+        const aotc_plan *plan = &loaded->shared->programs[p];
+        for (size_t i = 0; i < aotc_plan_port_count(plan); i++)
+            use_signature(&plan->ports[i]);
+        for (uint32_t i = 0; i < plan->program->steps.count; i++)
+            use_step(plan, &plan->steps[i]);
+    }
+    for (size_t i = 0; i < aotc_plan_table_count(loaded); i++)
+        use_signature(aotc_table_signature(aotc_plan_table(loaded, i)));
+}
+
+aotc_status fuzz_plan(aotc_bytes input, aotc_arena *arena, aotc_diag *diag)
+{
+    (void)arena;
+    void *bytes;
+    if (posix_memalign(&bytes, AOTC_PLAN_ALIGNMENT, input.size) != 0)
+        return aotc_out_of_memory(diag);
+    reseal(memcpy(bytes, input.data, input.size), input.size);
+    aotc_plan *plan;
+    aotc_status status = aotc_plan_load_memory(bytes, input.size, &plan, diag);
+    if (status == AOTC_OK)
+        use_plan(plan);
+    aotc_plan_release(plan);
+    free(bytes);
+    return status;
+}
