@@ -45,7 +45,7 @@ static struct aotc_arena_block *add_block(aotc_arena *arena, size_t bytes)
     return block;
 }
 
-void *aotc_arena_zeroed(aotc_arena *arena, size_t count, size_t size)
+static void *take_bytes(aotc_arena *arena, size_t count, size_t size)
 {
     size_t bytes;
     if (!aotc_checked_mul(count, size, &bytes) || !aotc_checked_add(bytes, ALIGNMENT - 1, &bytes))
@@ -58,6 +58,13 @@ void *aotc_arena_zeroed(aotc_arena *arena, size_t count, size_t size)
         return NULL;
     block->used += bytes;
     return block->bytes + block->used - bytes;
+}
+
+void *aotc_arena_zeroed(aotc_arena *arena, size_t count, size_t size)
+{
+    void *bytes = take_bytes(arena, count, size);
+    arena->ran_out |= !bytes;
+    return bytes;
 }
 
 void *aotc_arena_copy(aotc_arena *arena, const void *items, size_t count, size_t size)
@@ -95,6 +102,7 @@ void aotc_arena_release(aotc_arena *arena)
         free(arena->newest);
         arena->newest = older;
     }
+    arena->ran_out = false;
 }
 
 bool aotc_list_reserve(aotc_arena *arena, void *items_pointer, size_t *capacity, size_t wanted,

@@ -9,6 +9,8 @@
 
 typedef struct aotc_arena {
     struct aotc_arena_block *newest;
+    /* Some request has failed. This tells the two apart where NULL or false may also mean "no". */
+    bool ran_out;
 } aotc_arena;
 
 /* All return NULL only when memory runs out or the size overflows. */

@@ -22,12 +22,12 @@ static aotc_status run(const char *path, const aotc_arguments *arguments, aotc_a
     }
     if (status == AOTC_OK && profiler)
         status = aotc_profiler_dump(profiler, arguments->profile, diag);
-    if (status == AOTC_OK)
-        status = aotc_command_write_outputs(arguments, loaded.output_names, loaded.outputs,
-                                            aotc_plan_output_count(loaded.plan), arena, diag);
     if (status == AOTC_OK && profiler)
         status = aotc_profiler_write(profiler, AOTC_REPORT_TABLES, aotc_profile_console(arguments),
                                      diag);
+    if (status == AOTC_OK)
+        status = aotc_command_write_outputs(arguments, loaded.output_names, loaded.outputs,
+                                            aotc_plan_output_count(loaded.plan), arena, diag);
     aotc_profiler_release(profiler);
     return aotc_loaded_plan_close(&loaded, status, diag);
 }

@@ -88,7 +88,8 @@ static aotc_status build_program(build *b, aotc_program_request program, aotc_ar
     aotc_graph *graph = NULL;
     AOTC_TRY(aotc_model_import(program.model, program.import, arena, &graph, b->diag));
     aotc_compile_options options = *program.compile;
-    options.independent_rows = aotc_batch_can_be_split(program.model, program.import, graph);
+    AOTC_TRY(aotc_batch_can_be_split(program.model, program.import, graph,
+                                     &options.independent_rows, b->diag));
     aotc_compiled compiled;
     AOTC_TRY(aotc_compile(graph, &options, &compiled, b->diag));
     aotc_status status = keep(b, &program, &compiled);

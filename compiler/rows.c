@@ -115,6 +115,7 @@ static bool has_period(const proof *p, uint32_t number, int64_t period)
     bool has = describe_row(p, 0, number, period, &scratch, &a) &&
                describe_row(p, 1, number, period, &scratch, &b) && a.count == b.count &&
                same_bytes(a.items, b.items, a.count * sizeof *a.items);
+    p->arena->ran_out |= scratch.ran_out;
     aotc_arena_release(&scratch);
     return has;
 }
@@ -331,10 +332,9 @@ int64_t aotc_batch_of(const aotc_graph *graph)
     return batch;
 }
 
-bool aotc_rows_are_independent(const aotc_graph *a, const aotc_graph *b)
+bool aotc_rows_are_independent(const aotc_graph *a, const aotc_graph *b, aotc_arena *scratch)
 {
-    aotc_arena arena = {0};
-    proof p = {{a, b}, {aotc_batch_of(a), aotc_batch_of(b)}, &arena};
+    proof p = {{a, b}, {aotc_batch_of(a), aotc_batch_of(b)}, scratch};
     bool holds = p.batches[0] > 1 && p.batches[1] > 1 && prove_graph(&p, NULL);
     /* The parts' results are put end to end, so each row of an output must be one run. */
     for (size_t i = 0; holds && i < a->outputs.count; i++) {
@@ -342,7 +342,6 @@ bool aotc_rows_are_independent(const aotc_graph *a, const aotc_graph *b)
         int64_t period = aotc_tensor_of(p.one_row, value).shape.dims[0];
         holds = join(&p, value, 0, &period);
     }
-    aotc_arena_release(&arena);
     return holds;
 }
 
@@ -373,13 +372,11 @@ static bool ranks_agree(const aotc_graph *graph, aotc_arena *arena, aotc_map *ra
     return true;
 }
 
-bool aotc_keeps_axes(const aotc_graph *graph, const aotc_graph *probe)
+bool aotc_keeps_axes(const aotc_graph *graph, const aotc_graph *probe, aotc_arena *scratch)
 {
-    aotc_arena arena = {0};
     aotc_map ranks = {0};
-    bool keeps = ranks_agree(probe, &arena, &ranks) && ranks_agree(graph, &arena, &ranks);
+    bool keeps = ranks_agree(probe, scratch, &ranks) && ranks_agree(graph, scratch, &ranks);
     for (size_t i = 0; keeps && i < graph->outputs.count; i++)
         keeps = has_rows_of(graph, probe, i);
-    aotc_arena_release(&arena);
     return keeps;
 }

@@ -178,9 +178,11 @@ static aotc_graph *probe(const aotc_model *model, const aotc_import_options *set
     aotc_import_options batched;
     aotc_graph *imported = NULL;
     aotc_diag ignored;
-    bool works = with_batch(set, graph, batch, arena, &batched, &ignored) == AOTC_OK &&
-                 aotc_model_import(model, &batched, arena, &imported, &ignored) == AOTC_OK;
-    return works ? imported : NULL;
+    aotc_status status = with_batch(set, graph, batch, arena, &batched, &ignored);
+    if (status == AOTC_OK)
+        status = aotc_model_import(model, &batched, arena, &imported, &ignored);
+    arena->ran_out |= status == AOTC_ERR_MEMORY;
+    return status == AOTC_OK ? imported : NULL;
 }
 
 /* A slice that ends at some row keeps every batch below it whole, so the outputs must also grow
@@ -191,24 +193,27 @@ static bool grows_without_end(const aotc_model *model, const aotc_import_options
     for (int64_t batch = LARGEST_PROBE; batch > proven; batch /= 32) {
         const aotc_graph *huge = probe(model, set, graph, batch, arena);
         if (huge)
-            return aotc_keeps_axes(graph, huge);
+            return aotc_keeps_axes(graph, huge, arena);
     }
     return true;
 }
 
-bool aotc_batch_can_be_split(const aotc_model *model, const aotc_import_options *set,
-                             const aotc_graph *graph)
+aotc_status aotc_batch_can_be_split(const aotc_model *model, const aotc_import_options *set,
+                                    const aotc_graph *graph, bool *out_can, aotc_diag *diag)
 {
+    *out_can = false;
     int64_t batch = aotc_batch_of(graph);
     if (batch == 0)
-        return false;
+        return AOTC_OK;
     aotc_arena arena = {0};
     /* The graph itself is the best witness of what the model does at its own size. */
     const aotc_graph *small = batch > 1 ? graph : probe(model, set, graph, SMALL_PROBE, &arena);
     int64_t larger = batch < LARGE_PROBE ? LARGE_PROBE : batch + 1;
     const aotc_graph *large = small ? probe(model, set, graph, larger, &arena) : NULL;
-    bool can = large && aotc_rows_are_independent(small, large) && aotc_keeps_axes(graph, large) &&
+    *out_can = large && aotc_rows_are_independent(small, large, &arena) &&
+               aotc_keeps_axes(graph, large, &arena) &&
                grows_without_end(model, set, graph, larger, &arena);
+    aotc_status status = arena.ran_out ? aotc_out_of_memory(diag) : AOTC_OK;
     aotc_arena_release(&arena);
-    return can;
+    return status;
 }

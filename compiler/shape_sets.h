@@ -16,7 +16,7 @@ aotc_status aotc_list_shape_sets(const aotc_model *model, const aotc_import_opti
 void aotc_append_shape_set(const aotc_import_options *set, aotc_diag *diag);
 
 /* Whether the runtime may split batches for `graph`, which `set` has just imported. */
-bool aotc_batch_can_be_split(const aotc_model *model, const aotc_import_options *set,
-                             const aotc_graph *graph);
+aotc_status aotc_batch_can_be_split(const aotc_model *model, const aotc_import_options *set,
+                                    const aotc_graph *graph, bool *out_can, aotc_diag *diag);
 
 #endif

@@ -3,6 +3,8 @@
 #include <jansson.h>
 #include <stdlib.h>
 
+#include "frontend/encoding.h"
+
 #define VERSION_KEY "aotc_tuning"
 #define TIMES_KEY "nanoseconds"
 
@@ -32,6 +34,8 @@ static aotc_status parse(const aotc_bytes *file, json_t **out_json, aotc_diag *d
 {
     json_error_t error;
     *out_json = json_loadb(file->data, file->size, 0, &error);
+    if (!*out_json && aotc_json_ran_out(&error))
+        return aotc_out_of_memory(diag);
     if (!*out_json)
         return aotc_fail(diag, AOTC_ERR_FORMAT, "it is no tuning file: line %d: %s", error.line,
                          error.text);
@@ -75,8 +79,9 @@ void aotc_tuning_records_close(aotc_tuning_records *records)
 aotc_status aotc_tuning_records_write(const aotc_tuning_records *records, FILE *out,
                                       aotc_diag *diag)
 {
-    if (json_dumpf(records->file, out, JSON_INDENT(2) | JSON_SORT_KEYS) != 0 ||
-        fputc('\n', out) < 0)
+    if (json_dumpf(records->file, out, JSON_INDENT(2) | JSON_SORT_KEYS) != 0 && !ferror(out))
+        return aotc_out_of_memory(diag);
+    if (fputc('\n', out) < 0 || ferror(out))
         return aotc_fail(diag, AOTC_ERR_IO, "the tuning records could not be written");
     return AOTC_OK;
 }

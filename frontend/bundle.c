@@ -62,11 +62,14 @@ aotc_status aotc_bundle_open_folder(const char *prefix, aotc_arena *arena, aotc_
     if (!folder)
         return aotc_fail(diag, AOTC_ERR_IO, "cannot list %s: %s", path, strerror(errno));
     bool fits = true;
-    for (const struct dirent *entry; fits && (entry = readdir(folder));)
+    for (const struct dirent *entry; fits && (errno = 0, entry = readdir(folder));)
         fits = entry->d_type == DT_DIR || add_member(out_bundle, prefix, "", entry->d_name);
+    int error = errno;
     closedir(folder);
     if (!fits)
         return aotc_out_of_memory(diag);
+    if (error != 0)
+        return aotc_fail(diag, AOTC_ERR_IO, "cannot list %s: %s", path, strerror(error));
     if (out_bundle->members.count > 0) {
         qsort(out_bundle->members.items, out_bundle->members.count, sizeof(aotc_member),
               compare_members);
@@ -231,6 +234,8 @@ static bool write_member(struct archive *writer, const aotc_zip_member *member)
         archive_entry_set_pathname(entry, member->name);
         archive_entry_set_mode(entry, AE_IFREG | 0644);
         archive_entry_set_size(entry, (la_int64_t)(member->head.size + member->body.size));
+    } else {
+        archive_set_error(writer, ENOMEM, "no entry");
     }
     bool written = entry && archive_write_header(writer, entry) >= ARCHIVE_WARN &&
                    write_bytes(writer, member->head) && write_bytes(writer, member->body);
@@ -268,8 +273,8 @@ aotc_status aotc_zip_write(FILE *out, const aotc_zip_member *members, size_t cou
     aotc_status status = AOTC_OK;
     if (!written || archive_write_close(writer) != ARCHIVE_OK) {
         int error = archive_errno(writer);
-        status =
-            aotc_fail(diag, AOTC_ERR_IO, "%s", error > 0 ? strerror(error) : reason_of(writer));
+        status = aotc_fail(diag, error == ENOMEM ? AOTC_ERR_MEMORY : AOTC_ERR_IO, "%s",
+                           error > 0 ? strerror(error) : reason_of(writer));
     }
     /* Freeing alone would leak the buffers of a writer that has failed. */
     archive_write_close(writer);

@@ -183,6 +183,12 @@ static aotc_status check_structure(const text_buffer *text, aotc_diag *diag)
     return AOTC_OK;
 }
 
+/* For most allocations that fail, Jansson sets no error at all. */
+bool aotc_json_ran_out(const json_error_t *error)
+{
+    return !error->text[0] || json_error_code(error) == json_error_out_of_memory;
+}
+
 static aotc_status parse_strict(const text_buffer *text, json_t **out_json, aotc_diag *diag)
 {
     AOTC_TRY(check_structure(text, diag));
@@ -190,7 +196,7 @@ static aotc_status parse_strict(const text_buffer *text, json_t **out_json, aotc
     *out_json = json_loadb((const char *)text->bytes.items, text->bytes.count, 0, &error);
     if (*out_json)
         return AOTC_OK;
-    if (json_error_code(&error) == json_error_out_of_memory)
+    if (aotc_json_ran_out(&error))
         return aotc_out_of_memory(diag);
     bool cut = json_error_code(&error) == json_error_premature_end_of_input;
     return aotc_fail(diag, AOTC_ERR_FORMAT, "invalid JSON at line %d, column %d: %s%s", error.line,

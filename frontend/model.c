@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "frontend/model_parts.h"
 #include "frontend/sniff.h"
@@ -85,6 +86,8 @@ static aotc_status keep_problem(aotc_model *model, aotc_status status, const aot
 {
     if (status == AOTC_OK)
         return AOTC_OK;
+    if (status == AOTC_ERR_MEMORY)
+        return aotc_fail(diag, status, "%s", problem->message);
     *kept = aotc_arena_string(&model->arena, problem->message);
     return *kept ? AOTC_OK : aotc_out_of_memory(diag);
 }
@@ -163,9 +166,11 @@ static aotc_status open_path(const char *path, aotc_arena *arena, aotc_bundle *b
     const char *prefix = aotc_arena_format(arena, "%.*s", (int)(graph->name - path), path);
     if (!prefix)
         return aotc_out_of_memory(diag);
-    /* A folder that cannot be listed just has nothing to offer. */
-    aotc_status status = aotc_bundle_open_folder(prefix, arena, bundle, diag);
-    return status == AOTC_ERR_IO ? AOTC_OK : status;
+    /* A folder that may not be listed just has nothing to offer. */
+    *bundle = (aotc_bundle){arena};
+    if (access(*prefix ? prefix : ".", R_OK) != 0)
+        return AOTC_OK;
+    return aotc_bundle_open_folder(prefix, arena, bundle, diag);
 }
 
 static aotc_status load_files(aotc_model *model, const char *path, const char *params_path,
@@ -199,8 +204,12 @@ static aotc_status load_buffers(aotc_model *model, aotc_bytes json, aotc_bytes p
                        : aotc_out_of_memory(diag);
 }
 
-static aotc_status hand_over(aotc_model *model, aotc_status status, aotc_model **out_model)
+static aotc_status hand_over(aotc_model *model, aotc_status status, aotc_model **out_model,
+                             aotc_diag *diag)
 {
+    /* A text that there was no room for looks like one that the file lacks. */
+    if (model && model->arena.ran_out && status != AOTC_ERR_MEMORY)
+        status = aotc_out_of_memory(diag);
     if (status != AOTC_OK)
         aotc_model_close(model);
     *out_model = status == AOTC_OK ? model : NULL;
@@ -213,7 +222,7 @@ aotc_status aotc_model_open(const char *path, const char *params_path, aotc_mode
     aotc_model *model = calloc(1, sizeof *model);
     return hand_over(model,
                      model ? load_files(model, path, params_path, diag) : aotc_out_of_memory(diag),
-                     out_model);
+                     out_model, diag);
 }
 
 aotc_status aotc_model_open_memory(aotc_bytes json, aotc_bytes params, aotc_model **out_model,
@@ -222,7 +231,7 @@ aotc_status aotc_model_open_memory(aotc_bytes json, aotc_bytes params, aotc_mode
     aotc_model *model = calloc(1, sizeof *model);
     return hand_over(model,
                      model ? load_buffers(model, json, params, diag) : aotc_out_of_memory(diag),
-                     out_model);
+                     out_model, diag);
 }
 
 void aotc_model_close(aotc_model *model)

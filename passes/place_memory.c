@@ -171,8 +171,8 @@ static bool record_use(placer *p, lifetime **place, uint64_t bytes, uint32_t nod
 {
     if (!*place) {
         uint32_t *nodes = aotc_arena_zeroed(&p->scratch, p->stream_count, 2 * sizeof *nodes);
-        *place = aotc_arena_zeroed(&p->scratch, 1, sizeof **place);
-        if (!nodes || !*place)
+        *place = nodes ? aotc_arena_zeroed(&p->scratch, 1, sizeof **place) : NULL;
+        if (!*place)
             return false;
         **place = (lifetime){.bytes = (uint64_t)aotc_round_up((int64_t)bytes, p->rules.alignment),
                              .first_node = node,

@@ -240,21 +240,28 @@ static aotc_status choose_for_packing(const aotc_library *library, const aotc_pl
                                conv ? "plan a convolution" : "plan a matrix product", diag);
 }
 
-/* False if the chosen layout of the weights is no aotc_plan_packing. */
-static bool read_packing(const aotc_library *library, const aotc_plan_call *call,
-                         const void *choice, aotc_plan_packing *out_packing)
+/* `*out_fits` is false if the chosen layout of the weights is no aotc_plan_packing. */
+static int read_packing(const aotc_library *library, const aotc_plan_call *call, const void *choice,
+                        aotc_plan_packing *out_packing, bool *out_fits)
 {
     const void *desc = library->primitive_desc_query_md(choice, ONEDNN_QUERY_WEIGHTS, 0);
     int kind = 0, blocks = 0;
     const int64_t *strides = NULL, *sizes = NULL, *axes = NULL;
-    if (library->memory_desc_query(desc, ONEDNN_QUERY_FORMAT_KIND, &kind) != ONEDNN_SUCCESS ||
-        kind != ONEDNN_FORMAT_BLOCKED ||
-        library->memory_desc_query(desc, ONEDNN_QUERY_BLOCK_COUNT, &blocks) != ONEDNN_SUCCESS ||
-        blocks > (int)AOTC_COUNT(out_packing->block_axes) ||
-        library->memory_desc_query(desc, ONEDNN_QUERY_STRIDES, &strides) != ONEDNN_SUCCESS ||
-        library->memory_desc_query(desc, ONEDNN_QUERY_BLOCK_SIZES, &sizes) != ONEDNN_SUCCESS ||
-        library->memory_desc_query(desc, ONEDNN_QUERY_BLOCK_AXES, &axes) != ONEDNN_SUCCESS)
-        return false;
+    const struct {
+        int what;
+        void *answer;
+    } queries[] = {{ONEDNN_QUERY_FORMAT_KIND, &kind},
+                   {ONEDNN_QUERY_BLOCK_COUNT, &blocks},
+                   {ONEDNN_QUERY_STRIDES, &strides},
+                   {ONEDNN_QUERY_BLOCK_SIZES, &sizes},
+                   {ONEDNN_QUERY_BLOCK_AXES, &axes}};
+    *out_fits = false;
+    for (size_t i = 0; i < AOTC_COUNT(queries); i++) {
+        int result = library->memory_desc_query(desc, queries[i].what, queries[i].answer);
+        if (result != ONEDNN_SUCCESS || kind != ONEDNN_FORMAT_BLOCKED ||
+            blocks > (int)AOTC_COUNT(out_packing->block_axes))
+            return result;
+    }
     int rank = aotc_call_weight_rank(call), dropped = dropped_axes(call);
     aotc_plan_packing packing = {.block_count = (uint32_t)blocks};
     packing.elements = (int64_t)(library->memory_desc_get_size(desc) / sizeof(float));
@@ -267,7 +274,9 @@ static bool read_packing(const aotc_library *library, const aotc_plan_call *call
     *out_packing = packing;
     /* A larger size would mean that the library pads further, or keeps something at the end. */
     int64_t span;
-    return aotc_packing_span(rank, call->weight_dims, &packing, &span) && span == packing.elements;
+    *out_fits =
+        aotc_packing_span(rank, call->weight_dims, &packing, &span) && span == packing.elements;
+    return ONEDNN_SUCCESS;
 }
 
 aotc_status aotc_library_choose(const aotc_library *library, const aotc_plan_call *call,
@@ -277,10 +286,13 @@ aotc_status aotc_library_choose(const aotc_library *library, const aotc_plan_cal
     *out_choice = NULL;
     if (constant_weights) {
         AOTC_TRY(choose_for_packing(library, call, NULL, out_choice, diag));
-        if (read_packing(library, call, *out_choice, out_packing))
+        bool fits;
+        int result = read_packing(library, call, *out_choice, out_packing, &fits);
+        if (fits)
             return AOTC_OK;
         library->primitive_desc_destroy(*out_choice);
         *out_choice = NULL;
+        AOTC_TRY(aotc_library_status(library, result, "describe its weights", diag));
         *out_packing = aotc_library_plain_packing(call);
     } else {
         *out_packing = call->packing;

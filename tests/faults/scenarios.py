@@ -102,7 +102,7 @@ class Scenarios:
         return self._command(*self._towers, "--prefer-library", output="model.plan", files={})
 
     def compile_shape_sets(self):
-        return self._command(*self._towers, "--batch=1,2", "--standalone", output="model.plan")
+        return self._command(*self._product, "--batch=1,2", output="model.plan")
 
     def compile_tables_and_a_custom_operator(self):
         return self._command(*self._tables, output="model.plan")
@@ -142,7 +142,7 @@ class Scenarios:
 
     def emit(self):
         plan = self._make("product.plan", *self._product)
-        return self._command("emit", plan, "--map-weights", output="out", files={})
+        return self._command("emit", plan, "--map-weights", output="out", files={}, kinds=ON_FILES)
 
     def emit_again(self):
         old = self._make("emitted", "emit", self._standalone_plan(), "--name=m")

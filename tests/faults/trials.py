@@ -94,7 +94,9 @@ class Trials:
 
     def judge_success(self, files):
         wrong = [name for name in self.after | files if not self.is_whole(name, files.get(name))]
-        if "stdout" not in self.scenario.timed and self.log("stdout") != self.printed:
+        printed = self.log("stdout")
+        explains = CAUSES["file"][0][0] in printed  # as `inspect` does for unreadable weights
+        if printed != self.printed and "stdout" not in self.scenario.timed and not explains:
             wrong.append("stdout")
         return f"it succeeded with other results: {wrong}" if wrong else None
 
@@ -145,20 +147,22 @@ class Trials:
         return f"{mode} {number}: {verdict}\n  {name} < {places}\n  {self.log('stderr')[-600:]}"
 
 
-def find_faults(scenario, folder, callers=None, seen=None, persistent=tuple(CAUSES)):
+def find_faults(scenario, folder, callers=None, seen=None, lasting=tuple(CAUSES)):
     """Fails every call, or with `callers` the first that each chain of so many callers makes, unless
-    that chain is in `seen`. Calls of the `persistent` kinds also start a lasting failure.
+    that chain is in `seen`. Calls of the `lasting` kinds also start a lasting failure.
 
     Returns the number of trials, and a description of each that went wrong."""
     seen = set() if seen is None else seen
     count, faults = 0, []
     with Trials(scenario, folder) as trials:
         for number, (kind, name, *chain) in enumerate(trials.survey(), 1):
-            place = (scenario.program, name, *chain[: 1 + (callers or 0)])
-            if kind not in scenario.kinds or (callers and place in seen and kind not in ON_FILES):
+            # Files are written in one place, so their calls are told apart by all their callers.
+            depth = 1 + callers if callers and kind != "disk" else None
+            place = (scenario.program, name, *chain[:depth])
+            if kind not in scenario.kinds or (callers and place in seen and "rename" not in name):
                 continue
             seen.add(place)
-            for mode in ["once"] + ["from"] * (kind in persistent) + ["kill"] * (kind == "disk"):
+            for mode in ["once"] + ["from"] * (kind in lasting) + ["kill"] * (kind == "disk"):
                 count += 1
                 if verdict := trials.judge(mode, number):
                     faults.append(trials.describe(mode, number, verdict))

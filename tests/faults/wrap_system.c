@@ -50,25 +50,32 @@ WRAP(void, free, void *block)
 }
 
 /* Few of an arena's calls need a new block, but in a larger model any of them could. */
+static bool runs_out(aotc_arena *arena, bool strikes)
+{
+    arena->ran_out |= strikes;
+    return strikes;
+}
+
+#define RUNS_OUT(arena) runs_out(arena, fault_strikes(FAULT_MEMORY, __func__))
 
 WRAP(void *, aotc_arena_zeroed, aotc_arena *arena, size_t count, size_t size)
 {
-    return UNLESS(FAULT_MEMORY, NULL, real_aotc_arena_zeroed(arena, count, size));
+    return RUNS_OUT(arena) ? NULL : real_aotc_arena_zeroed(arena, count, size);
 }
 
 WRAP(void *, aotc_arena_copy, aotc_arena *arena, const void *items, size_t count, size_t size)
 {
-    return UNLESS(FAULT_MEMORY, NULL, real_aotc_arena_copy(arena, items, count, size));
+    return RUNS_OUT(arena) ? NULL : real_aotc_arena_copy(arena, items, count, size);
 }
 
 WRAP(char *, aotc_arena_string, aotc_arena *arena, const char *text)
 {
-    return UNLESS(FAULT_MEMORY, NULL, real_aotc_arena_string(arena, text));
+    return RUNS_OUT(arena) ? NULL : real_aotc_arena_string(arena, text);
 }
 
 WRAP(char *, aotc_arena_format, aotc_arena *arena, const char *format, ...)
 {
-    if (fault_strikes(FAULT_MEMORY, __func__))
+    if (RUNS_OUT(arena))
         return NULL;
     va_list args, again;
     va_start(args, format);
@@ -85,8 +92,7 @@ WRAP(char *, aotc_arena_format, aotc_arena *arena, const char *format, ...)
 WRAP(bool, aotc_list_reserve, aotc_arena *arena, void *items, size_t *capacity, size_t wanted,
      size_t size)
 {
-    return UNLESS(FAULT_MEMORY, false,
-                  real_aotc_list_reserve(arena, items, capacity, wanted, size));
+    return RUNS_OUT(arena) ? false : real_aotc_list_reserve(arena, items, capacity, wanted, size);
 }
 
 static long pages_in(size_t size)
@@ -173,6 +179,15 @@ WRAP(int, mkdir, const char *path, mode_t mode)
 WRAP(DIR *, opendir, const char *path)
 {
     return UNLESS(FAULT_FILE, NULL, held(HELD_FILES, real_opendir(path)));
+}
+
+/* In place of the listing's end, as any earlier failure looks the same. */
+WRAP(struct dirent *, readdir, DIR *listing)
+{
+    struct dirent *entry = real_readdir(listing);
+    if (!entry)
+        fault_strikes(FAULT_FILE, __func__);
+    return entry;
 }
 
 WRAP(int, closedir, DIR *listing)

@@ -1,7 +1,6 @@
 /* Mutable tables on the CPU. AOTC_TEST_PUSHES sets how many pushes meet the runs. */
 #include <pthread.h>
 #include <sched.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -155,11 +154,9 @@ static void test_a_failed_save_loses_nothing(void **state)
     copy_file(RECORDED_PUSHES "dense.params", path);
     struct rlimit usual;
     getrlimit(RLIMIT_FSIZE, &usual);
-    void (*handler)(int) = signal(SIGXFSZ, SIG_IGN);
     setrlimit(RLIMIT_FSIZE, &(struct rlimit){40, usual.rlim_max});
     aotc_status status = aotc_table_save(trial.table, path, &diag);
     setrlimit(RLIMIT_FSIZE, &usual);
-    signal(SIGXFSZ, handler);
     expect_refusal(status, AOTC_ERR_IO, &diag, "too large");
     expect_same_file(path, RECORDED_PUSHES "dense.params");
     unlink(path);
