@@ -20,7 +20,13 @@ POINTS = {"comma": ",", "pashto": "\u066b"}
 def locales(tmp_path_factory):
     """Built from nothing, because a machine may have neither locales nor their sources."""
     folder = tmp_path_factory.mktemp("locales")
-    lines = ["<code_set_name> UTF-8", "<escape_char> /", "<mb_cur_max> 6", "CHARMAP"]
+    lines = [
+        "<code_set_name> UTF-8",
+        "<escape_char> /",
+        "<mb_cur_min> 1",
+        "<mb_cur_max> 6",
+        "CHARMAP",
+    ]
     for character in [*map(chr, range(128)), POINTS["pashto"]]:
         lines.append(
             f"<U{ord(character):04X}> " + "".join(f"/x{b:02x}" for b in character.encode())
@@ -28,10 +34,13 @@ def locales(tmp_path_factory):
     (folder / "charmap").write_text("\n".join([*lines, "END CHARMAP\n"]))
     for name, point in POINTS.items():
         numbers = f'decimal_point "<U{ord(point):04X}>"\nthousands_sep "."\ngrouping 3;3'
-        source = f"LC_NUMERIC\n{numbers}\nEND LC_NUMERIC\n"
-        words = ["localedef", "--force", "--charmap", folder / "charmap", folder / name]
-        done = subprocess.run(words, input=source, capture_output=True, text=True)
-        assert (folder / name / "LC_NUMERIC").exists(), done.stderr
+        (folder / "source").write_text(f"LC_NUMERIC\n{numbers}\nEND LC_NUMERIC\n")
+        # Its status is 1, for want of the other categories.
+        words = ["localedef", "--force", "--charmap=./charmap", "--inputfile=./source", f"./{name}"]
+        done = subprocess.run(words, cwd=folder, capture_output=True)
+        settings = {"LOCPATH": folder, "LC_NUMERIC": name, "PATH": os.environ["PATH"]}
+        seen = subprocess.check_output(["locale", "decimal_point"], env=settings)
+        assert seen.decode().strip() == point, done.stderr
     return folder
 
 

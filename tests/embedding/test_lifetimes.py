@@ -19,7 +19,11 @@ def live(program, root):
         build = program.parent
         path = root / f"tests/compatibility/v1/{plan}.plan"
         words = [build / "tests/lifetimes", build / "libaotc_runtime.so", path, way, str(count)]
-        done = subprocess.run(words, env=os.environ | STRICT_HEAP, capture_output=True, text=True)
+        settings = os.environ | STRICT_HEAP
+        if way == "fork_after_runs":
+            # LeakSanitizer would look for the parent's threads in the child.
+            settings["LSAN_OPTIONS"] = "detect_leaks=0"
+        done = subprocess.run(words, env=settings, capture_output=True, text=True)
         assert (done.returncode, done.stderr) == (0, ""), done.stdout
         return done.stdout
 

@@ -98,6 +98,7 @@ MEMBER(aotc_custom_operator, forward_cuda, 64,
        aotc_status (*)(void *, aotc_custom_call *, aotc_diag *));
 MEMBER(aotc_custom_operator, destroy, 72, void (*)(void *));
 
+/* NOLINTBEGIN(cppcoreguidelines-avoid-non-const-global-variables): no function is const */
 FUNCTION(const char *, version, void);
 FUNCTION(aotc_status, plan_load, const char *, aotc_plan **, aotc_diag *);
 FUNCTION(aotc_status, plan_load_memory, const void *, size_t, aotc_plan **, aotc_diag *);
@@ -161,5 +162,6 @@ FUNCTION(aotc_status, table_push, aotc_table *, size_t, const int64_t *, const v
 FUNCTION(aotc_status, table_pull, const aotc_table *, size_t, const int64_t *, void *, size_t,
          aotc_diag *);
 FUNCTION(aotc_status, table_save, const aotc_table *, const char *, aotc_diag *);
+/* NOLINTEND(cppcoreguidelines-avoid-non-const-global-variables) */
 static_assert(HAS_TYPE(&aotc_plugin_operator, const aotc_custom_operator *(*)(size_t)),
               "a plugin's entry");
