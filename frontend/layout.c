@@ -1,5 +1,6 @@
 /* How MXNet, SageMaker and Model Server name a model's files, and their lists of input shapes. */
 #include <string.h>
+#include <unistd.h>
 
 #include "base/number.h"
 #include "frontend/encoding.h"
@@ -37,6 +38,17 @@ static bool looks_like_graph(aotc_bytes text)
            memmem(text.data, text.size, "\"heads\"", strlen("\"heads\""));
 }
 
+/* A file that is damaged, too large or forbidden is no graph. One that failed to be read may be. */
+static aotc_status look_inside(aotc_bundle *bundle, aotc_member *member, bool *out_is_graph,
+                               aotc_diag *diag)
+{
+    aotc_status status = aotc_bundle_read(bundle, member, diag);
+    *out_is_graph = status == AOTC_OK && looks_like_graph(member->bytes);
+    bool failed =
+        status == AOTC_ERR_MEMORY || (status == AOTC_ERR_IO && access(member->path, R_OK) == 0);
+    return failed ? status : AOTC_OK;
+}
+
 aotc_status aotc_find_graph(aotc_bundle *bundle, aotc_member **out_graph, aotc_diag *diag)
 {
     *out_graph = NULL;
@@ -50,9 +62,9 @@ aotc_status aotc_find_graph(aotc_bundle *bundle, aotc_member **out_graph, aotc_d
             aotc_member *member = &bundle->members.items[i];
             if (!is_visible(member, by_content ? ".json" : "symbol.json"))
                 continue;
-            is_graph[i] = !by_content || strcmp(base_name(member->name), "model.json") == 0 ||
-                          (aotc_bundle_read(bundle, member, NULL) == AOTC_OK &&
-                           looks_like_graph(member->bytes));
+            is_graph[i] = !by_content || strcmp(base_name(member->name), "model.json") == 0;
+            if (!is_graph[i])
+                AOTC_TRY(look_inside(bundle, member, &is_graph[i], diag));
             count += is_graph[i];
             *out_graph = is_graph[i] ? member : *out_graph;
         }

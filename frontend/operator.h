@@ -178,6 +178,8 @@ bool aotc_unify_rank(aotc_shape *shape, int rank);
 void aotc_infer_same_shape(aotc_inference *s);
 /* The first input and the first output are alike. */
 void aotc_infer_like_data(aotc_inference *s);
+/* Fails the import. */
+void aotc_infer_out_of_memory(aotc_inference *s);
 /* Adds what one of the node's subgraphs says to the shapes of its variables, in MXNet's order, and
  * of its outputs. Does nothing if there is no such subgraph or a count is wrong. */
 void aotc_infer_subgraph(aotc_inference *s, int subgraph, aotc_shape **inputs, int input_count,

@@ -78,8 +78,11 @@ static aotc_status infer_symbol(const aotc_symbol *symbol, aotc_shape **inputs,
     }
     for (size_t i = 0; i < symbol->heads.count; i++)
         aotc_infer_learn(&walk, symbol->heads.items[i], *outputs[i]);
-    if (aotc_walk_run(&walk) != AOTC_OK)
-        AOTC_TRY(aotc_infer_all(&walk));
+    aotc_status status = aotc_walk_run(&walk);
+    if (status != AOTC_OK && status != AOTC_ERR_MEMORY)
+        status = aotc_infer_all(&walk);
+    if (status != AOTC_OK || scratch->ran_out || walk.graph->status == AOTC_ERR_MEMORY)
+        return status == AOTC_OK ? AOTC_ERR_MEMORY : status;
     for (uint32_t n = 0, i = 0; n < symbol->reached_count; n++) {
         if (aotc_is_variable(&symbol->nodes.items[n]))
             aotc_unify_shapes(inputs[i++], &walk.shapes[symbol->nodes.items[n].first_entry]);
@@ -88,6 +91,11 @@ static aotc_status infer_symbol(const aotc_symbol *symbol, aotc_shape **inputs,
         aotc_unify_shapes(outputs[i],
                           &walk.shapes[aotc_entry_number(symbol, symbol->heads.items[i])]);
     return AOTC_OK;
+}
+
+void aotc_infer_out_of_memory(aotc_inference *s)
+{
+    aotc_graph_fail(s->site->walk->graph, AOTC_ERR_MEMORY, "out of memory");
 }
 
 void aotc_infer_subgraph(aotc_inference *s, int subgraph, aotc_shape **inputs, int input_count,
@@ -102,6 +110,6 @@ void aotc_infer_subgraph(aotc_inference *s, int subgraph, aotc_shape **inputs, i
     aotc_arena scratch = {0};
     /* Any other fault is reported when the node is lowered. */
     if (infer_symbol(symbol, inputs, outputs, &scratch) == AOTC_ERR_MEMORY)
-        aotc_graph_fail(s->site->walk->graph, AOTC_ERR_MEMORY, "out of memory");
+        aotc_infer_out_of_memory(s);
     aotc_arena_release(&scratch);
 }

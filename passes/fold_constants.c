@@ -94,9 +94,13 @@ static bool evaluate(aotc_graph *graph, aotc_arena *scratch, const aotc_node *no
     for (uint32_t i = 0; outputs && i < node->output_count; i++)
         outputs[i] =
             aotc_graph_allocate(graph, aotc_tensor_bytes(&values[node->outputs[i]].tensor), 1);
+    if (!outputs || graph->status != AOTC_OK)
+        return false;
+    aotc_status status = aotc_interpret_node(graph, node, inputs, outputs, NULL);
+    if (status == AOTC_ERR_MEMORY)
+        aotc_graph_fail(graph, status, "out of memory");
     /* A node that fails may be in a branch that never runs, so it is left for the run to report. */
-    if (!outputs || graph->status != AOTC_OK ||
-        aotc_interpret_node(graph, node, inputs, outputs, NULL) != AOTC_OK)
+    if (status != AOTC_OK)
         return false;
     for (uint32_t i = 0; i < node->output_count; i++)
         values[node->outputs[i]].tensor.data = outputs[i];

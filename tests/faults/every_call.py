@@ -1,6 +1,6 @@
 """The long run: python -m pytest tests/faults/every_call.py
 
-FAULT_CALLERS=N fails one call from each chain of N callers, where that is fewer."""
+FAULT_CALLERS=N fails only the calls that have a new place among their N nearest callers."""
 
 import os
 from dataclasses import replace
@@ -41,7 +41,7 @@ def check(scenario, folder, *limits, **options):
 def check_command(program, words, folder, seen):
     """These make too many calls to fail each."""
     scenario = Scenario(program.parent / "tests/faulty_aotc", words, contents(folder))
-    check(scenario, folder, CALLERS or 3, seen, lasting=[])
+    check(scenario, folder, CALLERS or 8, seen, lasting=[])
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -55,7 +55,7 @@ def test_every_call(program, name, tmp_path):
 @pytest.mark.parametrize("family", FAMILIES, ids=lambda path: path.stem)
 @pytest.mark.parametrize("mode", MODES)
 def test_every_operator(program, seen, mode, family, tmp_path):
-    if mode == "cuda" and not (program.parent / "tests/cuda/libcuda.so.1").exists():
+    if mode == "cuda" and not (program.parent / "tests/cuda").exists():
         pytest.skip("compiling for CUDA needs its toolkit")
     cases = [Case.from_json(line) for line in family.read_text().splitlines()]
     words = Runner(program, **MODES[mode]).lay_out(cases, tmp_path)[0][1:]

@@ -13,6 +13,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <execinfo.h>
+#include <inttypes.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -26,6 +27,7 @@
 enum {
     OWN_FRAMES = 2, /* the second is logged, as it tells the wrappers apart */
     CALLERS = 8,
+    LARGEST_PROGRAM = 1 << 28,
     SECONDS_PER_TRIAL = 60,
     EXIT_LEAKED = 70,
     EXIT_BROKEN = 71
@@ -64,8 +66,12 @@ bool fault_strikes(fault_kind kind, const char *call)
         int count = backtrace(frames, (int)AOTC_COUNT(frames));
         flockfile(trial.log);
         fprintf(trial.log, "%s %s", kinds[kind].name, call);
-        for (int i = 1; i < count; i++)
-            fprintf(trial.log, " %tx", (const char *)frames[i] - 1 - trial.program_start);
+        for (int i = 1; i < count; i++) {
+            /* A library's addresses change from one start to the next. */
+            uintptr_t offset = (uintptr_t)frames[i] - 1 - (uintptr_t)trial.program_start;
+            if (offset < LARGEST_PROGRAM)
+                fprintf(trial.log, " %" PRIxPTR, offset);
+        }
         fputc('\n', trial.log);
         funlockfile(trial.log);
     }

@@ -1,11 +1,13 @@
 """Small models, and the commands and host programs that are tried on them."""
 
+import json
 import subprocess
 import tarfile
 from pathlib import Path
 
 import numpy as np
 
+from tests.differential.operator_cases import Case, Runner
 from tests.faults.trials import ON_FILES, Scenario, contents
 from tests.frontend.mxnet_files import Graph, dense, params_bytes, ramp, sparse_record
 
@@ -125,6 +127,20 @@ class Scenarios:
         return self._command(
             "interpret", self._folder / "model.tar.gz", *self._image, output="out.npz"
         )
+
+    def inspect_a_folder(self):
+        """Its graph is known only by what is in it."""
+        return self._command("inspect", ".", files={"net.json": dense().text().encode()})
+
+    def interpret_a_loop(self):
+        """Its start state learns a shape from the body."""
+        family = Path(__file__).parent.parent / "differential/recorded/recurrence.jsonl"
+        cases = map(Case.from_json, family.read_text().splitlines())
+        loops = [case for case in cases if "begin_state" in json.dumps(case.nodes)]
+        folder = self._folder / "loop"
+        folder.mkdir(exist_ok=True)
+        (words,) = Runner(self._aotc, interpret=True).lay_out(loops[:1], folder)
+        return self._command(*words[1:], files=contents(folder))
 
     def verify(self):
         return self._command("verify", *self._product)

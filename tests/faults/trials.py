@@ -148,20 +148,24 @@ class Trials:
 
 
 def find_faults(scenario, folder, callers=None, seen=None, lasting=tuple(CAUSES)):
-    """Fails every call, or with `callers` the first that each chain of so many callers makes, unless
-    that chain is in `seen`. Calls of the `lasting` kinds also start a lasting failure.
+    """Fails every call, or with `callers` each that has a place among so many of its callers which
+    is not yet in `seen`. Calls of the `lasting` kinds also start a lasting failure.
 
     Returns the number of trials, and a description of each that went wrong."""
     seen = set() if seen is None else seen
     count, faults = 0, []
     with Trials(scenario, folder) as trials:
         for number, (kind, name, *chain) in enumerate(trials.survey(), 1):
-            # Files are written in one place, so their calls are told apart by all their callers.
-            depth = 1 + callers if callers and kind != "disk" else None
-            place = (scenario.program, name, *chain[:depth])
-            if kind not in scenario.kinds or (callers and place in seen and "rename" not in name):
+            if kind not in scenario.kinds:
                 continue
-            seen.add(place)
+            if callers and name != "wrapped_rename":
+                # Files are written in one place, so their calls are told apart by all callers.
+                nearest = chain[1:] if kind == "disk" else chain[1 : 1 + callers]
+                what = name if kind == "disk" else kind
+                places = {(scenario.program, what, address) for address in nearest}
+                if places <= seen:
+                    continue
+                seen |= places
             for mode in ["once"] + ["from"] * (kind in lasting) + ["kill"] * (kind == "disk"):
                 count += 1
                 if verdict := trials.judge(mode, number):

@@ -278,6 +278,8 @@ static void infer_foreach(aotc_inference *s)
         for (size_t i = 0; i < room; i++)
             steps[i].rank = AOTC_UNKNOWN;
         infer_through_body(s, (int)stacks, steps, shapes);
+    } else {
+        aotc_infer_out_of_memory(s);
     }
     aotc_arena_release(&scratch);
 }
