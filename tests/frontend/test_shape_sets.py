@@ -58,6 +58,15 @@ def test_image_sizes_are_chosen_and_never_padded(folder):
         assert_says(done.stderr, str(shape), "(1, 2, 4, 4) or float32 (2, 2, 8, 6)")
 
 
+def test_every_set_runs_its_streams(folder):
+    graph = Graph()
+    data = graph.var("data")
+    branches = [graph.op("softmax", f"softmax{axis}", data, axis=axis) for axis in (1, 2)]
+    folder.save(graph, heads=branches)
+    assert compile_plan(folder, "--shape=data=4,30,40", "--batch=4,1", "--streams=2")["streams"] == 2
+    assert_runs_as_interpreted(folder, "--threads=2", "--engine=streams", data=noise(9, 30, 40))
+
+
 def test_the_kth_shapes_form_the_kth_set(folder):
     graph = Graph()
     graph.op("add_n", "sum", graph.op("broadcast_add", "ab", "a", "c"), "b", num_args=2)
