@@ -50,7 +50,7 @@ add_library(aotc_runtime STATIC $<TARGET_OBJECTS:aotc_runtime_objects>)
 add_library(aotc_runtime_shared SHARED $<TARGET_OBJECTS:aotc_runtime_objects>)
 aotc_stay_loaded_for_workers(aotc_runtime_shared)
 set_target_properties(aotc_runtime_shared PROPERTIES OUTPUT_NAME aotc_runtime
-                      VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+                      VERSION ${PROJECT_VERSION} SOVERSION ${aotc_abi})
 foreach(target aotc_runtime_objects aotc_runtime aotc_runtime_shared)
     target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)

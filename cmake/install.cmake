@@ -12,7 +12,7 @@ install(DIRECTORY models/digits DESTINATION "${CMAKE_INSTALL_DATADIR}/aotc/model
 aotc_pkg_config(aotc-runtime "Runs the plans that aotc compiles" -laotc_runtime)
 
 set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/aotc")
-write_basic_package_version_file(aotc-config-version.cmake COMPATIBILITY SameMajorVersion)
+write_basic_package_version_file(aotc-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(EXPORT aotc NAMESPACE aotc:: FILE aotc-targets.cmake DESTINATION "${package_folder}")
 install(FILES cmake/package/aotc-config.cmake cmake/package/aotc-add-model.cmake
               "${PROJECT_BINARY_DIR}/aotc-config-version.cmake" DESTINATION "${package_folder}")

@@ -179,8 +179,10 @@ static void pack_bundle(const aotc_geometry *g, const filter_transform t[2], int
     transform_lines(&t[0], cells, t[1].taps, width, 1);
     transform_lines(&t[1], cells, t[0].size, 1, width);
     for (int item = 0; item < t[0].size * width; item++) {
+        /* NOLINTBEGIN(clang-analyzer-core.CallAndMessage): the transforms fill every cell. */
         for (int i = 0; i < BUNDLE; i++)
             to[item * item_stride + i] = aotc_flush_denormal((float)cells[item][i]);
+        /* NOLINTEND(clang-analyzer-core.CallAndMessage) */
     }
 }
 

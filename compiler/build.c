@@ -28,7 +28,8 @@ typedef struct build {
 static aotc_status add_processor(build *b, const char *name)
 {
     aotc_compile_options options = b->request->compile;
-    processor added = {options.cpu = name};
+    options.cpu = name;
+    processor added = {name, {.features = ""}};
     if (!options.for_cuda)
         AOTC_TRY(aotc_compile_target(&options, &added.target, b->diag));
     size_t at = 0, count = b->processors.count;

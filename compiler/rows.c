@@ -349,7 +349,10 @@ static bool has_rows_of(const aotc_graph *graph, const aotc_graph *probe, size_t
 {
     aotc_shape shape = aotc_tensor_of(probe, probe->outputs.items[output].value).shape;
     aotc_shape found = aotc_tensor_of(graph, graph->outputs.items[output].value).shape;
-    shape.dims[0] = shape.dims[0] / aotc_batch_of(probe) * aotc_batch_of(graph);
+    int64_t probed = aotc_batch_of(probe);
+    if (probed == 0)
+        return false;
+    shape.dims[0] = shape.dims[0] / probed * aotc_batch_of(graph);
     return aotc_shape_equal(&shape, &found);
 }
 

@@ -5,8 +5,9 @@
 
 static aotc_expr invalid(aotc_builder *builder, aotc_op op)
 {
-    aotc_graph_fail(builder->graph, AOTC_ERR_INTERNAL, "the operands of '%s' have the wrong types",
-                    aotc_op_name(op));
+    if (builder)
+        aotc_graph_fail(builder->graph, AOTC_ERR_INTERNAL,
+                        "the operands of '%s' have the wrong types", aotc_op_name(op));
     return (aotc_expr){builder, 0};
 }
 

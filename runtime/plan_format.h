@@ -257,7 +257,8 @@ typedef struct aotc_plan_slice {
 } aotc_plan_slice;
 
 /* What kernels need of libm, in the order of the table that they are given: double functions of
- * one argument or, for the last two, of two. */
+ * one argument or, for the last two, of two. A plan does not say which it calls, so adding one
+ * takes a new version of the format. */
 /* clang-format off */
 #define AOTC_KERNEL_MATH(X) \
     X(exp) X(expm1) X(log) X(log1p) X(tanh) X(erf) X(sin) X(cos) X(tan) X(asin) X(acos) X(atan) \

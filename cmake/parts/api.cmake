@@ -13,7 +13,7 @@ target_include_directories(aotc_compiler_shared INTERFACE
                            "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
 target_link_options(aotc_compiler_shared PRIVATE "LINKER:--version-script=${api_exports}")
 set_target_properties(aotc_compiler_shared PROPERTIES OUTPUT_NAME aotc EXPORT_NAME compiler
-                      VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+                      VERSION ${PROJECT_VERSION} SOVERSION ${aotc_abi}
                       LINK_DEPENDS "${api_exports}")
 add_library(aotc::compiler ALIAS aotc_compiler_shared)
 

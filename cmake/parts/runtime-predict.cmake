@@ -51,7 +51,7 @@ function(add_predict_library name source description)
     target_link_options(${target} PRIVATE LINKER:--no-undefined
                         "LINKER:--version-script=${predict_dir}/exports.map")
     set_target_properties(${target} PROPERTIES EXPORT_NAME ${name} VERSION ${PROJECT_VERSION}
-                          SOVERSION ${PROJECT_VERSION_MAJOR}
+                          SOVERSION ${aotc_abi}
                           LINK_DEPENDS "${predict_dir}/exports.map")
     if(AOTC_INSTALL)
         install(TARGETS ${target} EXPORT aotc)
