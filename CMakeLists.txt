@@ -1,5 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
 project(aotc VERSION 0.1.0 LANGUAGES C DESCRIPTION "Ahead-of-time compiler for MXNet models")
+# In the sonames. No release breaks a program, so it does not follow the version.
+set(aotc_abi 0)
 
 set(default_deps "$ENV{AOTC_DEPS}")
 if(NOT default_deps)
