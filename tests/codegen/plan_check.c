@@ -149,8 +149,8 @@ static bool outputs_agree(const plan_check *check, const aotc_plan *plan, aotc_a
 {
     aotc_graph *graph = graph_with_weights(arena, check->text, check->seed);
     assert_true(graph->inputs.count <= MOST_PORTS && graph->outputs.count <= MOST_PORTS);
-    const void *inputs[MOST_PORTS];
-    void *wanted[MOST_PORTS], *alone[MOST_PORTS], *shared[MOST_PORTS];
+    const void *inputs[MOST_PORTS] = {0};
+    void *wanted[MOST_PORTS] = {0}, *alone[MOST_PORTS] = {0}, *shared[MOST_PORTS] = {0};
     uint64_t state = ~check->seed;
     for (size_t i = 0; i < graph->inputs.count; i++) {
         aotc_tensor tensor = aotc_tensor_of(graph, graph->inputs.items[i].value);
