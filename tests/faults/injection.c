@@ -25,8 +25,7 @@
 #include "runtime/library.h"
 
 enum {
-    OWN_FRAMES = 2, /* the second is logged, as it tells the wrappers apart */
-    CALLERS = 8,
+    FRAMES = 11, /* a sanitizer's, this file's, the wrapper's, and eight callers */
     LARGEST_PROGRAM = 1 << 28,
     SECONDS_PER_TRIAL = 60,
     EXIT_LEAKED = 70,
@@ -56,25 +55,31 @@ void fault_hold(resource what, long change)
         trial.held[what] += change;
 }
 
+static void log_call(fault_kind kind, const char *call, const void *wrapper)
+{
+    void *frames[FRAMES];
+    int count = backtrace(frames, FRAMES), at = 0;
+    while (at < count && frames[at] != wrapper)
+        at++;
+    flockfile(trial.log);
+    fprintf(trial.log, "%s %s", kinds[kind].name, call);
+    for (; at < count; at++) {
+        /* A library's addresses change from one start to the next. */
+        uintptr_t offset = (uintptr_t)frames[at] - 1 - (uintptr_t)trial.program_start;
+        if (offset < LARGEST_PROGRAM)
+            fprintf(trial.log, " %" PRIxPTR, offset);
+    }
+    fputc('\n', trial.log);
+    funlockfile(trial.log);
+}
+
 bool fault_strikes(fault_kind kind, const char *call)
 {
     if (!trial.log)
         return false;
     long number = ++trial.calls;
-    if (number == trial.chosen || trial.surveys) {
-        void *frames[OWN_FRAMES + CALLERS];
-        int count = backtrace(frames, (int)AOTC_COUNT(frames));
-        flockfile(trial.log);
-        fprintf(trial.log, "%s %s", kinds[kind].name, call);
-        for (int i = 1; i < count; i++) {
-            /* A library's addresses change from one start to the next. */
-            uintptr_t offset = (uintptr_t)frames[i] - 1 - (uintptr_t)trial.program_start;
-            if (offset < LARGEST_PROGRAM)
-                fprintf(trial.log, " %" PRIxPTR, offset);
-        }
-        fputc('\n', trial.log);
-        funlockfile(trial.log);
-    }
+    if (number == trial.chosen || trial.surveys)
+        log_call(kind, call, __builtin_return_address(0));
     if (trial.surveys || (trial.persists ? number < trial.chosen : number != trial.chosen))
         return false;
     fflush(trial.log);
