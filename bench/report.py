@@ -74,6 +74,21 @@ def print_times(runs: Runs, threads: int) -> None:
     print(f"\nMeasured FMA peak: {statistics.median(peaks):.0f} GFLOP/s.")
 
 
+def print_fastest_rounds(runs: Runs, threads: int) -> None:
+    comparisons = {
+        "ratio": (MAIN_PEERS, ("aotc",)),
+        "ratio to ncnn": (("ncnn",), ("aotc",)),
+        "standalone's speed": (("aotc",), ("standalone",)),
+    }
+    rows = []
+    for model in runs.models:
+        rows.append([model, figure(runs.fastest_ms(model, threads, ("aotc",)))])
+        for sides in comparisons.values():
+            theirs, ours = (runs.fastest_ms(model, threads, side) for side in sides)
+            rows[-1].append(f"{theirs / ours:.2f}" if theirs and ours else "-")
+    print_table(f"The fastest rounds {on_threads(threads)}", ["aotc's ms", *comparisons], rows)
+
+
 def print_costs(runs: Runs, heading: str, cost: Callable[[Measurement], float]) -> None:
     def cell(model: str, runtime: str) -> str:
         costs = [cost(m) for _, m in runs.each(model, threads, runtime)]
@@ -104,6 +119,7 @@ def print_report(runs: Runs) -> None:
         print(f"ncnn is left out on {model}: {reason}.")
     for threads in runs.thread_counts:
         print_times(runs, threads)
+        print_fastest_rounds(runs, threads)
     print_costs(runs, "Milliseconds from the file to the first result", lambda m: m.cold_ms)
     print_costs(runs, "Peak memory in MB", lambda m: m.peak_mb)
     print_work(runs)

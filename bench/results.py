@@ -92,3 +92,8 @@ class Runs:
     def median_ms(self, model: str, threads: int, runtime: str) -> float | None:
         times = [m.median_ms() for _, m in self.each(model, threads, runtime)]
         return statistics.median(times) if times else None
+
+    def fastest_ms(self, model: str, threads: int, runtimes: tuple[str, ...]) -> float | None:
+        """The fastest round of any of them. Other load on the machine can only slow a round."""
+        found = (m for runtime in runtimes for _, m in self.each(model, threads, runtime))
+        return min((ms for m in found for ms in m.rounds_ms), default=None)

@@ -74,6 +74,7 @@ def test_runs_merge_into_medians_and_least_ratios(tmp_path, capsys):
         "| resnet18 | 20.0 | 50.0 | 40.0 | 30.0 | 2.00 (1.60) | 1.50 (1.20) | 30% | 50% |" in text
     )
     assert "| lstm | 2.00 | 1.00 | 4.00 | - | 0.50 (0.50) | - |" in text
+    assert "| resnet18 | 9.00 | 4.00 | 3.00 | - |" in text
     assert "ncnn is left out on lstm: a reason." in text
 
 
