@@ -80,7 +80,8 @@ static aotc_status read_extents(parser *p, const char **text, aotc_shape *out_sh
             return misuse(p, "shapes are fixed at compile time, so no extent can be negative");
         out_shape->dims[out_shape->rank++] = extent;
     }
-    return aotc_shape_valid(out_shape) ? AOTC_OK : misuse(p, "that is too many elements; the limit is 2^40");
+    return aotc_shape_valid(out_shape) ? AOTC_OK
+                                       : misuse(p, "that is too many elements; the limit is 2^40");
 }
 
 static aotc_status read_dtype(parser *p, const char *text, aotc_dtype *out_dtype)

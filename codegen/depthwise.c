@@ -82,8 +82,8 @@ static void accumulate_line(const line *l, strip s, LLVMValueRef pixels, LLVMVal
     }
 }
 
-/* A strip is read across its pixels, an order that the processor does not foresee. So each vector of
- * channels fetches its share of the next strip, in the lines that no earlier output has read. */
+/* A strip is read across its pixels, an order that the processor does not foresee. So each vector
+ * of channels fetches its share of the next strip, in the lines that no earlier output has read. */
 static void fetch_next_strip(const line *l, strip s, LLVMValueRef x, LLVMValueRef channel)
 {
     const aotc_emitter *e = l->e;

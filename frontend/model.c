@@ -189,7 +189,8 @@ static aotc_status load_files(aotc_model *model, const char *path, const char *p
                                  aotc_find_params(&bundle, graph->name, !named.name), diag);
     }
     aotc_bytes bytes;
-    AOTC_TRY(aotc_read_checked_file(params_path, aotc_check_file_size, &model->arena, &bytes, diag));
+    AOTC_TRY(
+        aotc_read_checked_file(params_path, aotc_check_file_size, &model->arena, &bytes, diag));
     return load_params(model, params_path, bytes, diag);
 }
 

@@ -260,7 +260,8 @@ aotc_status aotc_symbol_parse(aotc_bytes text, const aotc_operator_table *operat
     json_t *json;
     AOTC_TRY(aotc_json_load(text, &json, diag));
     size_t node_count = 0;
-    aotc_status status = read_document(&(reader){operators, arena, diag, &node_count}, json, out_symbol);
+    aotc_status status =
+        read_document(&(reader){operators, arena, diag, &node_count}, json, out_symbol);
     json_decref(json);
     return status;
 }

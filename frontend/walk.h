@@ -37,7 +37,7 @@ typedef struct aotc_walk {
     aotc_node_queue narrow_rules, wide_rules; /* nodes whose `infer` may have something to add */
     size_t lowered_count;
     size_t operation_count; /* of the IR nodes made, with those of their subgraphs */
-    uint32_t failed_node; /* the one whose `lower` failed, or AOTC_NONE */
+    uint32_t failed_node;   /* the one whose `lower` failed, or AOTC_NONE */
 } aotc_walk;
 
 /* Checks the needed nodes' attributes and arities. All their operators must be supported. */

@@ -159,7 +159,8 @@ static void fold_into(aotc_graph *graph, aotc_node *product, const uint32_t *onl
     for (int64_t i = 0; c.channels && i < shape.dims[axis]; i++)
         c.channels[i] = (affine){1, 0, true};
     aotc_node absorbed = {0};
-    while (c.channels && absorbed.layer_count < AOTC_MAX_MERGED_LAYERS && only_user[c.end] != AOTC_NONE &&
+    while (c.channels && absorbed.layer_count < AOTC_MAX_MERGED_LAYERS &&
+           only_user[c.end] != AOTC_NONE &&
            extend(&c, &scratch, &graph->nodes.items[only_user[c.end]]))
         aotc_merge_layers(graph, &absorbed, aotc_producer_of(graph, c.end));
     bool scales = false;

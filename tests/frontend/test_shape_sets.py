@@ -63,7 +63,8 @@ def test_every_set_runs_its_streams(folder):
     data = graph.var("data")
     branches = [graph.op("softmax", f"softmax{axis}", data, axis=axis) for axis in (1, 2)]
     folder.save(graph, heads=branches)
-    assert compile_plan(folder, "--shape=data=4,30,40", "--batch=4,1", "--streams=2")["streams"] == 2
+    facts = compile_plan(folder, "--shape=data=4,30,40", "--batch=4,1", "--streams=2")
+    assert facts["streams"] == 2
     assert_runs_as_interpreted(folder, "--threads=2", "--engine=streams", data=noise(9, 30, 40))
 
 
