@@ -1,5 +1,6 @@
 #include "tests/codegen/plan_check.h"
 
+#include <assert.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <math.h>
@@ -111,6 +112,7 @@ aotc_status run_fenced(const aotc_plan *plan, uint32_t threads, const void *cons
                 aotc_instance_set_output(instance, i - input_count, f.data, f.bytes, diag), diag);
             continue;
         }
+        assert(inputs[i]);
         memcpy(f.data, inputs[i], f.bytes);
         assert_int_equal(mprotect(f.inside, f.inside_bytes, PROT_READ), 0);
         assert_succeeds(aotc_instance_set_input(instance, i, aotc_signature_dtype(port),
@@ -121,8 +123,10 @@ aotc_status run_fenced(const aotc_plan *plan, uint32_t threads, const void *cons
     aotc_status status = aotc_instance_run(instance, diag);
     aotc_instance_destroy(instance);
     for (size_t i = 0; i < aotc_plan_port_count(plan); i++) {
-        if (i >= input_count)
+        if (i >= input_count) {
+            assert(outputs[i - input_count]);
             memcpy(outputs[i - input_count], fences[i].data, fences[i].bytes);
+        }
         remove_fence(&fences[i]);
     }
     return status;
