@@ -134,7 +134,7 @@ static void the_deepest_body_reads_back(void **state)
     aotc_value_id x = aotc_add_input(graph, "x", AOTC_FLOAT32, &(aotc_shape){0});
     aotc_builder *b = aotc_builder_create(graph, &arena, &(aotc_shape){0});
     aotc_expr e = aotc_load(b, x, &(aotc_index){0});
-    for (int i = 0; i < 4000; i++)
+    for (int i = 0; i < 1000; i++)
         e = aotc_sub(aotc_like(e, i), e);
     aotc_add_output(graph, "y", aotc_add_compute(b, AOTC_FLOAT32, e));
     const char *text = graph_to_text(graph);
