@@ -38,8 +38,10 @@ typedef const int64_t *dims;
     X(engine_destroy, _)                                                                           \
     X(stream_destroy, _)                                                                           \
     X(primitive_attr_destroy, _)                                                                   \
-    X(memory_desc_destroy, _) X(memory_destroy, _) X(primitive_desc_destroy, _)                    \
-        X(primitive_destroy, _)
+    X(memory_desc_destroy, _)                                                                      \
+    X(memory_destroy, _)                                                                           \
+    X(primitive_desc_destroy, _)                                                                   \
+    X(primitive_destroy, _)
 
 static aotc_library real;
 
