@@ -10,11 +10,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from tests.cuda.simulation import libraries, simulated
+
 KEPT = Path(__file__).parent / "v1"
 # Each plan's model. MODEL.npz has its inputs and the interpreter's outputs, for each shape set.
 MODELS = {"library": "products", "standalone": "products"}
 MODELS |= {name: name for name in ("routines", "math", "control", "tables")}
-DIGEST = "f88e3bdb8abf576206b8b220dda27b5bee592f12b4c5fa1a8094f701ca2f1ddc"
+DIGEST = "7a0d19a955d2cb4baa5cd55b951ae47271673a6d52eb05bbff45824771e457c7"
 
 
 def recorded(model, prefix):
@@ -22,10 +24,10 @@ def recorded(model, prefix):
         return [arrays[key] for key in arrays if key.startswith(prefix)]
 
 
-def check(program, file, model, shape_set, expected):
+def check(program, file, model, shape_set, expected, environment=None):
     inputs = b"".join(array.tobytes() for array in recorded(model, f"{shape_set}/in/"))
     words = [program.parent / "tests/program_v1", file, str(shape_set)]
-    done = subprocess.run(words, input=inputs, capture_output=True, timeout=300)
+    done = subprocess.run(words, input=inputs, capture_output=True, timeout=300, env=environment)
     assert done.returncode == 0, done.stderr
     assert len(done.stdout) == sum(array.nbytes for array in expected) > 0
     offset = 0
@@ -52,6 +54,14 @@ def test_a_plan_gives_its_recorded_results(program, plan):
         check(program, KEPT / f"{plan}.plan", model, shape_set, expected)
 
 
+@pytest.mark.parametrize("shape_set", [0, 1])
+def test_a_cuda_plan_gives_them_on_the_simulated_gpu(program, shape_set):
+    if not (libraries(program) / "libcuda.so.1").exists():
+        pytest.skip("the simulated GPU needs the CUDA toolkit, cuDNN and g++")
+    expected = recorded("products", f"{shape_set}/out/")
+    check(program, KEPT / "cuda.plan", "products", shape_set, expected, simulated(program))
+
+
 def test_kept_kernels_find_pushed_rows(program):
     (ids,), (sparse, dense) = recorded("tables", "0/in/"), recorded("tables", "0/out/")
     pushed = np.float32([7, 8])
@@ -66,7 +76,7 @@ def test_the_program_can_compile(program):
     check(program, KEPT / "control.json", "control", 0, recorded("control", "0/out/"))
 
 
-@pytest.mark.parametrize("plan", MODELS)
+@pytest.mark.parametrize("plan", [*MODELS, "cuda", "aarch64"])
 def test_the_command_reads_a_plan(aotc, plan):
     assert json.loads(aotc("inspect", KEPT / f"{plan}.plan", "--json").stdout)["steps"]
 

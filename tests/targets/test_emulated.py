@@ -97,6 +97,18 @@ def test_digits(aotc, machine, digits, tmp_path, threads):
         np.testing.assert_allclose(stored["softmax_output"], expected, rtol=1e-4, strict=True)
 
 
+@pytest.mark.parametrize("machine", ["aarch64"], indirect=True)
+@pytest.mark.parametrize("shape_set", [0, 1])
+def test_a_plan_of_the_first_release(machine, root, tmp_path, shape_set):
+    kept = root / "tests/compatibility/v1"
+    with np.load(kept / "products.npz") as recorded:
+        np.save(tmp_path / "x.npy", recorded[f"{shape_set}/in/x"])
+        expected = recorded[f"{shape_set}/out/scores_output"]
+    machine.run(kept / "aarch64.plan", "--input", "x=x.npy", "-o", "out.npz", cwd=tmp_path)
+    with np.load(tmp_path / "out.npz") as stored:
+        np.testing.assert_allclose(stored["scores_output"], expected, rtol=1e-5, strict=True)
+
+
 def replays():
     if not os.environ.get("AOTC_ALL_RECORDED"):
         return [(name, family) for name, families in QUICK.items() for family in families]
