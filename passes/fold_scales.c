@@ -1,6 +1,6 @@
 /* Where a product is only scaled and shifted channel by channel, as by a bias and a BatchNorm,
- * scales a copy of its weights instead and leaves one shift. Needs channels first, and constants
- * folded. */
+ * scales a copy of its weights instead and leaves one shift. Weights that several products share,
+ * as an unrolled RNN's do, stay one. Needs channels first, and constants folded. */
 #include <math.h>
 
 #include "ir/builder.h"
@@ -183,7 +183,8 @@ void aotc_pass_fold_scales(aotc_graph *graph, aotc_arena *scratch)
             (node->kind == AOTC_NODE_CONV && node->conv.channels_last))
             continue;
         aotc_tensor weights = aotc_tensor_of(graph, node->inputs[1]);
-        if (weights.data && weights.dtype == AOTC_FLOAT32 && aotc_size_of(graph, node->inputs[1]))
+        if (weights.data && weights.dtype == AOTC_FLOAT32 && only_user[node->inputs[1]] == n &&
+            aotc_size_of(graph, node->inputs[1]))
             fold_into(graph, node, only_user);
     }
 }

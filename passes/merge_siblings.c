@@ -35,10 +35,12 @@ static bool is_moved_anyway(aotc_graph *graph, aotc_value_id value, const uint32
     return false;
 }
 
-/* Those whose filters are rows of constant weights, which can simply be joined. */
-static bool can_join(const aotc_graph *graph, const aotc_node *node)
+/* Those whose filters are rows of constant weights, which can simply be joined. Shared weights
+ * would be copied for each of their readers. */
+static bool can_join(const aotc_graph *graph, const aotc_node *node, const uint32_t *only_user)
 {
-    if (!aotc_is_product(node) || node->body.term_count > 0)
+    if (!aotc_is_product(node) || node->body.term_count > 0 ||
+        only_user[node->inputs[1]] == AOTC_NONE)
         return false;
     aotc_tensor weights = aotc_tensor_of(graph, node->inputs[1]);
     if (!weights.data || weights.dtype != AOTC_FLOAT32 || aotc_size_of(graph, node->inputs[1]) == 0)
@@ -69,7 +71,8 @@ static void find_families(aotc_graph *graph, aotc_arena *scratch, sibling *sibli
     for (uint32_t n = 0; only_user && n < graph->nodes.count; n++) {
         const aotc_node *node = &graph->nodes.items[n];
         siblings[n] = (sibling){AOTC_NONE, n, n};
-        if (!can_join(graph, node) || !is_moved_anyway(graph, node->outputs[0], only_user))
+        if (!can_join(graph, node, only_user) ||
+            !is_moved_anyway(graph, node->outputs[0], only_user))
             continue;
         uint32_t *first = family_slot(graph, node, &families, scratch);
         if (!first) {

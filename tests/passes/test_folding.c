@@ -129,20 +129,31 @@ static void scales_only_by_finite_constants_of_the_channel(void **state)
     (void)state;
     const char *start = "%x: float32[2, 2] = input x\n"
                         "%w: float32[2, 2] = constant [1, 2, 3, 4]\n"
-                        "%k: float32[2] = constant [2, 0]\n";
+                        "%p: float32[2, 2] = matmul(%x, %w)\n";
+    const char *endings[] = {
+        "%k: float32[2] = constant [2, 3]\n"
+        "%y: float32[2, 2] = compute { %p[i0, i1] * %k[i0] } output y = %y",
+        "%k: float32[2] = constant [2, 0]\n"
+        "%y: float32[2, 2] = compute { %p[i0, i1] / %k[i1] } output y = %y",
+        "%y: float32[2, 2] = compute { %p[i1, i0] * 2.0 } output y = %y",
+        "%y: float32[2, 2] = compute { %p[i0, i1] * %x[0, i1] } output y = %y",
+        "%y: float32[2, 2] = compute { 2.0 / %p[i0, i1] } output y = %y",
+        "%y: float32[2, 2] = compute { %p[i0, i1] * 2.0 } output y = %y output also_read = %p",
+    };
+    for (size_t i = 0; i < AOTC_COUNT(endings); i++)
+        assert_rewrites("fold-scales", start, endings[i], endings[i]);
+}
+
+static void copies_no_shared_weights(void **state)
+{
+    (void)state;
+    const char *start = "%x: float32[2, 2] = input x\n"
+                        "%w: float32[2, 2] = constant [1, 2, 3, 4]\n";
     const char *before = "%p: float32[2, 2] = matmul(%x, %w)\n"
-                         "%a: float32[2, 2] = compute { %p[i0, i1] * %k[i0] }\n"
+                         "%a: float32[2, 2] = compute { %p[i0, i1] * 2.0 }\n"
                          "%q: float32[2, 2] = matmul(%a, %w)\n"
-                         "%b: float32[2, 2] = compute { %q[i0, i1] / %k[i1] }\n"
-                         "%r: float32[2, 2] = matmul(%b, %w)\n"
-                         "%c: float32[2, 2] = compute { %r[i1, i0] * 2.0 }\n"
-                         "%s: float32[2, 2] = matmul(%c, %w)\n"
-                         "%d: float32[2, 2] = compute { %s[i0, i1] * %x[0, i1] }\n"
-                         "%t: float32[2, 2] = matmul(%d, %w)\n"
-                         "%e: float32[2, 2] = compute { 2.0 / %t[i0, i1] }\n"
-                         "%u: float32[2, 2] = matmul(%e, %w)\n"
-                         "%f: float32[2, 2] = compute { %u[i0, i1] * 2.0 }\n"
-                         "output y = %f output also_read = %u\n";
+                         "%b: float32[2, 2] = compute { %q[i0, i1] * 3.0 }\n"
+                         "output y = %b\n";
     assert_rewrites("fold-scales", start, before, before);
 }
 
@@ -158,6 +169,7 @@ int main(void)
         cmocka_unit_test(scales_the_columns_of_weights),
         cmocka_unit_test(scales_each_filter),
         cmocka_unit_test(scales_only_by_finite_constants_of_the_channel),
+        cmocka_unit_test(copies_no_shared_weights),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -51,10 +51,20 @@ static void convolutions_with_other_padding_stay_apart(void **state)
                        "%1: float32[2, 1, 1] = constant [1, 2]\n"
                        "%2: float32[1, 2, 4] = conv(%0, %1) pad_before=[1]\n"
                        "%3: float32[1, 4, 2] = compute { %2[0, i2, i1] }\n"
-                       "%4: float32[1, 2, 4] = conv(%0, %1) pad_after=[1]\n"
-                       "%5: float32[1, 4, 2] = compute { %4[0, i2, i1] }\n"
+                       "%4: float32[2, 1, 1] = constant [3, 4]\n"
+                       "%5: float32[1, 2, 4] = conv(%0, %4) pad_after=[1]\n"
+                       "%6: float32[1, 4, 2] = compute { %5[0, i2, i1] }\n"
                        "output a = %3\n"
-                       "output b = %5\n";
+                       "output b = %6\n";
+    assert_becomes(text, text);
+}
+
+static void shared_weights_are_not_copied(void **state)
+{
+    (void)state;
+    const char *text = INPUT_AND_FIRST SECOND
+        "%6: float32[2, 3] = compute { %5[i1, i0] }\n"
+        "%7: float32[3, 2] = matmul(%6, %4) transpose_a\n" OUTPUTS "output v = %7\n";
     assert_becomes(text, text);
 }
 
@@ -64,6 +74,7 @@ int main(void)
         cmocka_unit_test(products_that_are_transposed_become_one),
         cmocka_unit_test(a_product_keeps_its_epilogue),
         cmocka_unit_test(convolutions_with_other_padding_stay_apart),
+        cmocka_unit_test(shared_weights_are_not_copied),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
