@@ -17,7 +17,9 @@ typedef struct build {
     const aotc_build_request *request;
     aotc_arena arena;
     aotc_shape_sets sets;
-    AOTC_LIST(processor) processors; /* the most capable first */
+    AOTC_LIST(processor) processors;           /* the most capable first */
+    bool can_be_split[AOTC_PLAN_MAX_PROGRAMS]; /* by shape set, for as many as are judged */
+    uint32_t judged_sets;
     aotc_plan_merger merger;
     aotc_compiled *plan;
     aotc_diag *diag;
@@ -88,9 +90,11 @@ static aotc_status build_program(build *b, aotc_program_request program, aotc_ar
     AOTC_TRY(call_hook(b->request->before, &program, b->diag));
     aotc_graph *graph = NULL;
     AOTC_TRY(aotc_model_import(program.model, program.import, arena, &graph, b->diag));
+    if (program.shape_set == b->judged_sets)
+        AOTC_TRY(aotc_batch_can_be_split(program.model, program.import, graph,
+                                         &b->can_be_split[b->judged_sets++], b->diag));
     aotc_compile_options options = *program.compile;
-    AOTC_TRY(aotc_batch_can_be_split(program.model, program.import, graph,
-                                     &options.independent_rows, b->diag));
+    options.independent_rows = b->can_be_split[program.shape_set];
     aotc_compiled compiled;
     AOTC_TRY(aotc_compile(graph, &options, &compiled, b->diag));
     aotc_status status = keep(b, &program, &compiled);

@@ -8,7 +8,7 @@ enum {
     /* Batch sizes at which a model is imported to see how it depends on them. */
     SMALL_PROBE = 3,
     LARGE_PROBE = 1009,
-    LARGEST_PROBE = 1 << 24
+    LARGEST_PROBE = INT32_MAX /* what exporters write for "to the end" */
 };
 
 typedef AOTC_LIST(aotc_input_spec) spec_list;

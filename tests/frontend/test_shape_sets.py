@@ -125,6 +125,7 @@ DEPENDENT = {
     "numbered": [("_contrib_arange_like", {})],
     "first hundred": [("slice", {"begin": (0,), "end": (100,)})],
     "first million": [("slice", {"begin": (0,), "end": (10**6,)})],
+    "first billion": [("slice", {"begin": (0,), "end": (10**9,)})],
     "its size": [("shape_array", {})],
 }
 
