@@ -1,6 +1,7 @@
 #include "cli/flags.h"
 
 #include <inttypes.h>
+#include <stddef.h>
 #include <string.h>
 
 #include "base/number.h"
@@ -34,12 +35,6 @@ static aotc_status read_count(parser *p, const char *text, int most, uint32_t *o
     return AOTC_OK;
 }
 
-static aotc_status take_destination(parser *p, const char *text)
-{
-    p->arguments->destination = text;
-    return AOTC_OK;
-}
-
 const aotc_named_file *aotc_find_input(const aotc_arguments *arguments, const char *name)
 {
     for (size_t i = 0; i < arguments->inputs.count; i++) {
@@ -60,12 +55,6 @@ static aotc_status take_input(parser *p, const char *text)
     if (aotc_find_input(p->arguments, name))
         return misuse(p, "input '%s' is given twice", name);
     return push(p, inputs, (aotc_named_file){name, equals + 1});
-}
-
-static aotc_status take_params(parser *p, const char *text)
-{
-    p->arguments->params = text;
-    return AOTC_OK;
 }
 
 static aotc_status read_extents(parser *p, const char **text, aotc_shape *out_shape)
@@ -138,24 +127,6 @@ static aotc_status take_csr(parser *p, const char *text)
     return aotc_read_csr_flag(text, p->arena, &p->arguments->csr_inputs, p->diag);
 }
 
-static aotc_status take_profile(parser *p, const char *text)
-{
-    p->arguments->profile = text;
-    return AOTC_OK;
-}
-
-static aotc_status take_name(parser *p, const char *text)
-{
-    p->arguments->name = text;
-    return AOTC_OK;
-}
-
-static aotc_status take_triple(parser *p, const char *text)
-{
-    p->arguments->compile.triple = text;
-    return AOTC_OK;
-}
-
 static aotc_status take_batch(parser *p, const char *text)
 {
     do {
@@ -176,18 +147,6 @@ static aotc_status take_target(parser *p, const char *text)
     p->arguments->compile.for_cuda = strcmp(text, "cuda") == 0;
     if (!p->arguments->compile.for_cuda && strcmp(text, "cpu") != 0)
         return misuse(p, "expected cpu or cuda");
-    return AOTC_OK;
-}
-
-static aotc_status take_tuning(parser *p, const char *text)
-{
-    p->arguments->tuning = text;
-    return AOTC_OK;
-}
-
-static aotc_status take_cpu(parser *p, const char *text)
-{
-    p->arguments->compile.cpu = text;
     return AOTC_OK;
 }
 
@@ -278,13 +237,16 @@ typedef struct flag_row {
     const char *help;
     aotc_status (*take)(parser *p, const char *text);
     bool repeats;
+    size_t kept_at; /* without `take`, the member of aotc_arguments that gets the text */
 } flag_row;
 
+#define KEPT_IN(member) .kept_at = offsetof(aotc_arguments, member)
+
 static const flag_row rows[] = {
-    {AOTC_FLAG_DESTINATION, "-o", "FILE", "where to write the result", take_destination},
+    {AOTC_FLAG_DESTINATION, "-o", "FILE", "where to write the result", KEPT_IN(destination)},
     {AOTC_FLAG_INPUT, "--input", "NAME=FILE.npy", "an input's values", take_input, true},
     {AOTC_FLAG_PARAMS, "--params", "FILE", "the weights (default: found beside the graph)",
-     take_params},
+     KEPT_IN(params)},
     {AOTC_FLAG_SHAPE, "--shape", "NAME=DIMS[:TYPE]", "an input's shape, as in data=1,3,224,224",
      take_shape, true},
     {AOTC_FLAG_BATCH, "--batch", "N,...", "batch sizes to compile, as in 1,4,16", take_batch},
@@ -300,9 +262,9 @@ static const flag_row rows[] = {
      true},
     {AOTC_FLAG_TARGET, "--target", "cpu|cuda", "what runs the plan (default: cpu)", take_target},
     {AOTC_FLAG_CPU, "--cpu", "NAME,...", "processors, as LLVM names them (default: native)",
-     take_cpu},
+     KEPT_IN(compile.cpu)},
     {AOTC_FLAG_TRIPLE, "--triple", "TRIPLE", "an architecture, such as aarch64-linux-gnu",
-     take_triple},
+     KEPT_IN(compile.triple)},
     {AOTC_FLAG_STANDALONE, "--standalone", NULL, "make a plan that needs no oneDNN"},
     {AOTC_FLAG_ARCH, "--arch", "sm_NN,...", "GPUs (default: sm_75, 80, 90, 100 and 120)",
      take_arch},
@@ -315,7 +277,7 @@ static const flag_row rows[] = {
      "leave every convolution and GEMM to oneDNN"},
     {AOTC_FLAG_TUNE, "--tune", NULL, "measure which kernels are fastest here"},
     {AOTC_FLAG_TUNING, "--tuning", "FILE", "the measurements to use, and for --tune to add to",
-     take_tuning},
+     KEPT_IN(tuning)},
     {AOTC_FLAG_VECTOR_LANES, "--vector-lanes", "4|8|16",
      "floats in a vector (default: the processor's)", take_vector_lanes},
     {AOTC_FLAG_DUMP_IR, "--dump-ir", "PASS", "print the IR after a pass, 'import' or 'all'",
@@ -326,13 +288,13 @@ static const flag_row rows[] = {
      take_engine},
     {AOTC_FLAG_NO_GRAPH, "--no-graph", NULL, "run a CUDA plan without a CUDA graph"},
     {AOTC_FLAG_PROFILE, "--profile", "FILE", "write a Chrome trace, and print times by layer",
-     take_profile},
-    {AOTC_FLAG_NAME, "--name", "PREFIX", "what the model's C names start with", take_name},
+     KEPT_IN(profile)},
+    {AOTC_FLAG_NAME, "--name", "PREFIX", "what the model's C names start with", KEPT_IN(name)},
     {AOTC_FLAG_MAP_WEIGHTS, "--map-weights", NULL, "map the weights from the plan, not link them"},
     {AOTC_FLAG_SECONDS, "--seconds", "S", "how long to measure (default: 2)", take_seconds},
     {AOTC_FLAG_JSON, "--json", NULL, "print JSON"},
     {AOTC_FLAG_MARKDOWN, "--markdown", NULL, "print a Markdown page, with attributes"},
-    {AOTC_FLAG_HTML, "--html", "FILE", "write a page that draws a plan", take_destination},
+    {AOTC_FLAG_HTML, "--html", "FILE", "write a page that draws a plan", KEPT_IN(destination)},
     {AOTC_FLAG_PROGRAM, "--program", "N", "which of a plan's programs to show (default: 1)",
      take_program},
     {AOTC_FLAG_DOT, "--dot", NULL, "print a plan's steps as a Graphviz graph"},
@@ -390,6 +352,10 @@ static aotc_status take_flag(parser *p, aotc_flag accepted, char *const **words)
         return misuse(p, "%s needs a value: %s %s", row->spelling, row->spelling, row->placeholder);
     if (repeated && !row->repeats)
         return misuse(p, "%s is given twice", row->spelling);
+    if (!row->take) {
+        memcpy((char *)p->arguments + row->kept_at, &text, sizeof text);
+        return AOTC_OK;
+    }
     aotc_status status = row->take(p, text);
     if (status != AOTC_OK)
         aotc_diag_prefix(p->diag, "%s %s", row->spelling, text);
