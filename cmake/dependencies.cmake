@@ -27,7 +27,7 @@ endif()
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(jansson REQUIRED IMPORTED_TARGET jansson)
-pkg_check_modules(libarchive REQUIRED IMPORTED_TARGET libarchive)
+pkg_check_modules(libarchive REQUIRED IMPORTED_TARGET libarchive zlib)
 
 # LLVM is found through llvm-config, because its CMake package wants C++ and the development
 # packages of everything that LLVM itself links.

@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "frontend/encoding.h"
+#include "frontend/gzip.h"
 #include "frontend/sniff.h"
 
 enum {
@@ -17,6 +18,7 @@ enum {
     FREE_EXPANSION = 256 * MEBIBYTE,
     EXPANSION_RATIO = 100,
     MAX_MEMBERS = 1 << 17,
+    TAR_BYTES_PER_MEMBER = 2048, /* its headers and padding */
     /* Members are kept while they are listed, up to this much, which saves unpacking twice. */
     KEPT_BYTES = 512 * MEBIBYTE
 };
@@ -172,12 +174,19 @@ static aotc_status run_pass(archive_pass *pass, aotc_diag *diag)
     return status;
 }
 
+static aotc_status list_members(aotc_bundle *bundle, const char *path, aotc_diag *diag)
+{
+    AOTC_TRY(run_pass(&(archive_pass){bundle, path}, diag));
+    size_t most_bytes = bundle->allowance + (size_t)MAX_MEMBERS * TAR_BYTES_PER_MEMBER;
+    return aotc_check_gzip(bundle->archive, most_bytes, diag);
+}
+
 aotc_status aotc_bundle_open_archive(const char *path, aotc_bytes archive, aotc_arena *arena,
                                      aotc_bundle *out_bundle, aotc_diag *diag)
 {
     *out_bundle = (aotc_bundle){arena, archive};
     out_bundle->allowance = FREE_EXPANSION + archive.size * EXPANSION_RATIO;
-    return run_pass(&(archive_pass){out_bundle, path}, diag);
+    return list_members(out_bundle, path, diag);
 }
 
 /* The outermost archive's size sets the allowance, or each level would multiply it. */
@@ -186,7 +195,7 @@ aotc_status aotc_bundle_enter(aotc_bundle *bundle, const aotc_member *member, ao
     if (!bundle->archive.data)
         return aotc_bundle_open_archive(member->path, member->bytes, bundle->arena, bundle, diag);
     *bundle = (aotc_bundle){bundle->arena, member->bytes, .allowance = bundle->allowance};
-    return run_pass(&(archive_pass){bundle, member->path}, diag);
+    return list_members(bundle, member->path, diag);
 }
 
 /* An .npz is opened later, by a reader that knows nothing of the archive that it came in. Other

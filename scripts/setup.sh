@@ -40,8 +40,7 @@ setup_llvm() {
 
 setup_build() {
     apt_install build-essential cmake ninja-build libjansson-dev libarchive-dev libcmocka-dev \
-        nettle-dev
-    apt_install libstb-dev
+        nettle-dev zlib1g-dev libstb-dev
     have pkg-config || apt_install pkg-config
     setup_llvm
     "$root/scripts/setup-onednn.sh"

@@ -3,10 +3,10 @@
 # When cross-compiling, pkg-config describes the target only if it has been told where that is.
 find_package(PkgConfig QUIET)
 if(PKG_CONFIG_FOUND AND (NOT CMAKE_CROSSCOMPILING OR DEFINED ENV{PKG_CONFIG_LIBDIR}))
-    pkg_check_modules(predict_needs QUIET IMPORTED_TARGET jansson libarchive nettle)
+    pkg_check_modules(predict_needs QUIET IMPORTED_TARGET jansson libarchive zlib nettle)
 endif()
 if(NOT predict_needs_FOUND)
-    message(STATUS "MXNet's predict API: left out; it needs jansson, libarchive and Nettle")
+    message(STATUS "MXNet's predict API: left out; it needs jansson, libarchive, zlib and Nettle")
     return()
 endif()
 set(predict_dir "${PROJECT_SOURCE_DIR}/bindings/predict")

@@ -33,6 +33,11 @@ def zip_bytes(files):
     return stream.getvalue()
 
 
+def in_two_streams(content):
+    return gzip.compress(content[:700], 0) + gzip.compress(content[700:], 0) + bytes(9)
+
+
+PLAIN_TAR = tar_bytes(CHECKPOINT, "w")
 EPOCHS = {"n-symbol.json": GRAPH, "n-9999.params": WRONG, "n-10000.params": RIGHT}
 LAYOUTS = {
     "last epoch": ("n-symbol.json", EPOCHS | {"n-2-20000.params": WRONG, "model.params": WRONG}),
@@ -41,6 +46,7 @@ LAYOUTS = {
     "folder": (".", EPOCHS | {"hyperparams.json": b"{}"}),
     "odd names": ("a/", {"a/x.json": GRAPH, "a/y.json": b"{}", "a/z.params": RIGHT}),
     "tar.gz": ("model.tar.gz", {"model.tar.gz": tar_bytes(EPOCHS)}),
+    "two streams": ("m.tgz", {"m.tgz": in_two_streams(PLAIN_TAR)}),
     "tar": ("m", {"m": tar_bytes({f"./é/{k}": v for k, v in CHECKPOINT.items()}, "w")}),
     "from macOS": ("m.tgz", {"m.tgz": tar_bytes({"._model-symbol.json": b"\0"} | CHECKPOINT)}),
     "zip": ("m.mar", {"m.mar": zip_bytes(CHECKPOINT)}),
@@ -81,6 +87,9 @@ FAULTS = {
     "no graph": (tar_bytes({"model.pth": b"x"}), ["no MXNet graph", "model.pth"]),
     "two graphs": (tar_bytes(CHECKPOINT | EPOCHS), ["'model-symbol.json' and 'n-symbol.json'"]),
     "truncated": (tar_bytes(CHECKPOINT)[:200], ["truncated"]),
+    "no checksum": (tar_bytes(CHECKPOINT)[:-8], ["truncated"]),
+    "changed weights": (gzip.compress(PLAIN_TAR, 0).replace(RIGHT, WRONG), ["data check"]),
+    "changed later stream": (in_two_streams(PLAIN_TAR).replace(RIGHT, WRONG), ["data check"]),
     "bad member": (tar_bytes({"a-symbol.json": b"{"}), ["model.tar.gz:a-symbol.json", "JSON"]),
     "expands too far": (bomb(), ["expands to over"]),
 }
