@@ -5,7 +5,7 @@
 
 /* An output's number in a file is no reason to reserve room for all those before it. */
 enum {
-    MAX_UNUSED_OUTPUTS = 1 << 20
+    MAX_UNUSED_OUTPUTS = 1 << 17
 };
 
 typedef struct visit {

@@ -164,6 +164,14 @@ def test_graph_text(confined, refuses, words):
     refuses(confined.compile(), "net.json", words, mebibytes=400)
 
 
+def test_an_output_far_beyond_those_that_are_read(confined):
+    graph = Graph()
+    node, _ = graph.op("relu", "first", "data")
+    graph.op("relu", "second", [node, 2**18])
+    confined.save(graph)
+    refuses(confined.compile(SHAPE), "node 'first', and so has over 131072 outputs")
+
+
 def test_brackets_in_names_are_not_nesting(confined):
     graph = Graph()
     graph.op("relu", '\\"' + "[" * 200 + "\\", "data")
