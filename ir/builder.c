@@ -1,6 +1,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/checked.h"
 #include "ir/terms.h"
 
 static aotc_expr invalid(aotc_builder *builder, aotc_op op)
@@ -280,7 +281,9 @@ aotc_expr aotc_reduce_first(aotc_op op, aotc_expr var, aotc_expr count, aotc_exp
 
 aotc_expr aotc_reduce(aotc_op op, aotc_expr var, aotc_expr a)
 {
-    return aotc_reduce_first(op, var, aotc_int(a.builder, aotc_expr_term(var)->high + 1), a);
+    /* IR text may give any integer as `var`, which is only then refused. */
+    int64_t last = aotc_min_i64(aotc_expr_term(var)->high, AOTC_MAX_ELEMENTS);
+    return aotc_reduce_first(op, var, aotc_int(a.builder, last + 1), a);
 }
 
 aotc_expr aotc_flatten(aotc_builder *builder, const aotc_index *at, const aotc_shape *shape)
