@@ -3,7 +3,9 @@
 #   make          build build/aotc and the runtime
 #   make demo     compile models/digits and classify a sample
 #   make test     run the tests
-#   make tsan     run the runtime's tests under ThreadSanitizer
+#   make asan     run them under AddressSanitizer and UBSan
+#   make tsan     run them under ThreadSanitizer
+#   make soak     run them twenty times, with every processor busy
 #   make lint     check formatting, and run clang-tidy, ruff, mypy and ShellCheck
 #   make format   reformat the sources, and regenerate docs/operators.md
 #   make packages   build the .deb, the tarball, a FetchContent project and the wheel, and try each
@@ -14,6 +16,7 @@
 BUILD ?= build
 AOTC_DEPS ?= .deps
 JOBS ?= $(shell nproc)
+RUNS ?= 20
 
 export AOTC_DEPS
 export CMAKE_GENERATOR ?= Ninja
@@ -24,7 +27,7 @@ configure := cmake -S . --log-level=WARNING -DAOTC_DEPS='$(deps)' -DAOTC_PYTHON=
 ctest := ctest --parallel $(JOBS) --output-on-failure --no-tests=error
 files = git ls-files --cached --others --exclude-standard
 
-.PHONY: all configure demo test tsan lint format packages bench fuzz differential clean
+.PHONY: all configure demo test asan tsan soak lint format packages bench fuzz differential clean
 .NOTPARALLEL:
 
 all: configure
@@ -41,14 +44,19 @@ demo: all
 # This and lint configure after their set-up, so that CMake finds what that has installed.
 test:
 	scripts/setup.sh test
-	$(configure) -B $(BUILD)
+	$(configure) -B $(BUILD) $(SETTINGS)
 	cmake --build $(BUILD) --parallel $(JOBS)
-	$(ctest) --test-dir $(BUILD)
+	$(ctest) --test-dir $(BUILD) $(CTEST)
 
-tsan: configure
-	$(configure) -B $(BUILD)-tsan -DAOTC_SANITIZE=thread
-	cmake --build $(BUILD)-tsan --parallel $(JOBS) --target tests_runtime
-	$(ctest) --test-dir $(BUILD)-tsan --tests-regex '^runtime/.*\.c(pp)?$$'
+asan:
+	$(MAKE) test BUILD=$(BUILD)-asan SETTINGS=-DAOTC_SANITIZE=address,undefined
+
+tsan:
+	$(MAKE) test BUILD=$(BUILD)-tsan SETTINGS=-DAOTC_SANITIZE=thread
+
+# Twice as many tests at once as there are processors, so that each is preempted throughout.
+soak:
+	for run in $$(seq $(RUNS)); do $(MAKE) test JOBS=$$((2 * $(JOBS))) || exit; done
 
 lint:
 	scripts/setup.sh lint
@@ -88,4 +96,4 @@ differential: all
 	'$(deps)/mxnet/bin/python' tests/differential/run.py $(BUILD)/aotc $(DIFFERENTIAL)
 
 clean:
-	rm -rf $(BUILD) $(BUILD)-fuzz $(BUILD)-tsan
+	rm -rf $(BUILD) $(BUILD)-asan $(BUILD)-fuzz $(BUILD)-tsan

@@ -7,7 +7,7 @@
 
 #include "base/checked.h"
 
-#ifdef AOTC_FUZZING
+#if defined(__SANITIZE_ADDRESS__) || defined(AOTC_FUZZING)
 /* Each request gets a block of its exact size, so that AddressSanitizer sees where it ends. */
 enum {
     BLOCK_BYTES = 0,

@@ -21,12 +21,13 @@ add_compile_definitions(_GNU_SOURCE AOTC_VERSION="${PROJECT_VERSION}")
 
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wvla -Wno-missing-field-initializers
                     "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>")
-if(AOTC_WERROR)
+# Under a sanitizer, GCC warns of faults that are not there.
+if(AOTC_WERROR AND NOT AOTC_SANITIZE)
     add_compile_options(-Werror)
 endif()
 
 if(AOTC_SANITIZE)
-    add_compile_options(-fsanitize=${AOTC_SANITIZE} -fno-sanitize-recover=all
+    add_compile_options(-O1 -fsanitize=${AOTC_SANITIZE} -fno-sanitize-recover=all
                         -fno-omit-frame-pointer)
     # A sanitizer calls dlopen() for the program, and only the older kind of run path reaches it.
     add_link_options(-fsanitize=${AOTC_SANITIZE} LINKER:--disable-new-dtags)

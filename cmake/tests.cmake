@@ -26,6 +26,10 @@ if(support_sources)
     set(test_library aotc_test_support)
 endif()
 
+# Each file starts a Python, which takes half as long if it may keep its bytecode.
+set(test_environment "AOTC=${PROJECT_BINARY_DIR}/aotc" PYTHONDONTWRITEBYTECODE=
+    "PYTHONPYCACHEPREFIX=${PROJECT_BINARY_DIR}/bytecode")
+
 foreach(test IN LISTS tests)
     string(REGEX MATCH "^[^/]*" folder "${test}")
     if(test MATCHES "\\.py$")
@@ -44,8 +48,11 @@ foreach(test IN LISTS tests)
         add_dependencies(tests_${folder} ${target})
     endif()
     set_tests_properties(${test} PROPERTIES LABELS ${folder} TIMEOUT 900
-                         ENVIRONMENT "AOTC=${PROJECT_BINARY_DIR}/aotc")
+                         ENVIRONMENT "${test_environment}")
 endforeach()
+if(AOTC_SANITIZE)
+    include(cmake/sanitizers.cmake)
+endif()
 
 # Without these, the tests in tests/cuda report that they were skipped.
 find_program(AOTC_GXX g++ DOC "GCC, which builds CUDA kernels for the simulated GPU")

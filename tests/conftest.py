@@ -6,7 +6,13 @@ from pathlib import Path
 
 import pytest
 
+from tests import sanitizers
+
 ROOT = Path(__file__).resolve().parent.parent
+
+# If this process was started with those, the compilers and shells that it starts are not.
+for name in sanitizers.HOSTING:
+    os.environ.pop(name, None)
 
 
 @pytest.fixture(scope="session")

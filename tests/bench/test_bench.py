@@ -12,12 +12,13 @@ from bench.chart import draw
 from bench.report import print_report
 from bench.results import Measurement, Results, Runs
 from bench.worker import Failure, Worker
+from tests import sanitizers
 
 
 @pytest.fixture
-def library_folder(program):
-    if b"san.so" in program.with_name("libaotc_runtime.so").read_bytes():
-        pytest.skip("Python cannot load a runtime that was built with a sanitizer")
+def library_folder(program, monkeypatch):
+    for name, value in sanitizers.HOSTING.items():
+        monkeypatch.setenv(name, value)
     return program.parent
 
 

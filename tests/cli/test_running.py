@@ -1,12 +1,13 @@
 """`run` and `interpret`, which treat their files alike, and `bench`."""
 
 import json
-import resource
 import subprocess
 from io import BytesIO
 
 import numpy as np
 import pytest
+
+from tests.sanitizers import with_file_limit
 
 INPUTS = ["--input", "a=a.npy", "--input", "b=b.npy"]
 
@@ -67,12 +68,9 @@ def test_an_unreadable_input_is_named(aotc, command, tmp_path):
 
 
 def test_a_failed_write_leaves_the_old_file(aotc, command, tmp_path):
-    def limit_files():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
-
     (tmp_path / "out.npz").write_text("old")
     before = set(tmp_path.iterdir())
-    done = aotc(*command, *INPUTS, "-o", "out.npz", status=1, preexec_fn=limit_files)
+    done = aotc(*command, *INPUTS, "-o", "out.npz", status=1, **with_file_limit(100))
     assert "cannot write out.npz: File too large" in done.stderr
     assert (tmp_path / "out.npz").read_text() == "old"
     assert set(tmp_path.iterdir()) == before

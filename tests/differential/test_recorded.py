@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 from operator_cases import Case, Runner, mismatch
 
+from tests.cuda.simulation import libraries, simulated
+
 FAMILIES = sorted((Path(__file__).parent / "recorded").glob("*.jsonl"))
 MODES = {
     "compiled": {},
@@ -30,10 +32,10 @@ def test_results_are_mxnets(program, family, mode):
 
 @pytest.mark.parametrize("family", FAMILIES, ids=lambda path: path.stem)
 def test_results_are_mxnets_on_the_simulated_gpu(program, family, monkeypatch):
-    libraries = program.parent / "tests/cuda"
-    if not (libraries / "libcuda.so.1").exists():
+    if not (libraries(program) / "libcuda.so.1").exists():
         pytest.skip("the simulated GPU needs the CUDA toolkit and cuDNN")
-    monkeypatch.setenv("AOTC_CUDA_LIBRARY_PATH", str(libraries))
+    for name, value in simulated(program).items():
+        monkeypatch.setenv(name, value)
     faults = Runner(program, flags=("--target", "cuda", "--arch", "sm_90")).check(load(family))
     assert [f"{cases[0].name}: {message}" for cases, message in faults] == []
 

@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 
+from tests import sanitizers
 from tests.custom import graphs
 from tests.emit.emitted import STRICT, call, make, values
 from tests.frontend.mxnet_files import Folder, Graph, ramp
@@ -15,7 +16,7 @@ def test_custom_operators_come_from_a_plugin(aotc, program, tmp_path):
     plugin = program.with_name("libtest_plugin.so")
     aotc("net-symbol.json", "--plugin", plugin, "--shape=x=3,4,5", "-o", "net.plan")
     aotc("emit", "net.plan", "-o", "out")
-    example = make(tmp_path / "out")
+    example = make(tmp_path / "out", f"LDFLAGS={' '.join(sanitizers.FLAGS)}")
     np.save(tmp_path / "x.npy", graphs.X)
     lines = call(example, tmp_path / "x.npy", plugin).stdout.splitlines()
     for line, result in zip(lines, results, strict=True):

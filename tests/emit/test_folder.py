@@ -1,11 +1,11 @@
 """What `aotc emit` does to the folder that it is given."""
 
-import resource
 import shutil
 
 import pytest
 
 from tests.emit.emitted import call
+from tests.sanitizers import with_file_limit
 
 
 @pytest.fixture(scope="module")
@@ -62,12 +62,11 @@ def test_a_mapped_plan_may_lie_in_the_folder_already(aotc, tmp_path):
 
 @pytest.mark.parametrize("folder", ["out", "new/folder"])
 def test_a_full_disk_changes_nothing(aotc, tmp_path, folder):
-    def limit():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
-
     aotc("emit", "net.plan", "-o", "out")
     before = contents(tmp_path)
-    done = aotc("emit", "net.plan", "--map-weights", "-o", folder, status=1, preexec_fn=limit)
+    done = aotc(
+        "emit", "net.plan", "--map-weights", "-o", folder, status=1, **with_file_limit(50_000)
+    )
     assert f"cannot write {folder}/net_runtime.c: File too large" in done.stderr
     assert contents(tmp_path) == before
 

@@ -6,6 +6,7 @@ import shutil
 import numpy as np
 import pytest
 
+from tests import sanitizers
 from tests.doc_commands import command_sections
 from tests.emit.emitted import (
     QUICKLY,
@@ -18,6 +19,8 @@ from tests.emit.emitted import (
 )
 from tests.emit.installed import PAGE, USING, follow_with
 from tests.frontend.mxnet_files import DATA, DENSE_RESULT, DENSE_WEIGHTS, Folder, dense
+
+pytestmark = pytest.mark.skipif(bool(sanitizers.CHOSEN), reason="such a build is never installed")
 
 PROJECT = """
 cmake_minimum_required(VERSION 3.22)

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from tests import sanitizers
 from tests.emit.emitted import QUICKLY, STRICT, assert_is_the_seven, call, make, symbols, values
 from tests.frontend.mxnet_files import DATA, DENSE_RESULT, DENSE_WEIGHTS, Folder, Graph, dense
 
@@ -96,7 +97,7 @@ def test_two_models_and_the_library_in_c_and_in_cxx(aotc, folder, root, program,
     flags = [*STRICT.split(), "-Wpedantic", "-iquotea", "-iquoteb", "-I", root / "include"]
     libraries = ["a/libdigits.a", "b/libfeatures.a", program.with_name("libaotc_runtime.a"), "-lm"]
     for compiler in (["gcc", "-std=c99"], ["g++", "-std=c++11"]):
-        call(*compiler, *flags, "host.c", *libraries, "-pthread", cwd=tmp_path)
+        call(*compiler, *flags, "host.c", *libraries, *sanitizers.FLAGS, "-pthread", cwd=tmp_path)
         with open(tmp_path / "inputs") as inputs:
             lines = call("./a.out", cwd=tmp_path, stdin=inputs).stdout.splitlines()
         rows = np.concatenate([values(line) for line in lines[:3]]).reshape(-1, 10)

@@ -7,9 +7,14 @@ import subprocess
 import numpy as np
 import pytest
 
+from tests import sanitizers
 from tests.doc_commands import follow_page
 from tests.frontend.mxnet_files import Graph
 from tests.traces import read_lanes
+
+pytestmark = pytest.mark.skipif(
+    "thread" in sanitizers.CHOSEN, reason="ThreadSanitizer does not see the JVM's locks"
+)
 
 
 def compile_types(program, folder):
@@ -48,6 +53,7 @@ def check(program, folder, tmp_path):
         done = subprocess.run(
             ["java", *flags, "Checks", name],
             cwd=folder,
+            env=os.environ | sanitizers.HOSTING,
             capture_output=True,
             text=True,
             timeout=600,
@@ -89,6 +95,7 @@ def test_the_profiler(check, folder):
     assert min(row["count"] for row in layers) == 1
 
 
+@sanitizers.follows_a_page
 def test_the_page(program, root, tmp_path):
     (tmp_path / "build").symlink_to(program.parent)
     (tmp_path / "models").symlink_to(root / "models")

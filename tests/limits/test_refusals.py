@@ -164,7 +164,7 @@ def test_graph_text(confined, refuses, words):
     refuses(confined.compile(), "net.json", words, mebibytes=400)
 
 
-def test_an_output_far_beyond_those_that_are_read(confined):
+def test_an_output_far_beyond_those_that_are_read(confined, refuses):
     graph = Graph()
     node, _ = graph.op("relu", "first", "data")
     graph.op("relu", "second", [node, 2**18])

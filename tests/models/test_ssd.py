@@ -9,6 +9,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from tests.sanitizers import follows_a_page
+
 NORMALISED = ":mean=128:scale=1/64"
 LINE = re.compile(r"(\w+) (0\.\d\d|1\.00) from \((\d+), (\d+)\) to \((\d+), (\d+)\)")
 
@@ -124,6 +126,7 @@ def test_the_c_example_explains_mistakes(aotc, detect_shapes, ssd, digits, plans
     assert not (tmp_path / "out.png").exists()
 
 
+@follows_a_page
 def test_the_scala_example(program, root, ssd, plans, tmp_path):
     jar = program.with_name("aotc.jar")
     if not jar.exists() or not shutil.which("scala"):

@@ -25,6 +25,7 @@ from tests.frontend.mxnet_files import (
 )
 from tests.predict.library import CPU, GPU, MONITOR, Refusal, array_of, names_of, shape_list
 from tests.predict.tour import ROOT, small_model
+from tests.sanitizers import HOSTING
 
 DENSE = dense().text(), params_bytes(DENSE_WEIGHTS)
 SHAPES = {"data": DATA.shape}
@@ -159,7 +160,7 @@ print(Library(sys.argv[1]).create(DENSE, SHAPES, int(sys.argv[2])).run(data=DATA
 
 def check_in_new_process(build, device, flags, environment=os.environ):
     command = [sys.executable, "-c", HOST, build / "libaotc_predict.so", str(device)]
-    environment = environment | {"AOTC_PREDICT_FLAGS": flags}
+    environment = environment | HOSTING | {"AOTC_PREDICT_FLAGS": flags}
     printed = subprocess.check_output(command, cwd=ROOT, env=environment, text=True)
     assert printed == f"{DENSE_RESULT.tolist()}\n"
 

@@ -2,6 +2,7 @@ import shutil
 
 from tests.doc_commands import run_shell
 from tests.predict import pages
+from tests.sanitizers import follows_a_page
 
 # The program is linked with a stand-in for MXNet. Its plan needs the installation's oneDNN.
 THROUGH_THE_LINK = """
@@ -12,6 +13,7 @@ THROUGH_THE_LINK = """
 """
 
 
+@follows_a_page
 def test_the_pages_hold(build, tmp_path):
     environment = pages.follow(build, tmp_path, left_out=[pages.SLOW])
     assert run_shell(THROUGH_THE_LINK, tmp_path, environment) == "A vertical stroke is a 1.\n"

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 
+from tests import sanitizers
 from tests.frontend.mxnet_files import DENSE_WEIGHTS, Graph, params_bytes, ramp
 
 HERE = Path(__file__).resolve().parent
@@ -64,7 +65,7 @@ def link(library, folder):
     if not compiled.exists():
         write_props(folder)
         subprocess.run([*CC, "-I", HEADERS, "-c", HERE / "tour.c", "-o", compiled], check=True)
-    flags = ["-pthread", "-Xlinker", f"-rpath={library.parent}"]
+    flags = [*sanitizers.FLAGS, "-pthread", "-Xlinker", f"-rpath={library.parent}"]
     subprocess.run(["cc", compiled, library, *flags, "-o", program], check=True)
     return [program, folder]
 

@@ -2,21 +2,20 @@
 
 import os
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 from tests.frontend.mxnet_files import params_bytes
+from tests.sanitizers import BUILD, HOSTING
 
-BUILD = Path(os.environ.get("AOTC", Path(__file__).parents[2] / "build/aotc")).resolve().parent
 sys.path.insert(0, str(BUILD / "python"))
 
 
 @pytest.fixture(scope="session")
 def environment():
     """What another process needs to import it."""
-    return os.environ | {"PYTHONPATH": str(BUILD / "python")}
+    return os.environ | HOSTING | {"PYTHONPATH": str(BUILD / "python")}
 
 
 @pytest.fixture(scope="session")

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from tests.doc_commands import follow_page
+from tests.sanitizers import follows_a_page
 
 
 def test_the_sessions(root, tmp_path, monkeypatch):
@@ -21,6 +22,7 @@ def test_the_sessions(root, tmp_path, monkeypatch):
     assert attempted > 0 and failed == 0
 
 
+@follows_a_page
 def test_two_workers_score_the_digits(root, environment, expected, tmp_path):
     for name in ["models", "examples"]:
         (tmp_path / name).symlink_to(root / name)

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 import pytest
 
+from tests import sanitizers
+
 
 @dataclass
 class Machine:
@@ -35,7 +37,7 @@ def machines(program):
     def x86(level, model):
         require("qemu-x86_64")
         runner = program.with_name("run_plan")
-        if b"san.so" in runner.read_bytes():
+        if sanitizers.CHOSEN:
             pytest.skip("qemu cannot run a program that was built with a sanitizer")
         return Machine(("--standalone", "--cpu", level), ("qemu-x86_64", "-cpu", model, runner))
 

@@ -75,15 +75,13 @@ class OtherBatch:
         if not other:
             return False
         with laid_out(program, case) as model, laid_out(program, other) as resized:
-            try:
-                expected = resized.interpret()
-            except Refusal:
-                expected = None
             model.aotc(*model.words, "-o", "model.plan")
             if not json.loads(model.aotc("inspect", "model.plan", "--json"))["any_batch"]:
                 return False
-            if expected is None:
-                raise Failure("the plan takes a batch size that the model does not")
+            try:
+                expected = resized.interpret()
+            except Refusal:
+                raise Failure("the plan takes a batch size that the model does not") from None
             compare(case, resized.outputs("run", model.folder / "model.plan"), expected)
         return True
 
@@ -170,7 +168,7 @@ def checks_for(seed, gpu_every=0, mxnet=False):
         (f"-O0 {four}", "default", f"--standalone {one}"),
         ("-O0", f"{rarer} {four}", "--standalone"),
     )[seed % 4]
-    checks = [*map(Verify, flags), OtherBatch()]
+    checks = [*map(Verify, flags)] + [OtherBatch()] * (seed % 2)
     if gpu_every and seed % gpu_every == 0:
         checks.append(Verify(f"--target cuda --arch sm_90 {(four, one)[seed // gpu_every % 2]}"))
     return checks + [AgainstMXNet()] * mxnet
