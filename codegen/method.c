@@ -12,6 +12,8 @@ enum {
 
 /* A candidate that is estimated to be this many times slower is not worth measuring. */
 #define HOPELESS 2.0
+/* Estimates are no finer than this, and a tie is not worth loading oneDNN for. */
+#define LIBRARY_HANDICAP 1.05
 
 /* Bytes that one core gets in a cycle. */
 #define MEMORY_RATE 7.0
@@ -41,16 +43,17 @@ static double library_cycles(const aotc_geometry *g, const aotc_target *target, 
     double share = g->channels == 1 && g->filters == 1 ? 0.4
                    : g->channels < target->lanes       ? 0.6
                                                        : 0.88;
+    double multiply_adds = aotc_multiply_adds(g);
     if (g->channels > 1 || g->filters > 1)
-        share *= (double)g->filters / (double)aotc_round_up(g->filters, target->lanes);
-    double arithmetic = aotc_multiply_adds(g) / (2.0 * target->lanes * share);
-    double weights = aotc_multiply_adds(g) / (double)aotc_result_rows(g) * sizeof(float) *
+        multiply_adds *= (double)aotc_round_up(g->filters, target->lanes) / (double)g->filters;
+    double arithmetic = multiply_adds / (2.0 * target->lanes * share);
+    double weights = multiply_adds / (double)aotc_result_rows(g) * sizeof(float) *
                      (double)(g->weight_strides.image ? g->batch : 1);
     double results = (double)aotc_result_rows(g) * (double)aotc_result_columns(g) / target->lanes;
     /* It packs a run-time factor too, for each matrix of a batch anew. */
     if (!aotc_weights_are_packable(g))
         arithmetic += 400 * (double)g->batch + 3 * weights / sizeof(float) / target->lanes;
-    return call + aotc_cycles_with_weights(arithmetic, weights, 1, target) +
+    return call + LIBRARY_HANDICAP * aotc_cycles_with_weights(arithmetic, weights, 1, target) +
            results * (has_epilogue ? 4 : 1);
 }
 

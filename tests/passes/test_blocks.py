@@ -99,3 +99,15 @@ def test_steps(aotc, tmp_path, block):
     aotc("model.json", "--params", "weights.npz", "--cpu", "x86-64-v3", "-o", "model.plan")
     steps = json.loads(aotc("inspect", "model.plan", "--json").stdout)["steps"]
     assert " ".join(step["label"].split()[0] for step in steps) == STEPS[block]
+
+
+@pytest.mark.parametrize("cpu", ["x86-64-v2", "x86-64-v3", "x86-64-v4"])
+@pytest.mark.parametrize(("width", "classes"), [(800, 500), (2048, 1000), (4096, 512)])
+def test_a_classifier_does_without_onednn(aotc, tmp_path, cpu, width, classes):
+    s = Symbol()
+    inputs = s.data(1, width), s.weight(classes, width), s.weight(classes)
+    s.add("FullyConnected", *inputs, num_hidden=classes)
+    s.save(tmp_path)
+    aotc("model.json", "--params", "weights.npz", "--cpu", cpu, "-o", "model.plan")
+    steps = json.loads(aotc("inspect", "model.plan", "--json").stdout)["steps"]
+    assert [step["label"] for step in steps] == ["matmul direct"]
