@@ -17,7 +17,8 @@ typedef struct aotc_workspace {
     /* Names each run of a step: the last that this thread began, and the last to use its scratch.
      */
     uint64_t steps_begun, scratch_user;
-    bool flushing; /* the thread's present floating-point mode */
+    bool flushing;     /* the thread's present floating-point mode */
+    bool in_odd_round; /* of the loop whose steps it is running */
 } aotc_workspace;
 
 /* What an instance keeps for one shape set. */

@@ -9,7 +9,9 @@
 #include "runtime/routines.h"
 
 enum {
-    COPY_TASK_BYTES = 128 << 10
+    COPY_TASK_BYTES = 128 << 10,
+    /* More tasks than this may be too small to be called one by one. */
+    MAX_BACKWARD_TASKS = 64
 };
 
 /* lgamma() writes the global `signgam`, on which threads would race. */
@@ -58,6 +60,24 @@ static int run_kernel_tasks(const void *context, uint32_t thread, int64_t first,
     const running_step *running = context;
     running->kernel(running->addresses, kernel_math, first, end, enter(running, thread)->scratch);
     return 0;
+}
+
+static int run_kernel_tasks_backward(const void *context, uint32_t thread, int64_t first,
+                                     int64_t end)
+{
+    for (; end > first; end--)
+        run_kernel_tasks(context, thread, end - 1, end);
+    return 0;
+}
+
+/* Each round of a loop starts on the weights that the last one has left in cache. */
+static void run_kernel(const running_step *running, uint32_t thread)
+{
+    int64_t count = (int64_t)running->step->count;
+    bool backward =
+        running->instance->workspaces[thread].in_odd_round && count <= MAX_BACKWARD_TASKS;
+    aotc_pool_spread(running->instance->pool, thread, count,
+                     backward ? run_kernel_tasks_backward : run_kernel_tasks, running);
 }
 
 static void *address_in(const running_step *running, uint32_t operand, uint64_t offset)
@@ -190,13 +210,17 @@ static bool is_true(const running_step *running, uint32_t operand)
 static aotc_status run_loop(const running_step *running, uint32_t thread, aotc_diag *diag)
 {
     const aotc_plan_step *step = running->step;
-    for (int64_t round = 0; round < (int64_t)step->count; round++) {
+    aotc_workspace *workspace = &running->instance->workspaces[thread];
+    aotc_status status = AOTC_OK;
+    for (int64_t round = 0; status == AOTC_OK && round < (int64_t)step->count; round++) {
         if (step->operands.count > 1 && !is_true(running, 1))
             break;
         memcpy(running->addresses[0], &round, sizeof round);
-        AOTC_TRY(run_inner_steps(running, 0, step->detail, thread, diag));
+        workspace->in_odd_round = round % 2;
+        status = run_inner_steps(running, 0, step->detail, thread, diag);
     }
-    return AOTC_OK;
+    workspace->in_odd_round = false;
+    return status;
 }
 
 static aotc_status run_branch(const running_step *running, uint32_t thread, aotc_diag *diag)
@@ -234,10 +258,7 @@ static aotc_status run_step(void *instance, uint32_t step, uint32_t thread, aotc
     }
     aotc_status status;
     switch (running.step->kind) {
-    case AOTC_STEP_KERNEL:
-        aotc_pool_spread(running.instance->pool, thread, (int64_t)running.step->count,
-                         run_kernel_tasks, &running);
-        return AOTC_OK;
+    case AOTC_STEP_KERNEL: run_kernel(&running, thread); return AOTC_OK;
     case AOTC_STEP_LOOP: return run_loop(&running, thread, diag);
     case AOTC_STEP_BRANCH: return run_branch(&running, thread, diag);
     case AOTC_STEP_LIBRARY: status = run_library(&running, thread, diag); break;

@@ -8,6 +8,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from bench.scaling import Symbol
+
 
 def result(aotc, tmp_path, *words):
     aotc(*words, "--input", "x=x.npy", "-o", "out.npz")
@@ -30,6 +32,22 @@ def test_threads_and_engines_give_the_same_bits(aotc, towers, tmp_path, streams,
     assert len({array.tobytes() for array in results}) == 1
     expected = result(aotc, tmp_path, "interpret", *model)
     np.testing.assert_allclose(results[0], expected, atol=1e-4 * expected.max())
+
+
+def test_a_loop_of_many_tasks_gives_the_same_bits_in_every_order(aotc, tmp_path):
+    s, width = Symbol(), 256
+    x = s.data(3, 1, width)
+    weights = s.add("_mul_scalar", s.weight(4 * width * (2 * width + 2)), scalar=1 / width)
+    states = s.weight(1, 1, width), s.weight(1, 1, width)
+    s.add("RNN", x, weights, *states, state_size=width, num_layers=1, mode="lstm")
+    s.nodes[0]["name"] = "x"
+    s.save(tmp_path)
+    np.save(tmp_path / "x.npy", np.random.default_rng(0).normal(size=(3, 1, width)).astype("f"))
+    model = "model.json", "--params", "weights.npz"
+    aotc(*model, "-o", "model.plan")
+    results = [result(aotc, tmp_path, "run", "model.plan", "--threads", n) for n in [1, 2, 7]]
+    assert len({array.tobytes() for array in results}) == 1
+    np.testing.assert_allclose(results[0], result(aotc, tmp_path, "interpret", *model), rtol=1e-4)
 
 
 def test_foreign_instructions_are_named_and_the_plan_can_be_inspected(aotc, towers):
