@@ -5,7 +5,9 @@
 #include "codegen/tile.h"
 
 enum {
-    MAX_SKINNY_FILTERS = 4
+    MAX_SKINNY_FILTERS = 4,
+    /* With fewer, reading the weights twice costs what it saves. */
+    MIN_HALVED_TILES = 16
 };
 
 static int64_t depth_of(const aotc_geometry *g)
@@ -72,6 +74,9 @@ static bool plan_direct(const aotc_geometry *g, const aotc_target *target, int v
         aotc_min_i64(aotc_volume(g->in), aotc_volume(g->out) * aotc_volume(g->taps));
     int64_t roomy_blocks =
         aotc_min_i64(aotc_ceil_div(image_floats, room), aotc_ceil_div(b->tiles, 8));
+    /* Threads that part the rows, not the columns, find their rows in their own caches. */
+    if (b->tiles >= MIN_HALVED_TILES && aotc_is_pointwise(g))
+        roomy_blocks = aotc_round_up(roomy_blocks, 2);
     b->blocks = weights_stay ? b->tiles : roomy_blocks;
     b->block_panels = weights_stay ? panels : 1;
 
