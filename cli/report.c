@@ -80,11 +80,14 @@ json_t *aotc_json_append(json_t *array, json_t *item)
 
 aotc_status aotc_print_json(FILE *out, json_t *document, aotc_diag *diag)
 {
-    char *text = json_dumps(document, JSON_INDENT(2) | JSON_REAL_PRECISION(9));
+    /* json_dumps() drops part of a key, and says nothing, if its buffer cannot grow just then. */
+    const size_t style = JSON_INDENT(2) | JSON_REAL_PRECISION(9);
+    size_t length = json_dumpb(document, NULL, 0, style);
+    char *text = length > 0 ? calloc(length + 1, 1) : NULL;
+    bool is_whole = text && json_dumpb(document, text, length, style) == length;
     json_decref(document);
-    if (!text)
-        return aotc_out_of_memory(diag);
-    fprintf(out, "%s\n", text);
+    if (is_whole)
+        fprintf(out, "%s\n", text);
     free(text);
-    return AOTC_OK;
+    return is_whole ? AOTC_OK : aotc_out_of_memory(diag);
 }

@@ -31,6 +31,11 @@ def test_a_fault_gives_its_cause_and_leaves_nothing(scenarios, seen, name, tmp_p
     assert count > 0 and not faults, "\n".join(faults)
 
 
+def test_json_is_whole_whichever_allocation_fails(scenarios, tmp_path):
+    count, faults = find_faults(scenarios.inspect_a_plan(), tmp_path, lasting=[])
+    assert count > 100 and not faults, "\n".join(faults)
+
+
 def test_a_kill_while_writing_leaves_no_file_at_all(scenarios, tmp_path):
     try:
         os.close(os.open(tmp_path, os.O_TMPFILE | os.O_WRONLY))
