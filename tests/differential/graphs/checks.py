@@ -78,11 +78,17 @@ class OtherBatch:
             model.aotc(*model.words, "-o", "model.plan")
             if not json.loads(model.aotc("inspect", "model.plan", "--json"))["any_batch"]:
                 return False
+            run = "run", model.folder / "model.plan"
             try:
                 expected = resized.interpret()
             except Refusal:
-                raise Failure("the plan takes a batch size that the model does not") from None
-            compare(case, resized.outputs("run", model.folder / "model.plan"), expected)
+                # Both may object to the values: a shuffled matrix is not positive definite.
+                try:
+                    resized.outputs(*run)
+                except Refusal:
+                    return False
+                raise Failure("the plan takes a batch that the model does not") from None
+            compare(case, resized.outputs(*run), expected)
         return True
 
 
