@@ -11,6 +11,7 @@ enum {
     ROUTINE_FLOPS_PER_ELEMENT = 16,
     /* For a reduction whose count comes from the data, as that of a region's samples does. */
     GUESSED_ROUNDS = 4,
+    MOST_VISITS = 256,
     SMALLEST_DIVISIBLE_NANOSECONDS = 10000
 };
 
@@ -26,25 +27,33 @@ static bool is_flop(const aotc_term *term)
             aotc_op_is_reduction(term->op) || aotc_op_is_math(term->op));
 }
 
+/* A count too involved to search is taken to come from the data. */
+static bool comes_from_data(const aotc_body *body, uint32_t id, int *visits_left)
+{
+    const aotc_term *term = &body->terms[id];
+    if (term->op == AOTC_OP_LOAD || --*visits_left < 0)
+        return true;
+    for (int i = 0; i < 3 && term->args[i] != AOTC_NONE; i++) {
+        if (comes_from_data(body, term->args[i], visits_left))
+            return true;
+    }
+    return false;
+}
+
 /* Sets how far each reduction's variable is likely to go. */
 static void estimate_rounds(const aotc_body *body, double rounds[AOTC_MAX_VARS])
 {
-    aotc_arena scratch = {0};
-    bool *from_data = aotc_arena_zeroed(&scratch, body->term_count, sizeof *from_data);
-    for (uint32_t t = 0; from_data && t < body->term_count; t++) {
+    for (uint32_t t = 0; t < body->term_count; t++) {
         const aotc_term *term = &body->terms[t];
-        from_data[t] = term->op == AOTC_OP_LOAD;
-        for (int i = 0; i < 3 && term->args[i] != AOTC_NONE; i++)
-            from_data[t] |= from_data[term->args[i]];
         if (!aotc_op_is_reduction(term->op))
             continue;
         int64_t var = body->terms[term->args[1]].integer;
         double most = fmin((double)body->extents[var], (double)body->terms[term->args[2]].high);
-        if (from_data[term->args[2]])
+        int visits_left = MOST_VISITS;
+        if (comes_from_data(body, term->args[2], &visits_left))
             most = fmin(most, GUESSED_ROUNDS);
         rounds[var] = fmax(rounds[var], most);
     }
-    aotc_arena_release(&scratch);
 }
 
 /* A term counts once for each combination of the variables that it depends on. */
