@@ -526,6 +526,9 @@ aotc_status aotc_write_plan(const aotc_plan_source *source, aotc_compiled *out_c
     AOTC_TRY(write_steps(&w));
     aotc_write_tables(source->graph, w.image);
     describe_program(&w);
+    /* A back end would find records missing, and blame something else. */
+    if (w.image->failed)
+        return aotc_out_of_memory(diag);
     AOTC_TRY(source->back_end->finish(source->back_end, diag));
     for (size_t i = 0; i < w.image->weights.count; i++) {
         if (!aotc_list_push(source->graph->arena, &out_compiled->weight_starts,
