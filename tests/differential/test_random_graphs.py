@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from drawing import Call, Weight
 from graphs.checks import OtherBatch, checks_for, defeats_mxnet, is_ill_conditioned, simulated_gpu
+from graphs.commands import Failure
 from graphs.generator import generate
 from graphs.symbols import Symbol
 from graphs.trial import try_graph
@@ -49,19 +50,32 @@ def test_a_seed_always_gives_the_same_graph(program):
     assert first.to_json() == again.to_json() and first.nodes != other.nodes
 
 
-def test_a_miscompiled_operator_is_found_and_isolated(program, tmp_path):
-    faulty = tmp_path / "faulty"
+def miscompiling(program, folder, operator, other):
+    faulty = folder / other
     faulty.write_text(
-        '#!/bin/sh\n[ "$1" != model.json ] || sed -i s/softmax/softmin/ model.json\n'
+        f'#!/bin/sh\n[ "$1" != model.json ] || sed -i s/{operator}/{other}/ model.json\n'
         f'exec {shlex.quote(str(program))} "$@"\n'
     )
     faulty.chmod(0o755)
+    return faulty
+
+
+def test_a_miscompiled_operator_is_found_and_isolated(program, tmp_path):
+    faulty = miscompiling(program, tmp_path, "softmax", "softmin")
     before = Call("tanh", noise(2, 4))
     case = case_of(Call("elemwise_add", Call("softmax", before), before), Call("relu", before))
     assert assert_passes(program, case, [OtherBatch()]) == ["other batch"]
     small = try_graph(faulty, case, [OtherBatch()]).fault.case
     assert [node["op"] for node in small.nodes] == ["null", "softmax"]
     assert sum(array.size for array in small.inputs.values()) <= 4
+
+
+def test_a_plan_must_refuse_values_for_the_interpreters_reason(program, tmp_path):
+    case = case_of(Call("_linalg_potrf", np.zeros((2, 3, 3), "float32")))
+    assert not OtherBatch()(program, case)
+    for other, complaint in {"_linalg_inverse": "singular", "relu": "takes a batch"}.items():
+        with pytest.raises(Failure, match=complaint):
+            OtherBatch()(miscompiling(program, tmp_path, "_linalg_potrf", other), case)
 
 
 def test_only_what_rounding_decides_is_ill_conditioned(program):

@@ -65,6 +65,17 @@ def with_other_batch(case):
     return replace(case, inputs=inputs)
 
 
+def expect_refusal(model, command, expected):
+    """Both may object to the values: a shuffled matrix is not positive definite."""
+    try:
+        model.outputs(*command)
+    except Refusal as refusal:
+        if refusal.reason() != expected.reason():
+            raise Failure(f"the plan says {refusal}; the interpreter says {expected}") from None
+    else:
+        raise Failure("the plan takes a batch that the model does not")
+
+
 class OtherBatch:
     """A plan that takes any batch must agree with the interpreter at another size."""
 
@@ -81,13 +92,9 @@ class OtherBatch:
             run = "run", model.folder / "model.plan"
             try:
                 expected = resized.interpret()
-            except Refusal:
-                # Both may object to the values: a shuffled matrix is not positive definite.
-                try:
-                    resized.outputs(*run)
-                except Refusal:
-                    return False
-                raise Failure("the plan takes a batch that the model does not") from None
+            except Refusal as refusal:
+                expect_refusal(resized, run, refusal)
+                return False
             compare(case, resized.outputs(*run), expected)
         return True
 

@@ -1,5 +1,6 @@
 """Runs aotc on a Case."""
 
+import re
 import subprocess
 import tempfile
 from contextlib import contextmanager
@@ -15,6 +16,10 @@ class Failure(Exception):
 
 class Refusal(Failure):
     """Exit status 1, as opposed to a crash."""
+
+    def reason(self):
+        """Without the layer or any number: a split batch may meet another matrix first."""
+        return re.sub(r"^.*\): |\d+", "", str(self))
 
 
 class Model:
