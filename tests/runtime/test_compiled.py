@@ -1,6 +1,7 @@
 """The runtime on plans that the compiler wrote."""
 
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -45,6 +46,13 @@ def test_a_loop_of_many_tasks_gives_the_same_bits_in_every_order(aotc, tmp_path)
     np.save(tmp_path / "x.npy", np.random.default_rng(0).normal(size=(3, 1, width)).astype("f"))
     model = "model.json", "--params", "weights.npz"
     aotc(*model, "-o", "model.plan")
+    # Only a kernel of 2 to 64 tasks is ever taken backward.
+    steps = json.loads(aotc("inspect", "model.plan", "--json").stdout)["steps"]
+    loop = [step["kind"] for step in steps].index("loop")
+    timed = aotc("bench", "model.plan", "--steps", "--seconds", 0.01).stdout
+    tasks = dict(re.findall(r"^ *(\d+) .* kernel +(\d+) ", timed, re.MULTILINE))
+    body = range(loop + 1, loop + 1 + steps[loop]["inner_steps"])
+    assert any(2 <= int(tasks.get(str(step), 0)) <= 64 for step in body)
     results = [result(aotc, tmp_path, "run", "model.plan", "--threads", n) for n in [1, 2, 7]]
     assert len({array.tobytes() for array in results}) == 1
     np.testing.assert_allclose(results[0], result(aotc, tmp_path, "interpret", *model), rtol=1e-4)
