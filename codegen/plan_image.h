@@ -15,7 +15,7 @@ typedef struct aotc_weights_order {
     uint64_t offset;
 } aotc_weights_order;
 
-/* Running out of memory is noted in `failed`, and reported by aotc_image_finish(). */
+/* Running out of memory is noted in `failed`, for aotc_write_plan() to report. */
 typedef struct aotc_image {
     aotc_arena *arena;
     uint32_t alignment; /* of weights and arena blocks */

@@ -11,6 +11,7 @@ enum {
     ROUTINE_FLOPS_PER_ELEMENT = 16,
     /* For a reduction whose count comes from the data, as that of a region's samples does. */
     GUESSED_ROUNDS = 4,
+    /* Terms are shared, so a search that keeps no marks could take exponential time. */
     MOST_VISITS = 256,
     SMALLEST_DIVISIBLE_NANOSECONDS = 10000
 };

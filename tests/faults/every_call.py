@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.differential.operator_cases import Case, Runner
-from tests.faults.scenarios import NAMES, Scenarios
+from tests.faults.scenarios import NAMES, Scenarios, skip_without_cuda
 from tests.faults.trials import CAUSES, Scenario, contents, find_faults
 
 TESTS = Path(__file__).parent.parent
@@ -55,8 +55,8 @@ def test_every_call(program, name, tmp_path):
 @pytest.mark.parametrize("family", FAMILIES, ids=lambda path: path.stem)
 @pytest.mark.parametrize("mode", MODES)
 def test_every_operator(program, seen, mode, family, tmp_path):
-    if mode == "cuda" and not (program.parent / "tests/cuda").exists():
-        pytest.skip("compiling for CUDA needs its toolkit")
+    if mode == "cuda":
+        skip_without_cuda(program)
     cases = [Case.from_json(line) for line in family.read_text().splitlines()]
     words = Runner(program, **MODES[mode]).lay_out(cases, tmp_path)[0][1:]
     check_command(program, words, tmp_path, seen)

@@ -6,6 +6,7 @@ import tarfile
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from tests.differential.operator_cases import Case, Runner
 from tests.faults.trials import ON_FILES, Scenario, contents
@@ -40,6 +41,18 @@ def tables():
     return graph, {"arg:sparse": sparse_record((9, 4), ramp(2, 4), [1, 5]), "arg:dense": ramp(9, 4)}
 
 
+def regions():
+    """Its cost is a guess, because its reduction's count comes from the data."""
+    graph = Graph()
+    graph.op("_contrib_ROIAlign", "pooled", "data", "boxes", pooled_size=(2, 2), spatial_scale=1)
+    return graph, {"arg:unused": ramp(1)}
+
+
+def skip_without_cuda(program):
+    if not (program.parent / "tests/cuda").exists():
+        pytest.skip("compiling for CUDA needs its toolkit")
+
+
 class Scenarios:
     """Each public method gives one."""
 
@@ -51,6 +64,7 @@ class Scenarios:
             "towers": towers(),
             "tables": tables(),
             "product": product,
+            "regions": regions(),
         }.items():
             (folder / f"{name}-symbol.json").write_text(graph.text())
             (folder / f"{name}-0000.params").write_bytes(params_bytes(weights))
@@ -60,6 +74,8 @@ class Scenarios:
         self._towers = [folder / "towers-symbol.json", "--shape=data=1,2,4,4", "--streams=2"]
         self._tables = [folder / "tables-symbol.json", "--shape=data=2,3", "--plugin", self._plugin]
         self._tables += ["--mutable=sparse:6", "--mutable=dense"]
+        self._regions = [folder / "regions-symbol.json", "--shape=data=1,8,32,32"]
+        self._regions += ["--shape=boxes=64,5"]
 
     def _make(self, name, *words):
         path = self._folder / name
@@ -108,6 +124,13 @@ class Scenarios:
 
     def compile_tables_and_a_custom_operator(self):
         return self._command(*self._tables, output="model.plan")
+
+    def compile_regions(self):
+        return self._command(*self._regions, output="model.plan")
+
+    def compile_for_cuda(self):
+        skip_without_cuda(self._aotc)
+        return self._command(*self._regions, "--target=cuda", "--arch=sm_90", output="model.plan")
 
     def tune(self):
         outputs = ("model.plan.tuning.json", "model.plan")

@@ -10,6 +10,7 @@ from tests.faults.scenarios import NAMES, Scenarios
 from tests.faults.trials import Trials, find_faults
 
 SLOW = ["emit_again", "verify", "compile_tables_and_a_custom_operator"]
+BY_ROUTE = ["compile_regions", "compile_for_cuda"]
 
 
 @pytest.fixture(scope="module")
@@ -22,13 +23,20 @@ def seen():
     return set()
 
 
-@pytest.mark.parametrize("name", [name for name in NAMES if name not in SLOW])
+@pytest.mark.parametrize("name", [name for name in NAMES if name not in SLOW + BY_ROUTE])
 def test_a_fault_gives_its_cause_and_leaves_nothing(scenarios, seen, name, tmp_path):
     scenario = getattr(scenarios, name)()
     # A host mends a passing failure, so only a lasting one shows what that leaves.
     lasting = ["disk", "memory"] if scenario.retries else []
     count, faults = find_faults(scenario, tmp_path, 1, seen, lasting)
     assert count > 0 and not faults, "\n".join(faults)
+
+
+@pytest.mark.parametrize("name", BY_ROUTE)
+def test_a_fault_in_a_shared_helper_reaches_each_caller(scenarios, name, tmp_path):
+    """A lost estimate or record can be harmless to one caller, and change another's plan."""
+    count, faults = find_faults(getattr(scenarios, name)(), tmp_path, callers=4, lasting=[])
+    assert count > 100 and not faults, "\n".join(faults)
 
 
 def test_json_is_whole_whichever_allocation_fails(scenarios, tmp_path):
