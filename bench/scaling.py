@@ -1,12 +1,13 @@
-"""How the time and memory of a compile grow with the graph: python -m bench.scaling build/aotc"""
+"""How the time and memory of a compile grow with the graph."""
 
 import argparse
 import json
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ WIDTH = 16
 MOST_SECONDS = 20
 MOST_BYTES = 1 << 30
 MOST_GROWTH = 12
+ROUNDS = 3  # one alone can be a third off on a shared machine
 
 
 class Symbol:
@@ -119,6 +121,11 @@ def measure(program: str, build: Callable[[Symbol, int], None], count: int) -> t
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024
 
 
+def summarise(samples: Iterable[tuple[float, int]]) -> tuple[float, int]:
+    seconds, peaks = zip(*samples, strict=True)
+    return statistics.median(seconds), max(peaks)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", type=os.path.abspath)
@@ -127,7 +134,10 @@ def main() -> int:
     within_limits = True
     for build in (chain, residual_cnn, unrolled_rnn):
         counts = arguments.nodes, 10 * arguments.nodes
-        small, large = (measure(arguments.program, build, count) for count in counts)
+        rounds = [
+            [measure(arguments.program, build, count) for count in counts] for _ in range(ROUNDS)
+        ]
+        small, large = (summarise(samples) for samples in zip(*rounds, strict=True))
         growth = large[0] / small[0]
         for count, (seconds, peak) in zip(counts, (small, large), strict=True):
             print(f"{build.__name__:13} {count:7} nodes {seconds:7.2f} s {peak >> 20:6} MiB")
