@@ -61,6 +61,7 @@ struct aotc_pool {
     void (*setup)(void *context);
     void *setup_context;
     _Atomic(const aotc_duty *) duty;
+    atomic_uint starting; /* workers that have not finished `setup` */
     atomic_uint alive;
     atomic_uint *news; /* counts the times that there may have been something new to do */
 };
@@ -97,6 +98,18 @@ static void await_change(atomic_uint *word, unsigned count, bool idle)
             aotc_cpu_pause();
         }
     }
+}
+
+static void count_down(atomic_uint *word, unsigned units)
+{
+    if (atomic_fetch_sub(word, units) == (units | SLEEPING))
+        aotc_wake_all(word);
+}
+
+static void await_zero(atomic_uint *word, bool idle)
+{
+    for (unsigned left; (left = atomic_load(word) / COUNT_UNIT) > 0;)
+        await_change(word, left, idle);
 }
 
 /* The owner of a share takes from its front and others from its back, so that what each thread
@@ -142,8 +155,8 @@ static bool help(aotc_pool *pool, uint32_t spreader, uint32_t thread)
     }
     if (began)
         job->listener(job->listener_context, began);
-    if (done > 0 && atomic_fetch_sub(&job->unfinished, done) == (done | SLEEPING))
-        aotc_wake_all(&job->unfinished);
+    if (done > 0)
+        count_down(&job->unfinished, done);
     return done > 0;
 }
 
@@ -169,8 +182,7 @@ int aotc_pool_spread(aotc_pool *pool, uint32_t thread, int64_t count, aotc_tasks
     }
     aotc_pool_notify(pool);
     help(pool, thread, thread);
-    for (unsigned left; (left = atomic_load(&job->unfinished) / COUNT_UNIT) > 0;)
-        await_change(&job->unfinished, left, false);
+    await_zero(&job->unfinished, false);
     return atomic_load_explicit(&job->failure, memory_order_relaxed);
 }
 
@@ -225,6 +237,7 @@ static void *run_worker(void *argument)
     snprintf(name, sizeof name, "aotc worker %" PRIu32, thread);
     prctl(PR_SET_NAME, name);
     pool->setup(pool->setup_context);
+    count_down(&pool->starting, COUNT_UNIT);
     work_while(pool, thread, &pool->alive);
     return NULL;
 }
@@ -271,12 +284,16 @@ static aotc_status equip(aotc_pool *pool, aotc_diag *diag)
     /* Where this is refused, a child spreads its tasks as before and takes them all itself. */
     madvise(pool->owner.start, pool->owner.size, MADV_WIPEONFORK);
     *owning_process(pool) = getpid();
+    atomic_init(&pool->starting, (pool->threads - 1) * COUNT_UNIT);
     int error = start_workers(pool);
-    if (!error)
-        return AOTC_OK;
-    aotc_diag_set(diag, "cannot start thread %" PRIu32 " of %zu", pool->started + 2, threads);
-    aotc_diag_append_error(diag, error);
-    return AOTC_ERR_MEMORY;
+    if (error) {
+        aotc_diag_set(diag, "cannot start thread %" PRIu32 " of %zu", pool->started + 2, threads);
+        aotc_diag_append_error(diag, error);
+        return AOTC_ERR_MEMORY;
+    }
+    /* A starting worker takes locks of the allocator and of OpenMP, which a fork() would copy. */
+    await_zero(&pool->starting, true);
+    return AOTC_OK;
 }
 
 aotc_status aotc_pool_create(uint32_t threads, void (*setup)(void *context), void *context,

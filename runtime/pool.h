@@ -1,5 +1,5 @@
 /* An instance's threads. Thread 0 is whichever one runs the instance, and the others are workers.
- * Nothing waits for a worker that has not begun a piece of work, so one that the system keeps
+ * No run waits for a worker that has not begun a piece of work, so one that the system keeps
  * waiting delays nobody. */
 #ifndef AOTC_RUNTIME_POOL_H
 #define AOTC_RUNTIME_POOL_H
@@ -24,7 +24,7 @@ typedef struct aotc_duty {
 /* Hears, on a thread that has just done its share of another's tasks, when it began. */
 typedef void aotc_listener(const void *context, int64_t began);
 
-/* Each worker calls `setup` once, before all else. */
+/* Each worker calls `setup` once, before all else. This returns when they all have. */
 aotc_status aotc_pool_create(uint32_t threads, void (*setup)(void *context), void *context,
                              aotc_pool **out, aotc_diag *diag);
 /* Accepts NULL, and a pool inherited through fork(). */

@@ -9,6 +9,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "runtime/pool.h"
 #include "tests/runtime/library_case.h"
 
 enum {
@@ -231,6 +232,24 @@ static void eight_threads_share_one_plan(void **state)
     library_case_destroy(&c);
 }
 
+static void set_up_slowly(void *finished)
+{
+    nanosleep(&(struct timespec){.tv_nsec = 30000000}, NULL);
+    atomic_fetch_add((atomic_int *)finished, 1);
+}
+
+/* Else a fork() could copy a lock that one of them holds. */
+static void no_worker_of_a_new_pool_is_still_starting(void **state)
+{
+    (void)state;
+    atomic_int finished = 0;
+    aotc_pool *pool;
+    assert_int_equal(aotc_pool_create(4, set_up_slowly, &finished, &pool, NULL), AOTC_OK);
+    int at_return = atomic_load(&finished);
+    aotc_pool_destroy(pool);
+    assert_int_equal(at_return, 3);
+}
+
 static void a_forked_child_runs_and_destroys(void **state)
 {
     (void)state;
@@ -306,6 +325,7 @@ int main(void)
         cmocka_unit_test(a_failing_step_ends_the_run_and_not_the_instance),
         cmocka_unit_test(tasks_and_streams_really_run_side_by_side),
         cmocka_unit_test(eight_threads_share_one_plan),
+        cmocka_unit_test(no_worker_of_a_new_pool_is_still_starting),
         cmocka_unit_test(a_forked_child_runs_and_destroys),
         cmocka_unit_test(loading_and_releasing_does_not_grow),
     };
