@@ -3,14 +3,20 @@
 #include <math.h>
 #include <string.h>
 
+enum {
+    BFLOAT16_DROPPED_BITS = 16,
+    BFLOAT16_QUIET_BIT = 0x40
+};
+
 static const struct {
-    char name[8];
+    char name[sizeof "bfloat16"];
     size_t size;
-} dtypes[AOTC_DTYPE_COUNT] = {
-    [AOTC_FLOAT32] = {"float32", 4}, [AOTC_FLOAT64] = {"float64", 8},
-    [AOTC_FLOAT16] = {"float16", 2}, [AOTC_UINT8] = {"uint8", 1},
-    [AOTC_INT32] = {"int32", 4},     [AOTC_INT8] = {"int8", 1},
-    [AOTC_INT64] = {"int64", 8},     [AOTC_BOOL] = {"bool", 1},
+} dtypes[AOTC_VALUE_DTYPE_COUNT] = {
+    [AOTC_FLOAT32] = {"float32", 4},   [AOTC_FLOAT64] = {"float64", 8},
+    [AOTC_FLOAT16] = {"float16", 2},   [AOTC_UINT8] = {"uint8", 1},
+    [AOTC_INT32] = {"int32", 4},       [AOTC_INT8] = {"int8", 1},
+    [AOTC_INT64] = {"int64", 8},       [AOTC_BOOL] = {"bool", 1},
+    [AOTC_BFLOAT16] = {"bfloat16", 2},
 };
 
 size_t aotc_dtype_size(aotc_dtype dtype)
@@ -36,7 +42,12 @@ bool aotc_dtype_from_name(const char *name, aotc_dtype *out_dtype)
 
 bool aotc_dtype_is_float(aotc_dtype dtype)
 {
-    return dtype == AOTC_FLOAT32 || dtype == AOTC_FLOAT64 || dtype == AOTC_FLOAT16;
+    return dtype == AOTC_FLOAT32 || dtype == AOTC_FLOAT64 || aotc_dtype_is_narrow_float(dtype);
+}
+
+bool aotc_dtype_is_narrow_float(aotc_dtype dtype)
+{
+    return dtype == AOTC_FLOAT16 || dtype == AOTC_BFLOAT16;
 }
 
 float aotc_half_to_float(uint16_t half)
@@ -65,4 +76,22 @@ uint16_t aotc_float_to_half(float value)
     /* A fraction that rounds up to 2048 carries into the exponent by itself. */
     int fraction = (int)nearbyintf(ldexpf(magnitude, 10 - exponent));
     return (uint16_t)(sign | (((exponent + 14) << 10) + fraction));
+}
+
+float aotc_bfloat16_to_float(uint16_t bits)
+{
+    uint32_t wide = (uint32_t)bits << BFLOAT16_DROPPED_BITS;
+    float value;
+    memcpy(&value, &wide, sizeof value);
+    return value;
+}
+
+uint16_t aotc_float_to_bfloat16(float value)
+{
+    const uint32_t unit = 1U << BFLOAT16_DROPPED_BITS;
+    uint32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    if (isnan(value))
+        return (uint16_t)(bits >> BFLOAT16_DROPPED_BITS | BFLOAT16_QUIET_BIT);
+    return (uint16_t)((bits + unit / 2 - !(bits & unit)) >> BFLOAT16_DROPPED_BITS);
 }

@@ -25,7 +25,8 @@ typedef struct aotc_compile_options {
     aotc_narrowing narrowing;
     const char *dump_after; /* a pass's name, "import" or "all" */
     FILE *dump;
-    bool for_cuda; /* `cpu`, `vector_lanes` and `products` then do not count */
+    bool for_cuda; /* `cpu` and `vector_lanes` then do not count */
+    aotc_precision precision;
     aotc_cuda_options cuda;
     bool independent_rows;  /* the caller has shown this, and the program is to say so */
     aotc_output_file *file; /* takes the plan, in place of the result's bytes */

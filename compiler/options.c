@@ -112,6 +112,26 @@ static aotc_status take_arch(aotc_flag_value value)
     return AOTC_OK;
 }
 
+static aotc_status take_precision(aotc_flag_value value)
+{
+    for (aotc_precision precision = 0; precision < AOTC_PRECISION_COUNT; precision++) {
+        if (strcmp(value.text, aotc_precision_name(precision)) == 0) {
+            *(aotc_precision *)value.field = precision;
+            return AOTC_OK;
+        }
+    }
+    return aotc_flag_refuse(value, "expected float32, tf32, float16 or bfloat16");
+}
+
+/* The 16-bit precisions include it, so they win in either order. */
+static aotc_status take_tf32(aotc_flag_value value)
+{
+    aotc_precision *precision = value.field;
+    if (*precision == AOTC_PRECISION_FLOAT32)
+        *precision = AOTC_PRECISION_TF32;
+    return AOTC_OK;
+}
+
 static aotc_status take_streams(aotc_flag_value value)
 {
     return aotc_flag_take_count(value, AOTC_MAX_STREAMS);
@@ -203,7 +223,9 @@ static const aotc_flag rows[] = {
      .take = aotc_take_named_file, .group = AOTC_CPU_FLAGS, .repeats = true},
     {"--arch", "sm_NN,...", "GPUs (default: sm_75, 80, 90, 100 and 120)", FIELD(compile.cuda),
      .take = take_arch, .group = AOTC_CUDA_FLAGS},
-    {"--tf32", NULL, "let a GPU round factors to TensorFloat-32", FIELD(compile.cuda.tf32),
+    {"--precision", "TYPE", "float32 (default), tf32, float16 or bfloat16",
+     FIELD(compile.precision), .take = take_precision, .group = AOTC_CUDA_FLAGS},
+    {"--tf32", NULL, "the same as --precision tf32", FIELD(compile.precision), .take = take_tf32,
      .group = AOTC_CUDA_FLAGS},
     {"--streams", "N", "the most streams (default: as many as gain)", FIELD(compile.streams),
      .take = take_streams, .group = AOTC_PLAN_FLAGS},
@@ -211,8 +233,8 @@ static const aotc_flag rows[] = {
      .group = AOTC_PLAN_FLAGS},
     {"--no-winograd", NULL, "sum every convolution directly", FIELD(compile.products),
      .take = take_no_winograd, .group = AOTC_CPU_FLAGS},
-    {"--prefer-library", NULL, "leave every convolution and GEMM to oneDNN",
-     FIELD(compile.products), .take = take_prefer_library, .group = AOTC_CPU_FLAGS},
+    {"--prefer-library", NULL, "leave every convolution and GEMM to a library",
+     FIELD(compile.products), .take = take_prefer_library, .group = AOTC_PLAN_FLAGS},
     {"--tune", NULL, "measure which kernels are fastest here", FIELD(tune),
      .group = AOTC_CPU_FLAGS},
     {"--tuning", "FILE", "the measurements to use, and for --tune to add to", FIELD(tuning),

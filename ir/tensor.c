@@ -125,10 +125,11 @@ int64_t aotc_truncate(double value)
 
 double aotc_element_as_double(aotc_dtype dtype, const void *data, int64_t at)
 {
-    switch (dtype) {
+    switch ((int)dtype) {
     case AOTC_FLOAT32: return ((const float *)data)[at];
     case AOTC_FLOAT64: return ((const double *)data)[at];
     case AOTC_FLOAT16: return aotc_half_to_float(((const uint16_t *)data)[at]);
+    case AOTC_BFLOAT16: return aotc_bfloat16_to_float(((const uint16_t *)data)[at]);
     default: return (double)aotc_element_as_int(dtype, data, at);
     }
 }
@@ -147,10 +148,11 @@ int64_t aotc_element_as_int(aotc_dtype dtype, const void *data, int64_t at)
 
 void aotc_element_set_double(aotc_dtype dtype, void *data, int64_t at, double value)
 {
-    switch (dtype) {
+    switch ((int)dtype) {
     case AOTC_FLOAT32: ((float *)data)[at] = (float)value; break;
     case AOTC_FLOAT64: ((double *)data)[at] = value; break;
     case AOTC_FLOAT16: ((uint16_t *)data)[at] = aotc_float_to_half((float)value); break;
+    case AOTC_BFLOAT16: ((uint16_t *)data)[at] = aotc_float_to_bfloat16((float)value); break;
     case AOTC_BOOL: ((uint8_t *)data)[at] = value != 0; break;
     default: aotc_element_set_int(dtype, data, at, aotc_truncate(value));
     }

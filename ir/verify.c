@@ -88,7 +88,7 @@ static bool types_fit(const aotc_body *body, const aotc_term *term)
     case AOTC_OP_NOT: return uniform && type == AOTC_TYPE_FLAG;
     case AOTC_OP_SELECT: return of[0] == AOTC_TYPE_FLAG && of[1] == type && of[2] == type;
     case AOTC_OP_NARROW:
-        return uniform && term->integer >= 0 && term->integer < AOTC_DTYPE_COUNT &&
+        return uniform && term->integer >= 0 && term->integer < AOTC_VALUE_DTYPE_COUNT &&
                type == aotc_type_of((aotc_dtype)term->integer);
     default: return uniform && type != AOTC_TYPE_FLAG;
     }
@@ -435,7 +435,8 @@ static aotc_status define(const aotc_graph *graph, aotc_value_id id, uint32_t pr
     const aotc_value *value = &graph->values.items[id];
     REQUIRE(!defined[id], "value %" PRIu32 " is defined twice", id);
     REQUIRE(value->producer == producer, "value %" PRIu32 " names another producer", id);
-    REQUIRE((int)value->tensor.dtype < AOTC_DTYPE_COUNT && aotc_shape_valid(&value->tensor.shape),
+    REQUIRE((int)value->tensor.dtype < AOTC_VALUE_DTYPE_COUNT &&
+                aotc_shape_valid(&value->tensor.shape),
             "value %" PRIu32 " has an impossible type or shape", id);
     defined[id] = true;
     return AOTC_OK;

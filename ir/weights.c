@@ -2,7 +2,6 @@
 
 #include <float.h>
 #include <math.h>
-#include <string.h>
 
 /* Training leaves dead filters of denormal numbers, which are fixed-point by their format. */
 #define DEAD_FILTER 1e-30
@@ -20,12 +19,7 @@ int aotc_channel_axis(const aotc_graph *graph, const aotc_node *product)
 
 float aotc_nearest_bfloat16(float weight)
 {
-    const uint32_t unit = 1 << 16;
-    uint32_t bits;
-    memcpy(&bits, &weight, sizeof bits);
-    bits = (bits + unit / 2 - !(bits & unit)) & ~(unit - 1);
-    memcpy(&weight, &bits, sizeof bits);
-    return weight;
+    return aotc_bfloat16_to_float(aotc_float_to_bfloat16(weight));
 }
 
 static bool is_int8(float weight)

@@ -7,6 +7,7 @@
 
 #include "base/status.h"
 #include "target/core.h"
+#include "target/precision.h"
 
 #define AOTC_X86_64_TRIPLE "x86_64-unknown-linux-gnu"
 #define AOTC_AARCH64_TRIPLE "aarch64-unknown-linux-gnu"
@@ -34,6 +35,8 @@ typedef struct aotc_target {
     int integer_lanes;       /* int32 lanes in the processor's own vectors */
     int registers;           /* how many such vectors fit in registers */
     aotc_core core;
+    aotc_precision precision; /* float32 on a processor */
+    bool prefers_library;     /* a GPU's products all go to cuDNN and cuBLASLt */
 } aotc_target;
 
 /* Zero means the default throughout. */

@@ -14,7 +14,8 @@ enum {
 
 /* These change neither a plan's inputs and outputs, nor name a file that a key would miss. */
 #define ALLOWED_FLAGS                                                                              \
-    "--cpu --standalone --vector-lanes --no-winograd --prefer-library --arch --tf32 --streams -O0"
+    "--cpu --standalone --vector-lanes --no-winograd --prefer-library --arch --precision "         \
+    "--tf32 --streams -O0"
 
 /* A set-user-ID program's caller must not choose the code that it runs. */
 static const char *variable(const char *name)

@@ -173,7 +173,7 @@ static uint32_t add_types(writer *w, const aotc_graph *graph, const aotc_node *n
                           const char *weights_type)
 {
     aotc_diag text = {""};
-    const char *named[AOTC_DTYPE_COUNT + 1];
+    const char *named[AOTC_VALUE_DTYPE_COUNT + 1];
     size_t count = 0;
     for (uint32_t i = 0; i < node->input_count; i++) {
         const aotc_tensor *input = &graph->values.items[node->inputs[i]].tensor;

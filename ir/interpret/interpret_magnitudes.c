@@ -8,8 +8,9 @@
 
 /* How far an operand is moved, as a share of its magnitude, to see what that does to a result. */
 #define NUDGE 1e-4
-/* float16 rounds this much more coarsely than the nudge. */
+/* The 16-bit types round this much more coarsely than the nudge. */
 #define HALF_COARSENESS 10
+#define BFLOAT16_COARSENESS 80
 
 typedef struct gauge {
     aotc_evaluator e;
@@ -124,8 +125,10 @@ static double measure_reduction(gauge *g, const aotc_term *term, double result)
 
 static double after_storing(aotc_dtype dtype, double magnitude, double value)
 {
-    return dtype == AOTC_FLOAT16 && magnitude > 0 ? fmax(magnitude, HALF_COARSENESS * fabs(value))
-                                                  : magnitude;
+    if (!aotc_dtype_is_narrow_float(dtype) || !(magnitude > 0))
+        return magnitude;
+    double coarseness = dtype == AOTC_FLOAT16 ? HALF_COARSENESS : BFLOAT16_COARSENESS;
+    return fmax(magnitude, coarseness * fabs(value));
 }
 
 static double measure(gauge *g, const aotc_term *term, aotc_scalar value)
@@ -243,7 +246,7 @@ aotc_status aotc_measure_magnitudes(const aotc_graph *graph, const aotc_node *no
         break;
     default: guess_magnitudes(output, out_magnitudes);
     }
-    for (int64_t i = 0; output->dtype == AOTC_FLOAT16 && i < size; i++) {
+    for (int64_t i = 0; aotc_dtype_is_narrow_float(output->dtype) && i < size; i++) {
         out_magnitudes[i] = after_storing(output->dtype, out_magnitudes[i],
                                           aotc_element_as_double(output->dtype, output->data, i));
     }

@@ -119,10 +119,11 @@ aotc_expr aotc_to_element(aotc_expr x, aotc_dtype dtype)
 
 double aotc_element_value(aotc_dtype dtype, double value)
 {
-    switch (dtype) {
+    switch ((int)dtype) {
     case AOTC_FLOAT64: return value;
     case AOTC_FLOAT32: return (float)value;
     case AOTC_FLOAT16: return aotc_half_to_float(aotc_float_to_half((float)value));
+    case AOTC_BFLOAT16: return aotc_bfloat16_to_float(aotc_float_to_bfloat16((float)value));
     case AOTC_INT64: return (double)aotc_truncate(value);
     case AOTC_BOOL: return value != 0;
     default: break;

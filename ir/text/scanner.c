@@ -160,7 +160,7 @@ double aotc_scan_real(aotc_scanner *s)
 
 aotc_dtype aotc_scan_dtype(aotc_scanner *s)
 {
-    for (int dtype = 0; dtype < AOTC_DTYPE_COUNT; dtype++) {
+    for (int dtype = 0; dtype < AOTC_VALUE_DTYPE_COUNT; dtype++) {
         if (aotc_scan_accept(s, aotc_dtype_name((aotc_dtype)dtype)))
             return (aotc_dtype)dtype;
     }

@@ -89,6 +89,7 @@ def _flags_for(
     weights: str | None = None,
     quantize: str | None = None,
     calibrate: Mapping[str, ArrayLike] | None = None,
+    precision: str | None = None,
     cpu: str | None = None,
     flags: Sequence[str] = (),
 ) -> list[str]:
@@ -100,7 +101,7 @@ def _flags_for(
     ]
     if sizes := ",".join(str(_flags.whole(size, "batch")) for size in np.atleast_1d(batch)):
         words.append(f"--batch={sizes}")
-    choices = {"weights": weights, "quantize": quantize, "cpu": cpu}
+    choices = {"weights": weights, "quantize": quantize, "precision": precision, "cpu": cpu}
     words += [f"--{flag}={choice}" for flag, choice in choices.items() if choice is not None]
     words += [f"--output={name}" for name in _flags.texts(outputs, "outputs")]
     words += [f"--state={name}={output}" for name, output in named(state, "state").items()]
@@ -128,6 +129,7 @@ def compile(
     weights: str | None = None,
     quantize: str | None = None,
     calibrate: Mapping[str, ArrayLike] | None = None,
+    precision: str | None = None,
     cpu: str | None = None,
     flags: Sequence[str] = (),
     cache: Path | None = None,
@@ -167,6 +169,7 @@ def compile(
     weights:   "float16", "bfloat16" or "int8", to round the weights to that type.
     quantize:  "int8", to compute in integers where that is faster. It needs `calibrate`.
     calibrate: samples of each input, along a first axis.
+    precision: for a GPU, "tf32", "float16" or "bfloat16", to use its tensor cores.
     cpu:       the processor to compile for, such as "x86-64-v3". By default, this one.
     flags:     any others of `aotc compile`, a word to a string: ["--target", "cuda"].
     cache:     a folder that keeps the plan for the next such call.
@@ -194,6 +197,7 @@ def compile(
             weights=weights,
             quantize=quantize,
             calibrate=calibrate,
+            precision=precision,
             cpu=cpu,
             flags=flags,
         )

@@ -20,6 +20,8 @@ def nvrtc(program, digits):
     [
         ("--arch sm_80", "--arch needs --target cuda"),
         ("--tf32", "--tf32 needs --target cuda"),
+        ("--precision float16", "--precision needs --target cuda"),
+        ("--target cuda --precision half", "expected float32, tf32, float16 or bfloat16"),
         ("--target cuda --cpu znver3", "--cpu needs --target cpu"),
         ("--target cuda --arch 80", "as in sm_80,sm_90"),
         ("--target cuda --arch sm_90a", "as in sm_80,sm_90"),
