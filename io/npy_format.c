@@ -17,9 +17,14 @@ enum {
     MAX_HEADER_SIZE = 512
 };
 
+bool aotc_is_npy(aotc_bytes bytes)
+{
+    return bytes.size >= MAGIC_SIZE && memcmp(bytes.data, NPY_MAGIC, MAGIC_SIZE) == 0;
+}
+
 aotc_status aotc_npy_take_header(aotc_bytes *bytes, aotc_bytes *out_header, aotc_diag *diag)
 {
-    if (bytes->size < MAGIC_SIZE || memcmp(bytes->data, NPY_MAGIC, MAGIC_SIZE) != 0)
+    if (!aotc_is_npy(*bytes))
         return aotc_fail(diag, AOTC_ERR_FORMAT, "this is not an array from numpy.save()");
     const void *magic;
     uint64_t version;
@@ -112,6 +117,15 @@ static aotc_bytes format_header(const aotc_tensor *tensor, char header[MAX_HEADE
     uint16_t length = (uint16_t)(size - PREAMBLE_SIZE);
     memcpy(header + MAGIC_SIZE + 2, &length, sizeof length);
     return (aotc_bytes){header, size};
+}
+
+void aotc_npy_write(FILE *out, const aotc_tensor *tensor)
+{
+    char text[MAX_HEADER_SIZE];
+    aotc_bytes header = format_header(tensor, text);
+    fwrite(header.data, 1, header.size, out);
+    if (aotc_tensor_bytes(tensor) > 0)
+        fwrite(tensor->data, 1, aotc_tensor_bytes(tensor), out);
 }
 
 static aotc_status write_members(FILE *out, const char *const *names, const aotc_tensor *tensors,
