@@ -10,6 +10,7 @@
 #   make format   reformat the sources, and regenerate the pages of operators
 #   make packages   build the .deb, the tarball, a FetchContent project and the wheel, and try each
 #   make bench    time aotc beside other runtimes; BENCH='--help' lists the choices
+#   make gpu-archive    pack the command that checks and times aotc on a machine with a GPU
 #   make fuzz     fuzz each parser for ten minutes; see docs/contributing/testing.md
 #   make forecasters    export GluonTS's forecasters, and compare their quantiles with MXNet's
 #   make gpt2     export DistilGPT2, and generate text with it beside ONNX Runtime
@@ -32,7 +33,7 @@ ctest := ctest --parallel $(JOBS) --output-on-failure --no-tests=error
 files = git ls-files --cached --others --exclude-standard
 
 .PHONY: all configure demo test asan tsan soak lint format packages bench fuzz differential \
-        differential-onnx open-graphs forecasters gpt2 clean
+        differential-onnx open-graphs forecasters gpt2 gpu-archive clean
 .NOTPARALLEL:
 
 all: configure
@@ -94,6 +95,12 @@ bench: all
 	cmake --build $(BUILD) --target fma_peak
 	scripts/setup.sh bench
 	'$(deps)/bench/bin/python' -m bench --build $(BUILD) $(BENCH)
+
+gpu-archive:
+	scripts/setup.sh test
+	$(configure) -B $(BUILD)
+	cmake --build $(BUILD) --parallel $(JOBS) --target gpu_programs
+	'$(venv)/python' tests/gpu/archive.py $(BUILD) $(BUILD)/aotc-gpu.tar.gz
 
 fuzz: all
 	scripts/setup.sh fuzz

@@ -55,8 +55,8 @@ def resnet(net: Network, depth: int, batch: int = 1) -> list[Tensor]:
     return [net.dense(net.global_average(features), CLASSES)]
 
 
-def mobilenet_v2(net: Network) -> list[Tensor]:
-    x = net.relu6(conv_norm(net, image(net, 224), 32, 3, 2))
+def mobilenet_v2(net: Network, batch: int = 1) -> list[Tensor]:
+    x = net.relu6(conv_norm(net, image(net, 224, batch), 32, 3, 2))
     for expansion, filters, blocks, first_stride in [
         (1, 16, 1, 1),
         (6, 24, 2, 2),
@@ -145,10 +145,10 @@ def inception_v3(net: Network) -> list[Tensor]:
     return [net.dense(net.global_average(x), CLASSES)]
 
 
-def ssd(net: Network) -> list[Tensor]:
+def ssd(net: Network, batch: int = 1) -> list[Tensor]:
     """Up to class probabilities and box offsets: the frameworks share no suppression operator."""
     classes = 21
-    maps = resnet_stages(net, image(net, 512), 50)[-2:]
+    maps = resnet_stages(net, image(net, 512, batch), 50)[-2:]
     for filters in (512, 256, 256, 128):
         x = net.relu(net.conv(maps[-1], max(128, filters // 2), 1))
         maps.append(net.relu(net.conv(x, filters, 3, 2)))
@@ -159,7 +159,7 @@ def ssd(net: Network) -> list[Tensor]:
             for x, anchors in zip(maps, (4, 6, 6, 6, 4, 4), strict=True)
         ]
         joined = net.concat(*parts)
-        return net.reshape(joined, 1, joined.shape[1] // width, width)
+        return net.reshape(joined, batch, joined.shape[1] // width, width)
 
     return [net.softmax(net.scale(head(classes), 0.1)), head(4)]
 
@@ -174,18 +174,27 @@ def face_detector(net: Network) -> list[Tensor]:
     return outputs
 
 
-def bert_base(net: Network) -> list[Tensor]:
-    """One segment of 128 tokens, without padding."""
-    length, width, heads, words = 128, 768, 12, 30522
+def bert(
+    net: Network,
+    batch: int = 1,
+    layers: int = 12,
+    length: int = 128,
+    heads: int = 12,
+    words: int = 30522,
+) -> list[Tensor]:
+    """One segment, without padding. The defaults are those of BERT-base."""
+    width = 64 * heads
 
     def split(x: Tensor, *axes: int) -> Tensor:
-        x = net.reshape(net.dense(x, width), 1, length, heads, width // heads)
+        x = net.reshape(net.dense(x, width), batch, length, heads, width // heads)
         return net.transpose(x, *axes)
 
-    tokens = net.input("tokens", net.random.integers(words, size=(1, length)).astype(np.float32))
+    tokens = net.input(
+        "tokens", net.random.integers(words, size=(batch, length)).astype(np.float32)
+    )
     positions = net.weight(net.normal((1, length, width), 1))
     x = net.layer_norm(net.add(net.embedding(tokens, words, width), positions))
-    for _ in range(12):
+    for _ in range(layers):
         scores = net.matmul(split(x, 0, 2, 1, 3), split(x, 0, 2, 3, 1))
         attention = net.softmax(net.scale(scores, (width // heads) ** -0.5))
         context = net.transpose(net.matmul(attention, split(x, 0, 2, 1, 3)), 0, 2, 1, 3)
@@ -195,8 +204,8 @@ def bert_base(net: Network) -> list[Tensor]:
     return [x]
 
 
-def lstm(net: Network) -> list[Tensor]:
-    return [net.lstm(net.input("data", net.normal((64, 1, 256), 1)), layers=2)]
+def lstm(net: Network, batch: int = 1, steps: int = 64, width: int = 256) -> list[Tensor]:
+    return [net.lstm(net.input("data", net.normal((steps, batch, width), 1)), layers=2)]
 
 
 def lenet(net: Network) -> list[Tensor]:
@@ -222,7 +231,7 @@ ARCHITECTURES: dict[str, Callable[[Network], list[Tensor]]] = {
     "inception-v3": inception_v3,
     "squeezenet": squeezenet,
     "ssd-512": ssd,
-    "bert-base": bert_base,
+    "bert-base": bert,
     "lstm": lstm,
     "lenet": lenet,
     "chain": chain,

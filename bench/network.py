@@ -246,6 +246,12 @@ class Network:
 
     def save(self, outputs: Sequence[Tensor], folder: Path) -> None:
         """Writes model.json, model.params, model.onnx and inputs.npz."""
+        self.save_checkpoint(outputs, folder)
+        onnx.save(self._onnx_model(outputs), folder / "model.onnx")
+        inputs: dict[str, Any] = self.inputs
+        np.savez(folder / "inputs.npz", **inputs)
+
+    def save_checkpoint(self, outputs: Sequence[Tensor], folder: Path) -> None:
         graph = {
             "nodes": self.mxnet_nodes,
             "arg_nodes": [i for i, node in enumerate(self.mxnet_nodes) if node["op"] == "null"],
@@ -254,9 +260,6 @@ class Network:
         }
         (folder / "model.json").write_text(json.dumps(graph, indent=1))
         save_params(self.mxnet_params, folder / "model.params")
-        onnx.save(self._onnx_model(outputs), folder / "model.onnx")
-        inputs: dict[str, Any] = self.inputs
-        np.savez(folder / "inputs.npz", **inputs)
 
     def _onnx_model(self, outputs: Sequence[Tensor]) -> Any:
         def port(name: str, shape: Shape) -> Any:

@@ -13,7 +13,7 @@ file(GLOB_RECURSE tests CONFIGURE_DEPENDS RELATIVE "${tests_dir}"
      "${tests_dir}/test_*.c" "${tests_dir}/test_*.cpp" "${tests_dir}/test_*.py")
 file(GLOB_RECURSE support_sources CONFIGURE_DEPENDS "${tests_dir}/*.c")
 list(FILTER support_sources EXCLUDE REGEX "/test_[^/]*$")
-file(GLOB_RECURSE simulation_sources "${tests_dir}/cuda/*.c")
+file(GLOB_RECURSE simulation_sources "${tests_dir}/cuda/*.c" "${tests_dir}/gpu/*.c")
 list(REMOVE_ITEM support_sources ${simulation_sources})
 
 add_library(aotc_test_settings INTERFACE)
@@ -68,6 +68,7 @@ find_program(AOTC_GXX g++ DOC "GCC, which builds CUDA kernels for the simulated 
 find_library(AOTC_REAL_CUDNN libcudnn.so.9 HINTS "${AOTC_CUDA_LIBRARY_DIR}")
 if(AOTC_WITH_CUDA AND AOTC_GXX AND AOTC_REAL_CUDNN)
     add_subdirectory(tests/cuda)
+    add_subdirectory(tests/gpu)
 endif()
 
 # The back end's own tests need NVRTC, and those that run kernels the simulated GPU too.
