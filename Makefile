@@ -70,7 +70,7 @@ soak:
 lint:
 	scripts/setup.sh lint
 	$(configure) -B $(BUILD)
-	$(files) '*.[ch]' '*.cpp' | xargs clang-format-14 --dry-run -Werror
+	$(files) '*.[ch]' '*.cpp' '*.cuh' | xargs clang-format-14 --dry-run -Werror
 	$(files) '*.c' '*.cpp' ':!examples/embed' \
 		| xargs -n 8 -P $(JOBS) clang-tidy-14 -p $(BUILD) --quiet
 	'$(venv)/python' scripts/check_layers.py
@@ -81,7 +81,7 @@ lint:
 
 format: all
 	scripts/setup.sh lint
-	$(files) '*.[ch]' '*.cpp' | xargs clang-format-14 -i
+	$(files) '*.[ch]' '*.cpp' '*.cuh' | xargs clang-format-14 -i
 	'$(venv)/ruff' format
 	$(BUILD)/aotc ops --markdown > docs/users/operators.md
 	$(BUILD)/aotc ops --format onnx --markdown > docs/users/onnx-operators.md

@@ -1,6 +1,6 @@
-# Writes OUTPUT, the C file behind emit/embedded.h, from the list FILES.
+# Writes OUTPUT, a C file with the list FILES as the array TABLE of base/embedded_file.h.
 
-set(text "#include \"emit/embedded.h\"\n\nconst aotc_embedded_file aotc_embedded_files[] = {\n")
+set(text "#include \"base/embedded_file.h\"\n\nconst aotc_embedded_file ${TABLE}[] = {\n")
 foreach(path IN LISTS FILES)
     file(READ "${path}" bytes HEX)
     string(REGEX REPLACE "(..)" "\\\\x\\1" bytes "${bytes}")

@@ -12,3 +12,14 @@ function(aotc_glob out_files pattern)
     file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" ${patterns})
     set(${out_files} ${files} PARENT_SCOPE)
 endfunction()
+
+# Has the build write TABLE.c, which holds the text of the files.
+function(aotc_embed table)
+    set(output "${PROJECT_BINARY_DIR}/${table}.c")
+    add_custom_command(OUTPUT "${output}"
+                       COMMAND "${CMAKE_COMMAND}" "-DFILES=${ARGN}" "-DTABLE=${table}"
+                               "-DOUTPUT=${output}" -P cmake/embed_files.cmake
+                       DEPENDS ${ARGN} cmake/embed_files.cmake
+                       WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}" VERBATIM)
+    set_source_files_properties("${output}" PROPERTIES COMPILE_OPTIONS -Wno-overlength-strings)
+endfunction()

@@ -32,11 +32,8 @@ aotc_status aotc_compile_target(const aotc_compile_options *options, aotc_target
 static aotc_status open_back_end(const aotc_compile_options *options, const aotc_target *target,
                                  aotc_arena *arena, aotc_back_end **out_back_end, aotc_diag *diag)
 {
-    if (options->for_cuda) {
-        aotc_cuda_options cuda = options->cuda;
-        cuda.tf32 |= target->precision != AOTC_PRECISION_FLOAT32;
-        return aotc_open_cuda_back_end(&cuda, arena, out_back_end, diag);
-    }
+    if (options->for_cuda)
+        return aotc_open_cuda_back_end(&options->cuda, target, arena, out_back_end, diag);
     aotc_product_choice products = options->products;
     if (options->unoptimised && products == AOTC_PRODUCTS_FASTEST)
         products = AOTC_PRODUCTS_DIRECT;

@@ -2,12 +2,9 @@
 #ifndef AOTC_EMIT_EMBEDDED_H
 #define AOTC_EMIT_EMBEDDED_H
 
-typedef struct aotc_embedded_file {
-    const char *path; /* from the top of the source tree */
-    const char *text;
-} aotc_embedded_file;
+#include "base/embedded_file.h"
 
-/* In the order of their paths. The last has a NULL path. */
+/* In the order of their paths. */
 extern const aotc_embedded_file aotc_embedded_files[];
 
 #endif

@@ -7,8 +7,9 @@
 /* Each name ends with a NUL, and an empty one ends the list. */
 #define LISTED(name) name "\0"
 #define LISTED_MATH(name) LISTED(#name)
-static const char plain_features[] = LISTED(AOTC_FEATURE_OPEN_EXTENTS)
-    LISTED(AOTC_FEATURE_COUNTED_AXES) LISTED(AOTC_FEATURE_DRAWS) LISTED(AOTC_FEATURE_STATE);
+static const char plain_features[] =
+    LISTED(AOTC_FEATURE_OPEN_EXTENTS) LISTED(AOTC_FEATURE_COUNTED_AXES) LISTED(AOTC_FEATURE_DRAWS)
+        LISTED(AOTC_FEATURE_STATE) LISTED(AOTC_FEATURE_CUDA_LAUNCHES);
 static const char math_features[] = AOTC_KERNEL_MATH(LISTED_MATH);
 #undef LISTED
 

@@ -11,6 +11,9 @@
 #define AOTC_FEATURE_COUNTED_AXES "counted-axes"
 #define AOTC_FEATURE_DRAWS "draws"
 #define AOTC_FEATURE_STATE "state"
+/* CUDA steps may have several launches, scratch and dynamic shared memory. Each kernel itself waits
+ * for those before it, and so may be launched early. */
+#define AOTC_FEATURE_CUDA_LAUNCHES "cuda-launches"
 /* These go before the name of a function of AOTC_KERNEL_MATH, and that of a routine. */
 #define AOTC_FEATURE_MATH "libm:"
 #define AOTC_FEATURE_ROUTINE "routine:"

@@ -18,7 +18,9 @@ enum {
     /* In a CUDA plan: of each space on the device, and of the weights and blocks within them. */
     AOTC_CUDA_ALIGNMENT = 256,
     /* Of whatever a kernel or a library reads there, and of what a library writes. */
-    AOTC_CUDA_OPERAND_ALIGNMENT = 16
+    AOTC_CUDA_OPERAND_ALIGNMENT = 16,
+    AOTC_CUDA_MAX_SHARED_BYTES = 64 << 10, /* that a block can have on every GPU */
+    AOTC_CUDA_TICKETS = 1024
 };
 
 /* The table of sections follows the header. */
@@ -123,11 +125,13 @@ typedef struct aotc_plan_module {
 } aotc_plan_module;
 
 /* A CUDA kernel and its one-dimensional grid. Its parameters are the addresses of its step's
- * operands, and in a library step one more: that of the library's result. */
+ * operands, and then as many as it wants of these. In a library step: the library's result. In a
+ * kernel step: the step's `scratch_bytes`, and AOTC_CUDA_TICKETS of uint32 that it finds zero and
+ * leaves so. */
 typedef struct aotc_plan_launch {
     uint32_t name; /* string */
     uint32_t blocks, threads;
-    uint32_t unused;
+    uint32_t shared_bytes; /* beyond those that the kernel declares */
 } aotc_plan_launch;
 
 typedef struct aotc_plan_tensor {
@@ -189,7 +193,8 @@ typedef struct aotc_plan_operand {
 } aotc_plan_operand;
 
 typedef enum aotc_step_kind {
-    /* Calls `kernel` for each of `count` tasks. In a CUDA plan, launches it once. */
+    /* Calls `kernel` for each of `count` tasks. In a CUDA plan, makes `count` LAUNCHES from there.
+     */
     AOTC_STEP_KERNEL,
     /* Runs `count` SLICES from `detail` on, which are tasks too. Operands: the source, the weights,
      * what the epilogue `kernel` (if any) reads, and the output.

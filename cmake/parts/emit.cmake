@@ -2,17 +2,10 @@
 
 file(GLOB_RECURSE embedded CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}"
      base/*.[ch] format/*.[ch] include/aotc/*.h runtime/*.[ch] emit/templates/*.in)
-add_custom_command(OUTPUT "${PROJECT_BINARY_DIR}/embedded_files.c"
-                   COMMAND "${CMAKE_COMMAND}" "-DFILES=${embedded}"
-                           "-DOUTPUT=${PROJECT_BINARY_DIR}/embedded_files.c"
-                           -P cmake/embed_files.cmake
-                   DEPENDS ${embedded} cmake/embed_files.cmake
-                   WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}" VERBATIM)
-set_source_files_properties("${PROJECT_BINARY_DIR}/embedded_files.c" PROPERTIES
-                            COMPILE_OPTIONS -Wno-overlength-strings)
+aotc_embed(aotc_embedded_files ${embedded})
 
 file(GLOB emit_sources CONFIGURE_DEPENDS emit/*.c)
-add_library(aotc_emit STATIC ${emit_sources} "${PROJECT_BINARY_DIR}/embedded_files.c")
+add_library(aotc_emit STATIC ${emit_sources} "${PROJECT_BINARY_DIR}/aotc_embedded_files.c")
 target_link_libraries(aotc_emit PUBLIC aotc_compiler)
 target_link_libraries(aotc PRIVATE aotc_emit)
 

@@ -14,6 +14,8 @@ set(predict_dir "${PROJECT_SOURCE_DIR}/bindings/predict")
 # A cached plan's key has a digest of every source that could change the plan. The two libraries
 # agree on it wherever they are built.
 aotc_glob(digested *.[ch] include ${runtime_folders} ${compiler_folders} bindings/predict)
+aotc_glob(digested_for_cuda *.cuh ${compiler_folders})
+list(APPEND digested ${digested_for_cuda})
 list(JOIN digested "\n" digested_lines)
 set(digested_list "${PROJECT_BINARY_DIR}/digested_sources.txt")
 file(CONFIGURE OUTPUT "${digested_list}" CONTENT "${digested_lines}\n")

@@ -1,5 +1,4 @@
 #include "codegen/cuda/back_end.h"
-#include "base/text_stream.h"
 
 #include <assert.h>
 #include <inttypes.h>
@@ -8,8 +7,9 @@
 
 #include "base/checked.h"
 #include "codegen/cuda/library_call.h"
+#include "codegen/cuda/module.h"
+#include "codegen/cuda/nest_kernel.h"
 #include "codegen/cuda/nvrtc.h"
-#include "codegen/cuda/printer.h"
 #include "ir/access.h"
 
 /* A cubin also serves the later GPUs of its generation. */
@@ -18,51 +18,10 @@ static const uint32_t default_architectures[] = {75, 80, 90, 100, 120};
 typedef struct cuda_back_end {
     aotc_back_end base;
     aotc_cuda_options options;
+    const aotc_target *target;
     aotc_nvrtc *nvrtc;
-    aotc_text_stream program;
-    aotc_map known; /* from a kernel's source to its launch */
+    aotc_cuda_module module;
 } cuda_back_end;
-
-/* The source holds the number of rows, so equal sources have equal grids. */
-static aotc_status add_launch(cuda_back_end *cuda, const aotc_cuda_kernel *kernel,
-                              const aotc_text_stream *source, uint32_t *out_launch, aotc_diag *diag)
-{
-    aotc_image *image = &cuda->base.image;
-    if (kernel->blocks > INT32_MAX)
-        return aotc_fail(diag, AOTC_ERR_LIMIT,
-                         "it needs %" PRId64 " blocks of threads, and a GPU takes 2^31 - 1; try a "
-                         "smaller input",
-                         kernel->blocks);
-    uint32_t *launch = aotc_map_slot(&cuda->known, image->arena, source->bytes, source->size);
-    if (!launch)
-        return aotc_out_of_memory(diag);
-    if (*launch == AOTC_NONE) {
-        char name[24];
-        snprintf(name, sizeof name, "k%zu", image->launches.count);
-        fprintf(cuda->program.stream, "\nextern \"C\" __global__ void __launch_bounds__(%d) %s%s",
-                kernel->threads, name, source->bytes);
-        aotc_plan_launch record = {aotc_image_string(image, name), (uint32_t)kernel->blocks,
-                                   (uint32_t)kernel->threads};
-        *launch = aotc_image_add(image, launches, record);
-    }
-    *out_launch = *launch;
-    return AOTC_OK;
-}
-
-static aotc_status add_kernel(cuda_back_end *cuda, const aotc_site *site, aotc_cuda_kernel *kernel,
-                              uint32_t *out_launch, aotc_diag *diag)
-{
-    aotc_text_stream source = {0};
-    AOTC_TRY(aotc_text_stream_open(&source, diag));
-    aotc_cuda_print_kernel(site, kernel, source.stream);
-    aotc_status status = aotc_graph_status(site->graph, diag);
-    if (status == AOTC_OK)
-        status = aotc_text_stream_flush(&source, diag);
-    if (status == AOTC_OK)
-        status = add_launch(cuda, kernel, &source, out_launch, diag);
-    aotc_text_stream_close(&source);
-    return status;
-}
 
 static const char *kernel_label(const aotc_node *node)
 {
@@ -86,9 +45,12 @@ static aotc_status make_step(aotc_back_end *self, const aotc_site *site, aotc_st
     aotc_plan_step *step = &draft->step;
     for (size_t i = 0; i < draft->inputs.count; i++)
         assert(is_aligned(&draft->inputs.items[i]) && draft->inputs.items[i].flags == 0);
-    aotc_cuda_kernel kernel = {node->inputs, node->input_count, is_aligned(&draft->output)};
+    aotc_cuda_kernel kernel = {.site = site,
+                               .inputs = node->inputs,
+                               .input_count = node->input_count,
+                               .output_is_aligned = is_aligned(&draft->output)};
     if (node->kind == AOTC_NODE_CONV || node->kind == AOTC_NODE_MATMUL) {
-        step->flags = cuda->options.tf32 ? AOTC_STEP_TF32 : 0;
+        step->flags = cuda->target->precision == AOTC_PRECISION_FLOAT32 ? 0 : AOTC_STEP_TF32;
         aotc_cuda_make_library_call(&self->image, site, draft, &kernel);
         AOTC_TRY(aotc_graph_status(site->graph, diag));
         if (node->body.term_count == 0 && step->scratch_bytes == 0)
@@ -96,9 +58,10 @@ static aotc_status make_step(aotc_back_end *self, const aotc_site *site, aotc_st
     } else {
         step->kind = AOTC_STEP_KERNEL;
         step->label = aotc_image_string(&self->image, kernel_label(node));
-        step->count = 1;
     }
-    return add_kernel(cuda, site, &kernel, &step->kernel, diag);
+    aotc_cuda_print *print =
+        node->kind == AOTC_NODE_ROUTINE ? aotc_cuda_print_scatter : aotc_cuda_print_nest;
+    return aotc_cuda_add_launch(&cuda->module, step, kernel, print, NULL, diag);
 }
 
 static aotc_status add_module(aotc_image *image, aotc_module_format format, uint32_t architecture,
@@ -122,7 +85,7 @@ static aotc_status add_ptx(cuda_back_end *cuda, aotc_bytes ptx, aotc_diag *diag)
     aotc_text_stream module = {0};
     AOTC_TRY(aotc_text_stream_open(&module, diag));
     fprintf(module.stream, "%s\n", (const char *)ptx.data);
-    for (const char *line = cuda->program.bytes; *line; line = strchr(line, '\n') + 1)
+    for (const char *line = cuda->module.source.bytes; *line; line = strchr(line, '\n') + 1)
         fprintf(module.stream, "//| %.*s\n", (int)strcspn(line, "\n"), line);
     aotc_status status = aotc_text_stream_flush(&module, diag);
     if (status == AOTC_OK)
@@ -145,12 +108,13 @@ static aotc_status finish(aotc_back_end *self, aotc_diag *diag)
     image->program.features = aotc_image_string(image, "");
     if (image->launches.count == 0)
         return AOTC_OK;
-    AOTC_TRY(aotc_text_stream_flush(&cuda->program, diag));
+    AOTC_TRY(aotc_text_stream_flush(&cuda->module.source, diag));
     aotc_bytes oldest_ptx = {0};
     for (uint32_t i = 0; i < options->architecture_count; i++) {
         aotc_bytes cubin, ptx;
-        AOTC_TRY(aotc_nvrtc_compile(cuda->nvrtc, cuda->program.bytes, options->architectures[i],
-                                    &cubin, i == 0 ? &oldest_ptx : &ptx, diag));
+        AOTC_TRY(aotc_nvrtc_compile(cuda->nvrtc, cuda->module.source.bytes,
+                                    options->architectures[i], &cubin, i == 0 ? &oldest_ptx : &ptx,
+                                    diag));
         AOTC_TRY(add_module(image, AOTC_MODULE_CUBIN, options->architectures[i], cubin, diag));
     }
     return add_ptx(cuda, oldest_ptx, diag);
@@ -158,7 +122,7 @@ static aotc_status finish(aotc_back_end *self, aotc_diag *diag)
 
 static void close_back_end(aotc_back_end *self)
 {
-    aotc_text_stream_close(&((cuda_back_end *)self)->program);
+    aotc_text_stream_close(&((cuda_back_end *)self)->module.source);
 }
 
 static int compare_architectures(const void *left, const void *right)
@@ -167,8 +131,9 @@ static int compare_architectures(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-aotc_status aotc_open_cuda_back_end(const aotc_cuda_options *options, aotc_arena *arena,
-                                    aotc_back_end **out_back_end, aotc_diag *diag)
+aotc_status aotc_open_cuda_back_end(const aotc_cuda_options *options, const aotc_target *target,
+                                    aotc_arena *arena, aotc_back_end **out_back_end,
+                                    aotc_diag *diag)
 {
     cuda_back_end *cuda = aotc_arena_zeroed(arena, 1, sizeof *cuda);
     if (!cuda)
@@ -186,7 +151,7 @@ aotc_status aotc_open_cuda_back_end(const aotc_cuda_options *options, aotc_arena
     AOTC_TRY(aotc_nvrtc_open(arena, &cuda->nvrtc, diag));
     for (uint32_t i = 0; i < own->architecture_count; i++)
         AOTC_TRY(aotc_nvrtc_check(cuda->nvrtc, own->architectures[i], diag));
-    AOTC_TRY(aotc_text_stream_open(&cuda->program, diag));
-    fputs(aotc_cuda_prelude, cuda->program.stream);
-    return AOTC_OK;
+    cuda->target = target;
+    cuda->module.image = &cuda->base.image;
+    return aotc_text_stream_open(&cuda->module.source, diag);
 }

@@ -3,6 +3,7 @@
 #define AOTC_CODEGEN_CUDA_BACK_END_H
 
 #include "codegen/plan/back_end.h"
+#include "target/target.h"
 
 enum {
     AOTC_CUDA_MAX_ARCHITECTURES = 16
@@ -12,12 +13,12 @@ typedef struct aotc_cuda_options {
     /* 80 for sm_80, in any order. None means one for each generation since Turing. */
     uint32_t architectures[AOTC_CUDA_MAX_ARCHITECTURES];
     uint32_t architecture_count;
-    bool tf32;
 } aotc_cuda_options;
 
 /* Needs NVRTC, and no GPU or driver. It takes graphs whose views are aligned and whose steps do not
  * overwrite their inputs. Unless `*out_back_end` stays NULL, close it whatever this returns. */
-aotc_status aotc_open_cuda_back_end(const aotc_cuda_options *options, aotc_arena *arena,
-                                    aotc_back_end **out_back_end, aotc_diag *diag);
+aotc_status aotc_open_cuda_back_end(const aotc_cuda_options *options, const aotc_target *target,
+                                    aotc_arena *arena, aotc_back_end **out_back_end,
+                                    aotc_diag *diag);
 
 #endif

@@ -1,4 +1,4 @@
-/* The source of one kernel. */
+/* One kernel, while its source is printed. */
 #ifndef AOTC_CODEGEN_CUDA_KERNEL_H
 #define AOTC_CODEGEN_CUDA_KERNEL_H
 
@@ -7,18 +7,26 @@
 #include "codegen/nest.h"
 
 typedef struct aotc_cuda_kernel {
-    /* The value behind each parameter before the output. That of one which the kernel does not
-     * read may be AOTC_NONE. All are aligned to AOTC_CUDA_OPERAND_ALIGNMENT. */
+    const aotc_site *site;
+    /* The value behind each parameter pN before `output`. That of one which the kernel does not
+     * read, or reads as bytes, may be AOTC_NONE. All are aligned to AOTC_CUDA_OPERAND_ALIGNMENT. */
     const aotc_value_id *inputs;
     size_t input_count;
     bool output_is_aligned;
+    bool follows_library; /* so that its last parameter is `products` */
 
+    /* Whatever prints the statements to `out` sets the rest. */
+    FILE *out;
+    const char *header; /* that they need, if any: a file of device/ */
     int64_t blocks;
     int threads;
+    int resident_blocks; /* that must fit a multiprocessor's registers, if not 0 */
+    uint32_t shared_bytes;
+    uint64_t scratch_bytes; /* if not 0, it has the parameters `scratch` and `tickets` */
 } aotc_cuda_kernel;
 
-/* Prints the parameters and the body for a compute, a scatter or a product's epilogue, and sets
- * the kernel's grid. A failure stays in the graph's status. */
-void aotc_cuda_print_kernel(const aotc_site *site, aotc_cuda_kernel *kernel, FILE *out);
+/* Prints a kernel's statements. They call await_earlier_kernels() before they touch anything but
+ * constants. A failure stays in the graph's status. */
+typedef void aotc_cuda_print(aotc_cuda_kernel *kernel, const void *context);
 
 #endif

@@ -269,6 +269,7 @@ void aotc_cuda_make_library_call(aotc_image *image, const aotc_site *site, aotc_
     aotc_plan_slice slice = {aotc_image_call(image, &call)};
     step->detail = aotc_image_add(image, slices, slice);
     step->count = 1;
+    epilogue->follows_library = true;
     epilogue->inputs = values;
     epilogue->input_count = draft->inputs.count;
 }

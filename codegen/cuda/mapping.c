@@ -27,8 +27,8 @@ bool aotc_cuda_is_vector(const aotc_term *terms, uint32_t offset, aotc_dtype dty
 {
     aotc_linear sum = {0};
     int64_t slope;
-    if (dtype != AOTC_FLOAT32 || !aotc_term_slope(terms, offset, var, &slope) || slope != 1 ||
-        !aotc_linear_add(&sum, terms, offset, 1))
+    if (aotc_type_of(dtype) != AOTC_TYPE_F32 || !aotc_term_slope(terms, offset, var, &slope) ||
+        slope != 1 || !aotc_linear_add(&sum, terms, offset, 1))
         return false;
     for (int i = 0; i < sum.count; i++) {
         if (!aotc_term_uses(&terms[sum.parts[i].atom], var) &&

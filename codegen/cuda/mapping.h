@@ -40,7 +40,8 @@ aotc_cuda_mapping aotc_cuda_choose_mapping(const aotc_site *site, const aotc_nes
 aotc_cuda_loop aotc_cuda_shared_loop(const aotc_site *site, const aotc_nest *nest,
                                      const aotc_term *reduction, uint32_t *out_item);
 
-/* Whether the elements at `offset` are an aligned float4 when `var` goes in steps of four. */
+/* Whether the elements at `offset` are an aligned vector of floats when `var` goes in steps of
+ * four. */
 bool aotc_cuda_is_vector(const aotc_term *terms, uint32_t offset, aotc_dtype dtype, int var);
 
 static inline int aotc_reduction_variable(const aotc_term *terms, const aotc_term *reduction)

@@ -119,7 +119,7 @@ static aotc_status compile(const aotc_nvrtc *nvrtc, nvrtc_program *program, uint
     char target[32];
     snprintf(target, sizeof target, "-arch=sm_%" PRIu32, architecture);
     /* The IR says where a multiply and an add are one operation. The cache would load a driver. */
-    const char *options[] = {target, "--fmad=false", "--no-cache"};
+    const char *options[] = {target, "--fmad=false", "--no-cache", "-default-device"};
     int result = nvrtc->CompileProgram(program, AOTC_COUNT(options), options);
     aotc_status status = check(nvrtc, result, "compile the kernels", diag);
     aotc_bytes log;

@@ -18,8 +18,29 @@ static void *allocate(const aotc_cuda_printer *p, size_t bytes_per_term)
     return table;
 }
 
-bool aotc_cuda_printer_start(aotc_cuda_printer *p)
+static const unsigned *find_parameters(const aotc_cuda_kernel *kernel, const aotc_nest *nest)
 {
+    unsigned *parameters =
+        aotc_arena_zeroed(kernel->site->scratch, nest->flat.input_count, sizeof(unsigned));
+    if (!parameters)
+        aotc_graph_fail(kernel->site->graph, AOTC_ERR_MEMORY, "out of memory");
+    for (uint32_t i = 0; parameters && i < nest->flat.input_count; i++) {
+        while (kernel->inputs[parameters[i]] != nest->flat.inputs[i])
+            parameters[i]++;
+    }
+    return parameters;
+}
+
+bool aotc_cuda_printer_start(aotc_cuda_printer *p, const aotc_cuda_kernel *kernel,
+                             const aotc_nest *nest, aotc_cuda_group group)
+{
+    *p = (aotc_cuda_printer){.out = kernel->out,
+                             .site = kernel->site,
+                             .nest = nest,
+                             .terms = nest->flat.body.terms,
+                             .group = group,
+                             .output_is_aligned = kernel->output_is_aligned,
+                             .parameters = find_parameters(kernel, nest)};
     p->scope = (aotc_cuda_scope){allocate(p, sizeof *p->scope.names), .vector_var = -1};
     p->visits = allocate(p, sizeof *p->visits);
     return p->site->graph->status == AOTC_OK;

@@ -5,6 +5,7 @@
 
 #include <stdio.h>
 
+#include "codegen/cuda/kernel.h"
 #include "codegen/cuda/mapping.h"
 
 /* All that a block of statements knows. Names are numbers from 1 on, and 0 is none. */
@@ -22,6 +23,7 @@ typedef struct aotc_cuda_printer {
     const aotc_nest *nest;
     const aotc_term *terms;
     aotc_cuda_group group;
+    bool output_is_aligned;
     const unsigned *parameters; /* by input of the nest: the N of its pointer, pN */
     unsigned product_position;  /* where an epilogue's element is in the array `products` */
     unsigned name_count;
@@ -30,16 +32,14 @@ typedef struct aotc_cuda_printer {
     unsigned visit;
 } aotc_cuda_printer;
 
-/* The functions that kernels call. */
-extern const char aotc_cuda_prelude[];
-
 const char *aotc_cuda_storage_type(aotc_dtype dtype);
 /* The narrowest type for a counter that stays below `end`, with room for one more step. */
 const char *aotc_cuda_counter_type(int64_t end);
 const char *aotc_cuda_term_type(const aotc_term *term);
 
-/* Set the fields up to `group` first. On false the graph has failed. */
-bool aotc_cuda_printer_start(aotc_cuda_printer *p);
+/* On false the graph has failed. */
+bool aotc_cuda_printer_start(aotc_cuda_printer *p, const aotc_cuda_kernel *kernel,
+                             const aotc_nest *nest, aotc_cuda_group group);
 void aotc_cuda_line(const aotc_cuda_printer *p, const char *format, ...) AOTC_PRINTF(2, 3);
 /* Prints "const TYPE tN = ...;" and returns N. */
 unsigned aotc_cuda_define(aotc_cuda_printer *p, const char *type, const char *format, ...)
@@ -63,7 +63,9 @@ unsigned aotc_cuda_evaluate(aotc_cuda_printer *p, uint32_t id, int lane);
 /* Prints the parts of a term that depend only on bound variables, other than `changing`. */
 void aotc_cuda_hoist(aotc_cuda_printer *p, uint32_t id, uint64_t changing);
 /* Stores the nest's element, or its lanes, through the pointer `output`. */
-void aotc_cuda_store(aotc_cuda_printer *p, bool output_is_aligned);
+void aotc_cuda_store(aotc_cuda_printer *p);
+/* The same for values that are named already, one for each lane. */
+void aotc_cuda_store_values(aotc_cuda_printer *p, const unsigned *values);
 
 /* Names all lanes of a reduction. Outside any loop, the whole group works on it. */
 void aotc_cuda_reduce(aotc_cuda_printer *p, uint32_t id);

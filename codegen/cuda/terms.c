@@ -8,51 +8,14 @@
 #include "codegen/cuda/printer.h"
 #include "format/random.h"
 
-const char aotc_cuda_prelude[] =
-    "/* aotc kernels */\n"
-    "#ifdef __CUDA_ARCH__\n"
-    "__device__ __forceinline__ float half_to_float(unsigned short half)\n"
-    "{\n"
-    "    float value;\n"
-    "    asm(\"cvt.f32.f16 %0, %1;\" : \"=f\"(value) : \"h\"(half));\n"
-    "    return value;\n"
-    "}\n"
-    "__device__ __forceinline__ unsigned short float_to_half(float value)\n"
-    "{\n"
-    "    unsigned short half;\n"
-    "    asm(\"cvt.rn.f16.f32 %0, %1;\" : \"=h\"(half) : \"f\"(value));\n"
-    "    return half;\n"
-    "}\n"
-    "#endif\n"
-    "template <class T> __device__ __forceinline__ long long to_integer(T a)\n"
-    "{\n"
-    "    const T limit = 9223372036854775808.0f;\n"
-    "    return a > -limit && a < limit ? (long long)a : -9223372036854775807 - 1;\n"
-    "}\n"
-    "__device__ __forceinline__ double power(double a, double b)\n"
-    "{\n"
-    "    const double near = pow(a, b);\n"
-    "    return a == floor(a) && b == floor(b) && b >= 0 ? rint(near) : near;\n"
-    "}\n"
-    "template <class T> __device__ __forceinline__ T floor_div(T a, T b)\n"
-    "{\n"
-    "    if (b == 0 || b == -1)\n"
-    "        return (T)((unsigned long long)a * b);\n"
-    "    return a / b - (a % b != 0 && (a < 0) != (b < 0));\n"
-    "}\n"
-    "template <class T> __device__ __forceinline__ T floor_mod(T a, T b)\n"
-    "{\n"
-    "    const T rest = b == 0 || b == -1 ? 0 : a % b;\n"
-    "    return rest != 0 && (a < 0) != (b < 0) ? rest + b : rest;\n"
-    "}\n";
-
 /* The last two are called on an element that is loaded, and on one about to be stored. */
 static const struct {
     const char *type, *widen, *narrow;
-} storage[AOTC_DTYPE_COUNT] = {
+} storage[AOTC_VALUE_DTYPE_COUNT] = {
     [AOTC_FLOAT32] = {"float", "", ""},
     [AOTC_FLOAT64] = {"double", "", ""},
-    [AOTC_FLOAT16] = {"unsigned short", "half_to_float", "float_to_half"},
+    [AOTC_FLOAT16] = {"float16", "widen", "narrow<float16>"},
+    [AOTC_BFLOAT16] = {"bfloat16", "widen", "narrow<bfloat16>"},
     [AOTC_UINT8] = {"unsigned char", "", "(unsigned char)"},
     [AOTC_INT8] = {"signed char", "", "(signed char)"},
     [AOTC_INT32] = {"int", "", "(int)"},
@@ -106,8 +69,7 @@ static unsigned load(aotc_cuda_printer *p, uint32_t id, int lane)
     if (aotc_cuda_lanes_of(p, term) > 1 &&
         aotc_cuda_is_vector(p->terms, offset, dtype, p->scope.vector_var)) {
         unsigned first = aotc_cuda_evaluate(p, offset, 0);
-        name_lanes(p, id,
-                   aotc_cuda_define(p, "float4", "*(const float4 *)(p%u + t%u)", pointer, first));
+        name_lanes(p, id, aotc_cuda_define(p, "float4", "load_vector(p%u + t%u)", pointer, first));
         return p->scope.names[id][lane];
     }
     unsigned at = aotc_cuda_evaluate(p, offset, lane);
@@ -125,19 +87,24 @@ static unsigned product(aotc_cuda_printer *p, uint32_t id, int lane)
     return p->scope.names[id][lane];
 }
 
-void aotc_cuda_store(aotc_cuda_printer *p, bool output_is_aligned)
+void aotc_cuda_store(aotc_cuda_printer *p)
+{
+    unsigned values[AOTC_CUDA_LANES];
+    for (int lane = 0; lane < AOTC_CUDA_LANES; lane++)
+        values[lane] = aotc_cuda_evaluate(p, p->nest->value, lane);
+    aotc_cuda_store_values(p, values);
+}
+
+void aotc_cuda_store_values(aotc_cuda_printer *p, const unsigned *values)
 {
     const aotc_nest *nest = p->nest;
     aotc_dtype dtype = aotc_tensor_of(p->site->graph, p->site->node->outputs[0]).dtype;
     int lanes = p->scope.vector_var < 0 ? 1 : AOTC_CUDA_LANES;
-    unsigned values[AOTC_CUDA_LANES];
-    for (int lane = 0; lane < lanes; lane++)
-        values[lane] = aotc_cuda_evaluate(p, nest->value, lane);
-    if (lanes > 1 && output_is_aligned &&
+    if (lanes > 1 && p->output_is_aligned &&
         aotc_cuda_is_vector(p->terms, nest->offset, dtype, p->scope.vector_var)) {
         unsigned first = aotc_cuda_evaluate(p, nest->offset, 0);
-        aotc_cuda_line(p, "*(float4 *)(output + t%u) = float4{t%u, t%u, t%u, t%u};", first,
-                       values[0], values[1], values[2], values[3]);
+        aotc_cuda_line(p, "store_vector(output + t%u, {t%u, t%u, t%u, t%u});", first, values[0],
+                       values[1], values[2], values[3]);
         return;
     }
     for (int lane = 0; lane < lanes; lane++) {

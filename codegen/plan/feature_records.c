@@ -22,6 +22,8 @@ void aotc_write_features(aotc_image *image)
         require_feature(image, "", AOTC_FEATURE_OPEN_EXTENTS);
     if (image->states.count > 0)
         require_feature(image, "", AOTC_FEATURE_STATE);
+    if (image->launches.count > 0)
+        require_feature(image, "", AOTC_FEATURE_CUDA_LAUNCHES);
     for (size_t i = 0; i < image->axes.count; i++) {
         if (image->axes.items[i].count != AOTC_PLAN_NONE)
             require_feature(image, "", AOTC_FEATURE_COUNTED_AXES);

@@ -25,8 +25,9 @@ static aotc_status check_code(const aotc_program *program, aotc_diag *diag)
         REQUIRE(program->counts[AOTC_SECTION_MODULES] > 0, "it has launches but no module");
         REQUIRE(launch->name < program->counts[AOTC_SECTION_STRINGS] &&
                     launch->blocks <= INT32_MAX && launch->threads >= 1 &&
-                    launch->threads <= MAX_BLOCK_THREADS,
-                "a launch's name or grid is wrong");
+                    launch->threads <= MAX_BLOCK_THREADS &&
+                    launch->shared_bytes <= AOTC_CUDA_MAX_SHARED_BYTES,
+                "a launch's name, grid or shared memory is wrong");
     }
     return AOTC_OK;
 }
@@ -110,6 +111,9 @@ static aotc_status check_step(const aotc_program *program, const aotc_plan_step 
         REQUIRE(!moves || aotc_operand_extent(operand) == aotc_operand_bytes(operand),
                 "an operand has gaps");
     }
+    REQUIRE(step->kind != AOTC_STEP_KERNEL ||
+                aotc_fits(step->kernel, step->count, program->counts[AOTC_SECTION_LAUNCHES]),
+            "one of its launches does not exist");
     REQUIRE(step->kind != AOTC_STEP_COPY || step->operands.count == 2 || in_loop,
             "it copies a piece outside any loop");
     return step->kind == AOTC_STEP_LIBRARY ? check_cuda_library_step(program, step, diag) : AOTC_OK;

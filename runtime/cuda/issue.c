@@ -32,18 +32,27 @@ static uint64_t bytes_of(const issued_step *issued, uint32_t operand)
     return aotc_operand_bytes(&issued->program->operands[issued->step->operands.first + operand]);
 }
 
-/* `result` points to an epilogue's last parameter, and other kernels ignore it. */
-static void launch_kernel(issued_step *issued, void **result)
+/* The two point to the values of the parameters that may follow the operands. */
+static void launch_kernel(issued_step *issued, uint32_t number, void **next, void **last)
 {
-    const aotc_plan_step *step = issued->step;
-    const aotc_plan_launch *launch = &issued->program->launches[step->kernel];
+    const aotc_plan_launch *launch = &issued->program->launches[number];
     void **parameters = issued->state->parameters;
-    for (uint32_t i = 0; i < step->operands.count; i++)
+    uint32_t count = issued->step->operands.count;
+    for (uint32_t i = 0; i < count; i++)
         parameters[i] = &issued->addresses[i];
-    parameters[step->operands.count] = result;
-    if (launch->blocks > 0 && step->count > 0)
-        AOTC_CUDA(&issued->calls, cuLaunchKernel, issued->state->resident->functions[step->kernel],
-                  launch->blocks, 1, 1, launch->threads, 1, 1, 0, issued->stream, parameters, NULL);
+    parameters[count] = next;
+    parameters[count + 1] = last;
+    if (launch->blocks > 0)
+        AOTC_CUDA(&issued->calls, cuLaunchKernel, issued->state->resident->functions[number],
+                  launch->blocks, 1, 1, launch->threads, 1, 1, launch->shared_bytes, issued->stream,
+                  parameters, NULL);
+}
+
+static void issue_kernels(issued_step *issued)
+{
+    aotc_lane *lane = aotc_lane_of(issued->state, issued->step);
+    for (uint32_t i = 0; i < issued->step->count; i++)
+        launch_kernel(issued, issued->step->kernel + i, &lane->scratch, &lane->tickets);
 }
 
 static void issue_product(issued_step *issued)
@@ -51,7 +60,7 @@ static void issue_product(issued_step *issued)
     aotc_product *product = issued->state->products[issued->index];
     product->issue(&issued->calls, product);
     if (issued->step->kernel != AOTC_PLAN_NONE && !(product->flags & AOTC_STEP_BIAS))
-        launch_kernel(issued, &product->result);
+        launch_kernel(issued, issued->step->kernel, &product->result, NULL);
 }
 
 static void issue_copy(issued_step *issued)
@@ -129,7 +138,7 @@ static aotc_status issue_step(aotc_cuda_state *state, uint32_t step, aotc_diag *
     switch (issued.step->kind) {
     case AOTC_STEP_LOOP: issue_loop(&issued); return calls->status;
     case AOTC_STEP_BRANCH: issue_branch(&issued); return calls->status;
-    case AOTC_STEP_KERNEL: launch_kernel(&issued, NULL); break;
+    case AOTC_STEP_KERNEL: issue_kernels(&issued); break;
     case AOTC_STEP_LIBRARY: issue_product(&issued); break;
     case AOTC_STEP_COPY: issue_copy(&issued); break;
     case AOTC_STEP_CUSTOM: issue_custom(&issued); break;

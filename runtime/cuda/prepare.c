@@ -45,8 +45,10 @@ static void deal_memory(aotc_cuda_state *state, carving *block)
     state->key = carve(block, program->draws ? sizeof(int64_t) : 0);
     for (size_t i = 0; i < aotc_program_port_count(program); i++)
         state->ports[i] = carve(block, program->ports[i].bytes);
-    for (uint32_t lane = 0; lane < state->lane_count; lane++)
+    for (uint32_t lane = 0; lane < state->lane_count; lane++) {
         state->lanes[lane].scratch = carve(block, state->lanes[lane].scratch_bytes);
+        state->lanes[lane].tickets = carve(block, AOTC_CUDA_TICKETS * sizeof(uint32_t));
+    }
 }
 
 static void deal_workspaces(aotc_cuda_state *state, carving *block)
@@ -63,17 +65,20 @@ static void reserve_device_memory(aotc_cuda_calls *calls, aotc_cuda_state *state
     for (uint32_t i = 0; i < program->record->steps.count; i++) {
         const aotc_plan_step *step = &program->steps[i];
         aotc_lane *lane = aotc_lane_of(state, step);
-        if (step->kind == AOTC_STEP_LIBRARY && lane->scratch_bytes < step->scratch_bytes)
+        if (step->kind != AOTC_STEP_ROUTINE && lane->scratch_bytes < step->scratch_bytes)
             lane->scratch_bytes = step->scratch_bytes;
         if (most_operands < step->operands.count)
             most_operands = step->operands.count;
         has_routines |= step->kind == AOTC_STEP_ROUTINE;
     }
-    state->parameters = aotc_cuda_calloc(calls, (size_t)most_operands + 1, sizeof(void *));
+    state->parameters = aotc_cuda_calloc(calls, (size_t)most_operands + 2, sizeof(void *));
     state->ports = aotc_cuda_calloc(calls, aotc_program_port_count(program), sizeof(void *));
     if (calls->status != AOTC_OK)
         return;
     allocate(calls, state, &state->memory, deal_memory);
+    for (aotc_lane *lane = state->lanes; lane < state->lanes + state->lane_count; lane++)
+        AOTC_CUDA(calls, cuMemsetD32Async, aotc_device_address(lane->tickets), 0, AOTC_CUDA_TICKETS,
+                  lane->stream);
     if (program->record->host_bytes > 0)
         AOTC_CUDA(calls, cuMemAllocHost, &state->host, program->record->host_bytes);
     if (calls->status == AOTC_OK && has_routines)

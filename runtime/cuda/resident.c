@@ -38,9 +38,14 @@ static void load_kernels(aotc_cuda_calls *calls, const aotc_program *program,
         return;
     }
     AOTC_CUDA(calls, cuModuleLoadData, &resident->module, program->code + module->offset);
-    for (size_t i = 0; i < program->counts[AOTC_SECTION_LAUNCHES]; i++)
+    for (size_t i = 0; i < program->counts[AOTC_SECTION_LAUNCHES]; i++) {
+        const aotc_plan_launch *launch = &program->launches[i];
         AOTC_CUDA(calls, cuModuleGetFunction, &resident->functions[i], resident->module,
-                  aotc_program_string(program, program->launches[i].name));
+                  aotc_program_string(program, launch->name));
+        if (launch->shared_bytes > 0)
+            AOTC_CUDA(calls, cuFuncSetAttribute, resident->functions[i],
+                      CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, (int)launch->shared_bytes);
+    }
 }
 
 static void unload(aotc_cuda_calls *calls, aotc_resident *resident)

@@ -33,7 +33,7 @@ typedef struct aotc_lane {
     CUstream stream;
     cudnnHandle_t cudnn;
     cublasLtHandle_t cublas;
-    void *scratch, *workspace;
+    void *scratch, *tickets, *workspace;
     uint64_t scratch_bytes, workspace_bytes;
 } aotc_lane;
 

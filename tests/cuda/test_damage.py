@@ -110,7 +110,9 @@ def test_seeds_change_the_order_and_repeat_it(trial, simulate):
 
 
 def test_without_any_one_barrier(trial, complaint):
-    barriers = list(re.finditer(rb"__syncthreads\(\);", trial("fan").plan.read_bytes()))
+    source = trial("fan").plan.read_bytes()
+    first_kernel = source.index(b'//| extern "C"')
+    barriers = list(re.compile(rb"__syncthreads\(\);").finditer(source, first_kernel))
     assert len(barriers) >= 3
     for barrier in barriers:
         plan = Plan(trial("fan"))

@@ -49,8 +49,8 @@ static void a_warp_works_out_a_rows_statistics_once(void **state)
     assert_int_equal(count_occurrences(p.source, "for ("), 3);
     assert_int_equal(count_occurrences(p.ptx, "shfl.sync.bfly"), 2 * 5);
     assert_int_equal(count_occurrences(p.ptx, "bar.sync"), 0);
-    assert_int_equal(count_occurrences(p.ptx, "ld.global.nc.f32"), 0);
-    assert_true(count_occurrences(p.ptx, "ld.global.nc.v4.f32") >= 3);
+    assert_int_equal(count_occurrences(p.ptx, "ld.global.f32"), 0);
+    assert_true(count_occurrences(p.ptx, "ld.global.v4.f32") >= 3);
     cuda_plan_release(&p);
 }
 
@@ -61,17 +61,17 @@ static void vectors_are_used_only_where_they_are_aligned(void **state)
         const char *load;
         int vectors;
     } cases[] = {{"%x[i0, i1]", 1},     {"%x[i0, i1 + 4]", 1}, {"%x[i0, i1 + 2]", 0},
-                 {"%x[i0, 7 - i1]", 0}, {"%odd[i0, i1]", 0},   {"%half[i0, i1]", 0}};
+                 {"%x[i0, 7 - i1]", 0}, {"%odd[i0, i1]", 0},   {"f32(%wide[i0, i1])", 0}};
     for (size_t i = 0; i < AOTC_COUNT(cases); i++) {
         cuda_plan p = {0};
         cuda_plan_from_text(&p, aotc_arena_format(&p.arena,
                                                   "%%x: float32[5, 12] = input x\n"
                                                   "%%odd: float32[5, 9] = input odd\n"
-                                                  "%%half: float16[5, 12] = input half\n"
+                                                  "%%wide: float64[5, 12] = input wide\n"
                                                   "%%y: float32[5, 8] = compute { %s + 1.0 }\n"
                                                   "output y = %%y",
                                                   cases[i].load));
-        assert_int_equal(count_occurrences(p.ptx, "ld.global.nc.v4"), cases[i].vectors);
+        assert_int_equal(count_occurrences(p.ptx, "ld.global.v4"), cases[i].vectors);
         assert_int_equal(count_occurrences(p.ptx, "st.global.v4"), cases[i].vectors);
         cuda_plan_release(&p);
     }
@@ -141,7 +141,7 @@ static void equal_kernels_are_compiled_once(void **state)
                             "%e: float32[24] = compute { erf(%b[i0]) }\n"
                             "output c = %c output d = %d output e = %e");
     assert_int_equal(p.plan->programs->record->steps.count, 3);
-    assert_int_equal(p.plan->programs->counts[AOTC_SECTION_LAUNCHES], 2);
+    assert_int_equal(p.plan->programs->counts[AOTC_SECTION_LAUNCHES], 3);
     assert_int_equal(count_occurrences(p.ptx, ".entry"), 2);
     cuda_plan_release(&p);
 }
@@ -207,7 +207,8 @@ static void cublaslt_gets_no_relu_and_tf32_is_asked_for(void **state)
                                              "output y = %%y",
                                              epilogues[relu]);
         cuda_plan_compile(&p, graph_from_text(&p.arena, text),
-                          (aotc_compile_options){.cuda.tf32 = relu});
+                          (aotc_compile_options){.precision = relu ? AOTC_PRECISION_TF32
+                                                                   : AOTC_PRECISION_FLOAT32});
         assert_int_equal(p.plan->programs->steps[0].flags, relu ? AOTC_STEP_TF32 : BIAS);
         assert_string_equal(cuda_plan_labels(&p),
                             relu ? "matmul cuBLASLt + kernel" : "matmul cuBLASLt");

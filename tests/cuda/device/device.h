@@ -13,7 +13,9 @@
 enum {
     MOCK_EXIT_STATUS = 86,
     MOCK_QUEUES = 256,
-    MOCK_WORD = 4
+    MOCK_WORD = 4,
+    MOCK_WARP = 32,
+    MOCK_MAX_DYNAMIC_BYTES = 64 << 10 /* of shared memory, as on sm_75 */
 };
 
 /* state.c */
@@ -161,12 +163,17 @@ typedef struct mock_kernel {
     unsigned parameter_count, max_threads;
     bool cooperates; /* has barriers or shuffles */
     char *shared;
-    size_t shared_bytes;
+    size_t shared_bytes, most_dynamic_bytes;
 } mock_kernel;
 
 CUresult mock_load_module(const void *image, CUmodule *out);
 CUresult mock_find_kernel(CUmodule handle, const char *name, CUfunction *out);
-void mock_run_grid(const mock_kernel *kernel, unsigned blocks, unsigned threads, void **parameters);
+void mock_run_grid(const mock_kernel *kernel, unsigned blocks, unsigned threads,
+                   size_t dynamic_bytes, void **parameters);
+/* Gets what each lane of a warp offers. */
+typedef void mock_warp_work(void *const *lanes);
+/* Returns once the whole warp has come here, and `work` has run. */
+void mock_meet_warp(int line, mock_warp_work *work, void *offer);
 
 /* product.c */
 

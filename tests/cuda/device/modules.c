@@ -53,10 +53,17 @@ static void read_signature(const char *line, mock_kernel *kernel)
 {
     char *name;
     kernel->max_threads = (unsigned)strtoul(line + strlen(KERNEL_START), &name, 10);
-    name += strspn(name, ") ");
+    name = strchr(name, ')') + strlen(") ");
     snprintf(kernel->name, sizeof kernel->name, "%.*s", (int)strcspn(name, "("), name);
     for (const char *c = name; *c != ')'; c++)
         kernel->parameter_count += *c == '*';
+}
+
+/* What a kernel calls in a header's namespace may have barriers too. */
+static bool may_cooperate(const char *line, size_t length)
+{
+    return memmem(line, length, "__sync", 6) || memmem(line, length, "__shfl", 6) ||
+           memmem(line, length, "::", 2);
 }
 
 /* Writes the source, and for each kernel an entry that takes its parameters as an array. */
@@ -66,12 +73,15 @@ static void translate(const char *comment, module *loaded, FILE *out)
         loaded->count++;
     loaded->kernels = mock_zeroed(loaded->count * sizeof *loaded->kernels);
     size_t seen = 0;
+    bool in_kernel = false;
     for (const char *line = comment; strncmp(line, SOURCE_PREFIX, 3) == 0;) {
         line += 3 + (line[3] == ' ');
         size_t length = strcspn(line, "\n");
-        if (strncmp(line, KERNEL_START, strlen(KERNEL_START)) == 0)
+        bool starts_kernel = strncmp(line, KERNEL_START, strlen(KERNEL_START)) == 0;
+        if (starts_kernel)
             read_signature(line, &loaded->kernels[seen++]);
-        if (seen && (memmem(line, length, "__sync", 6) || memmem(line, length, "__shfl", 6)))
+        in_kernel = starts_kernel || (in_kernel && *line != '}');
+        if (seen && in_kernel && may_cooperate(line, length))
             loaded->kernels[seen - 1].cooperates = true;
         fprintf(out, "%.*s\n", (int)length, line);
         line += length + (line[length] == '\n');

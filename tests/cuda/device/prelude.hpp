@@ -18,8 +18,23 @@ MOCK_HOOK(__ubsan_handle_type_mismatch_v1, mock_misaligned)
 #define __shared__ static __attribute__((section("mock_shared")))
 #define __align__(bytes) __attribute__((aligned(bytes)))
 
-            struct alignas(16) float4 {
-    float x, y, z, w;
+#define SINCE_AMPERE 1
+
+#define MOCK_VECTORS(name, type)                                                                   \
+    struct alignas(8) name##2 { type x, y; };                                                      \
+    struct alignas(16) name##4 { type x, y, z, w; };
+MOCK_VECTORS(float, float)
+MOCK_VECTORS(int, int)
+MOCK_VECTORS(uint, unsigned)
+
+struct float16 {
+    unsigned short bits;
+};
+struct bfloat16 {
+    unsigned short bits;
+};
+struct tensor_float32 {
+    unsigned bits;
 };
 
 struct mock_index {
@@ -38,6 +53,17 @@ __attribute__((const)) unsigned mock_thread(void);
 __attribute__((const)) unsigned mock_block(void);
 void mock_barrier(int line);
 unsigned long long mock_shuffle(int line, unsigned mask, unsigned long long bits, int flip);
+void mock_start_copy(void *shared, const void *from, bool wanted);
+void end_group_of_copies(void);
+void mock_await_copies(int pending);
+uint4 load_matrices(const void *shared_row);
+float4 mock_multiply_add(char type, float4 sums, uint4 left, unsigned near, unsigned far);
+bool is_last_block(unsigned *ticket, unsigned blocks);
+void mock_load_from_other_block(void *to, const void *from, unsigned long bytes);
+void await_earlier_kernels(void);
+__attribute__((const)) char *dynamic_shared(void);
+__attribute__((const)) unsigned short float_to_bfloat16(float value);
+__attribute__((const)) unsigned round_to_tensor_float32(unsigned bits);
 __attribute__((const)) float half_to_float(unsigned short bits);
 __attribute__((const)) unsigned short float_to_half(float value);
 
@@ -64,6 +90,8 @@ char *mock_shared_bounds[] = {__start_mock_shared, __stop_mock_shared};
 #define __syncthreads() mock_barrier(__LINE__)
 #define __shfl_xor_sync(mask, value, flip) mock_shuffle_any(__LINE__, mask, value, flip)
 #define __int_as_float(bits) __builtin_bit_cast(float, (int)(bits))
+#define __uint_as_float(bits) __builtin_bit_cast(float, (unsigned)(bits))
+#define __float_as_uint(value) __builtin_bit_cast(unsigned, (float)(value))
 #define __longlong_as_double(bits) __builtin_bit_cast(double, (long long)(bits))
 
 template <class T> static inline T mock_shuffle_any(int line, unsigned mask, T value, int flip)
@@ -72,5 +100,47 @@ template <class T> static inline T mock_shuffle_any(int line, unsigned mask, T v
     __builtin_memcpy(&bits, &value, sizeof value);
     bits = mock_shuffle(line, mask, bits, flip);
     __builtin_memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+/* The rest of codegen/cuda/device/primitives.cuh. */
+
+static inline void prefetch(const void *)
+{
+}
+
+template <bool KEPT = false> static inline void start_copy(void *to, const void *from, bool wanted)
+{
+    mock_start_copy(to, from, wanted);
+}
+
+template <int PENDING> static inline void await_copies()
+{
+    mock_await_copies(PENDING);
+}
+
+#define MOCK_MULTIPLY_ADD(type, letter)                                                            \
+    static inline void multiply_add(type, float4 &sums, uint4 left, unsigned near, unsigned far)   \
+    {                                                                                              \
+        sums = mock_multiply_add(letter, sums, left, near, far);                                   \
+    }
+MOCK_MULTIPLY_ADD(float16, 'h')
+MOCK_MULTIPLY_ADD(bfloat16, 'b')
+MOCK_MULTIPLY_ADD(tensor_float32, 't')
+
+static inline unsigned round_pair(float16, float first, float second)
+{
+    return float_to_half(first) | (unsigned)float_to_half(second) << 16;
+}
+
+static inline unsigned round_pair(bfloat16, float first, float second)
+{
+    return float_to_bfloat16(first) | (unsigned)float_to_bfloat16(second) << 16;
+}
+
+template <class T> static inline T load_from_other_block(const T *address)
+{
+    T value;
+    mock_load_from_other_block(&value, address, sizeof value);
     return value;
 }

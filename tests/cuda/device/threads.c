@@ -1,35 +1,41 @@
 /* Runs a grid, one block at a time, and checks each access. Threads that cooperate are fibers,
- * each of which runs until it reaches a barrier or a shuffle. */
+ * each of which runs until it reaches a barrier or meets its warp. */
 #include <dlfcn.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <ucontext.h>
 
-#include "../host/half.h"
 #include "device.h"
 #include "hooks.h"
 
 enum {
-    WARP = 32,
     MAX_THREADS = 1024,
     STACK_BYTES = 1 << 16,
-    SEVERAL = MAX_THREADS
+    SEVERAL = MAX_THREADS,
+    MAX_PENDING_COPIES = 128
 };
 
 typedef enum stop_kind {
     AT_END,
     AT_BARRIER,
-    AT_SHUFFLE
+    AT_WARP
 } stop_kind;
+
+/* It lands as late as it may, and its place holds NaN till then. */
+typedef struct pending_copy {
+    void *to;
+    unsigned group;
+    mock_words contents;
+} pending_copy;
 
 typedef struct fiber {
     void *jump[5];
     char *stack;
     stop_kind stop;
     int line;
-    unsigned partner;
-    unsigned long long offered, received;
+    mock_warp_work *work;
+    unsigned groups, copies_started, copies_landed;
+    pending_copy *copies;
 } fiber;
 
 /* Who last used a byte of shared memory. A phase lasts from one barrier to the next. */
@@ -44,14 +50,19 @@ static struct {
     unsigned block, thread, threads;
     const char *stack_top;
     uint32_t phase, block_phase, grid_phase; /* the present one, and the first of each */
-    shared_use *uses;
+    shared_use *uses; /* of the kernel's own shared memory, and then of the dynamic */
+    char *dynamic;
+    size_t dynamic_bytes;
+    bool is_last_block;
+    void *offers[MAX_THREADS];
     void *scheduler[5];
     fiber fibers[MAX_THREADS];
 } grid;
 
 static void touch_shared(size_t offset, size_t bytes, mock_access access)
 {
-    for (shared_use *use = grid.uses + offset; use < grid.uses + offset + bytes; use++) {
+    size_t step = access == MOCK_READ && bytes >= MOCK_WORD ? MOCK_WORD : 1;
+    for (shared_use *use = grid.uses + offset; use < grid.uses + offset + bytes; use += step) {
         bool was_read = use->read_phase == grid.phase;
         if ((use->write_phase == grid.phase && use->writer != grid.thread) ||
             (access == MOCK_WRITE && was_read && use->reader != grid.thread))
@@ -93,7 +104,10 @@ static void touch(const char *address, size_t bytes, mock_access access)
     if (at > (uintptr_t)__builtin_frame_address(0) && at < (uintptr_t)grid.stack_top)
         return;
     Dl_info constants;
-    if (offset < grid.kernel->shared_bytes && bytes <= grid.kernel->shared_bytes - offset)
+    size_t within = at - (uintptr_t)grid.dynamic;
+    if (within < grid.dynamic_bytes && bytes <= grid.dynamic_bytes - within)
+        touch_shared(grid.kernel->shared_bytes + within, bytes, access);
+    else if (offset < grid.kernel->shared_bytes && bytes <= grid.kernel->shared_bytes - offset)
         touch_shared(offset, bytes, access);
     else if (access == MOCK_WRITE || !dladdr(address, &constants))
         mock_fault("out of bounds: %s touches memory that is not the device's", grid.kernel->name);
@@ -161,6 +175,8 @@ static void stop_at(stop_kind stop, int line)
     fiber *self = &grid.fibers[grid.thread];
     self->stop = stop;
     self->line = line;
+    if (stop != AT_WARP)
+        self->work = NULL;
     transfer(self->jump, grid.scheduler);
 }
 
@@ -169,21 +185,84 @@ void mock_barrier(int line)
     stop_at(AT_BARRIER, line);
 }
 
-unsigned long long mock_shuffle(int line, unsigned mask, unsigned long long bits, int flip)
+void mock_meet_warp(int line, mock_warp_work *work, void *offer)
+{
+    grid.fibers[grid.thread].work = work;
+    grid.offers[grid.thread] = offer;
+    stop_at(AT_WARP, line);
+}
+
+void await_earlier_kernels(void)
+{
+}
+
+char *dynamic_shared(void)
+{
+    return grid.dynamic;
+}
+
+void mock_start_copy(void *shared, const void *from, bool wanted)
 {
     fiber *self = &grid.fibers[grid.thread];
-    self->offered = bits;
-    self->partner = grid.thread ^ (unsigned)flip;
-    if (mask != UINT32_MAX || flip < 0 || flip >= WARP || self->partner >= grid.threads)
-        mock_fault("%s shuffles with a thread outside its warp", grid.kernel->name);
-    stop_at(AT_SHUFFLE, line);
-    return self->received;
+    if (((uintptr_t)shared | (wanted ? (uintptr_t)from : 0)) % sizeof(mock_words) != 0)
+        mock_misaligned();
+    if (self->copies_started - self->copies_landed == MAX_PENDING_COPIES)
+        mock_fault("%s has more copies under way than are simulated", grid.kernel->name);
+    if (!self->copies)
+        self->copies = mock_zeroed(MAX_PENDING_COPIES * sizeof *self->copies);
+    pending_copy *copy = &self->copies[self->copies_started++ % MAX_PENDING_COPIES];
+    *copy = (pending_copy){.to = shared, .group = self->groups};
+    if (wanted) {
+        touch(from, sizeof copy->contents, MOCK_READ);
+        memcpy(&copy->contents, from, sizeof copy->contents);
+    }
+    touch(shared, sizeof copy->contents, MOCK_WRITE);
+    memset(shared, 0xFF, sizeof copy->contents);
+}
+
+void end_group_of_copies(void)
+{
+    grid.fibers[grid.thread].groups++;
+}
+
+void mock_await_copies(int pending)
+{
+    fiber *self = &grid.fibers[grid.thread];
+    for (; self->copies_landed != self->copies_started; self->copies_landed++) {
+        const pending_copy *copy = &self->copies[self->copies_landed % MAX_PENDING_COPIES];
+        if (self->groups - copy->group <= (unsigned)pending)
+            return;
+        touch(copy->to, sizeof copy->contents, MOCK_WRITE);
+        memcpy(copy->to, &copy->contents, sizeof copy->contents);
+    }
+}
+
+bool is_last_block(unsigned *ticket, unsigned blocks)
+{
+    mock_barrier(0);
+    if (grid.thread == 0) {
+        if (!mock_touch_contents(ticket, sizeof *ticket, MOCK_WRITE) || *ticket >= blocks)
+            mock_fault("%s takes a ticket that was not zero", grid.kernel->name);
+        grid.is_last_block = ++*ticket == blocks;
+        *ticket %= blocks;
+    }
+    mock_barrier(0);
+    return grid.is_last_block;
+}
+
+void mock_load_from_other_block(void *to, const void *from, size_t bytes)
+{
+    if (!grid.is_last_block || !mock_touch_contents(from, bytes, MOCK_READ))
+        mock_fault("race: %s reads from other blocks, and is not the last", grid.kernel->name);
+    memcpy(to, from, bytes);
 }
 
 static void fiber_main(void)
 {
     for (;;) {
         grid.kernel->run(grid.parameters);
+        if (grid.fibers[grid.thread].copies_landed != grid.fibers[grid.thread].copies_started)
+            mock_fault("%s ends with copies under way", grid.kernel->name);
         stop_at(AT_END, 0);
     }
 }
@@ -219,7 +298,8 @@ static stop_kind common_stop(unsigned first, unsigned end)
 {
     for (unsigned t = first + 1; t < end; t++) {
         if (grid.fibers[t].stop != grid.fibers[first].stop ||
-            grid.fibers[t].line != grid.fibers[first].line)
+            grid.fibers[t].line != grid.fibers[first].line ||
+            grid.fibers[t].work != grid.fibers[first].work)
             mock_fault("divergence: threads %u and %u of %s do not reach the same barrier or "
                        "shuffle",
                        first, t, grid.kernel->name);
@@ -232,35 +312,41 @@ static void run_warp(unsigned first, unsigned end)
     for (;;) {
         for (unsigned t = first; t < end; t++)
             resume(t);
-        if (common_stop(first, end) != AT_SHUFFLE)
+        if (common_stop(first, end) != AT_WARP)
             return;
-        for (unsigned t = first; t < end; t++)
-            grid.fibers[t].received = grid.fibers[grid.fibers[t].partner].offered;
+        if (end - first < MOCK_WARP)
+            mock_fault("%s shuffles with a thread outside its warp", grid.kernel->name);
+        grid.fibers[first].work(grid.offers + first);
     }
 }
 
 static void run_cooperating_block(void)
 {
     do {
-        for (unsigned first = 0; first < grid.threads; first += WARP)
-            run_warp(first, first + WARP < grid.threads ? first + WARP : grid.threads);
+        for (unsigned first = 0; first < grid.threads; first += MOCK_WARP)
+            run_warp(first, first + MOCK_WARP < grid.threads ? first + MOCK_WARP : grid.threads);
         grid.phase++;
     } while (common_stop(0, grid.threads) == AT_BARRIER);
 }
 
-void mock_run_grid(const mock_kernel *kernel, unsigned blocks, unsigned threads, void **parameters)
+void mock_run_grid(const mock_kernel *kernel, unsigned blocks, unsigned threads,
+                   size_t dynamic_bytes, void **parameters)
 {
     grid.kernel = kernel;
     grid.parameters = parameters;
     grid.threads = threads;
     grid.grid_phase = ++grid.phase;
-    grid.uses = mock_zeroed(kernel->shared_bytes * sizeof *grid.uses);
+    static _Alignas(128) char dynamic[MOCK_MAX_DYNAMIC_BYTES];
+    grid.dynamic = dynamic;
+    grid.dynamic_bytes = dynamic_bytes;
+    grid.uses = mock_zeroed((kernel->shared_bytes + dynamic_bytes) * sizeof *grid.uses);
     grid.stack_top = __builtin_frame_address(0);
     /* A result that depends on the order of threads then depends on the seed. */
     bool backwards = mock_random(2);
     for (unsigned b = 0; b < blocks; b++) {
         grid.block = backwards ? blocks - 1 - b : b;
         grid.block_phase = ++grid.phase;
+        grid.is_last_block = false;
         if (kernel->cooperates) {
             run_cooperating_block();
             continue;
@@ -271,21 +357,4 @@ void mock_run_grid(const mock_kernel *kernel, unsigned blocks, unsigned threads,
         }
     }
     free(grid.uses);
-}
-
-float half_to_float(unsigned short bits)
-{
-    return half_value(bits);
-}
-
-unsigned short float_to_half(float value)
-{
-    int sign = signbit(value) ? 0x8000 : 0;
-    float size = fabsf(value);
-    if (isnan(value))
-        return 0x7FFF;
-    if (size >= 65520)
-        return (unsigned short)(sign | 0x7C00);
-    int exponent = size < 0x1p-14F ? -14 : ilogbf(size);
-    return (unsigned short)(sign | (((exponent + 14) << 10) + lrintf(ldexpf(size, 10 - exponent))));
 }

@@ -21,7 +21,7 @@ typedef struct fill_arguments {
 
 typedef struct launch_arguments {
     const mock_kernel *kernel;
-    unsigned blocks, threads;
+    unsigned blocks, threads, dynamic_bytes;
     void *parameters[MAX_PARAMETERS];
 } launch_arguments;
 
@@ -168,6 +168,15 @@ CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name)
     return mock_find_kernel(hmod, name, hfunc);
 }
 
+CUresult cuFuncSetAttribute(CUfunction hfunc, CUfunction_attribute attrib, int value)
+{
+    BEGIN(NEEDS_CONTEXT);
+    REQUIRE(attrib == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
+    REQUIRE(value >= 0 && value <= MOCK_MAX_DYNAMIC_BYTES);
+    ((mock_kernel *)hfunc)->most_dynamic_bytes = (size_t)value;
+    return CUDA_SUCCESS;
+}
+
 CUresult cuModuleUnload(CUmodule hmod)
 {
     BEGIN_FINAL(NEEDS_NO_CAPTURE);
@@ -283,7 +292,8 @@ static void run_launch(const void *arguments)
 {
     const launch_arguments *launch = arguments;
     mock_touch_object(launch->kernel->module, MOCK_READ);
-    mock_run_grid(launch->kernel, launch->blocks, launch->threads, (void **)launch->parameters);
+    mock_run_grid(launch->kernel, launch->blocks, launch->threads, launch->dynamic_bytes,
+                  (void **)launch->parameters);
 }
 
 CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsigned gridDimZ,
@@ -298,10 +308,10 @@ CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsi
     REQUIRE(kernel->parameter_count <= MAX_PARAMETERS);
     REQUIRE(gridDimX >= 1 && gridDimX <= INT32_MAX);
     REQUIRE(blockDimX >= 1 && blockDimX <= 1024 && blockDimX <= kernel->max_threads);
-    if (gridDimY != 1 || gridDimZ != 1 || blockDimY != 1 || blockDimZ != 1 || sharedMemBytes ||
-        extra)
-        mock_fault("only one-dimensional launches with static shared memory are simulated");
-    launch_arguments launch = {kernel, gridDimX, blockDimX};
+    if (gridDimY != 1 || gridDimZ != 1 || blockDimY != 1 || blockDimZ != 1 || extra)
+        mock_fault("only one-dimensional launches are simulated");
+    REQUIRE(sharedMemBytes <= kernel->most_dynamic_bytes);
+    launch_arguments launch = {kernel, gridDimX, blockDimX, sharedMemBytes};
     for (unsigned i = 0; i < kernel->parameter_count; i++) {
         CUdeviceptr address;
         memcpy(&address, kernelParams[i], sizeof address);

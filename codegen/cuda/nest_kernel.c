@@ -1,4 +1,4 @@
-#include "codegen/cuda/kernel.h"
+#include "codegen/cuda/nest_kernel.h"
 
 #include <inttypes.h>
 
@@ -12,26 +12,11 @@ enum {
 
 static const aotc_cuda_group alone = {1, 1};
 
-static const char *type_of_value(const aotc_site *site, aotc_value_id value)
-{
-    return value == AOTC_NONE ? "void"
-                              : aotc_cuda_storage_type(aotc_tensor_of(site->graph, value).dtype);
-}
-
-static void print_parameters(const aotc_site *site, const aotc_cuda_kernel *kernel, FILE *out)
-{
-    fputc('(', out);
-    for (size_t i = 0; i < kernel->input_count; i++)
-        fprintf(out, "const %s *__restrict__ p%zu, ", type_of_value(site, kernel->inputs[i]), i);
-    /* An epilogue may find its products in the output. */
-    bool is_epilogue = site->node->kind == AOTC_NODE_CONV || site->node->kind == AOTC_NODE_MATMUL;
-    fprintf(out, "%s *%s)\n{\n", type_of_value(site, site->node->outputs[0]),
-            is_epilogue ? "output, const float *products" : "__restrict__ output");
-}
-
 /* Gives each of `rows` a group of threads, and prints the thread's `row`. */
-static void lay_out_grid(aotc_cuda_kernel *kernel, int64_t rows, aotc_cuda_group group, FILE *out)
+static void lay_out_grid(aotc_cuda_kernel *kernel, int64_t rows, aotc_cuda_group group)
 {
+    FILE *out = kernel->out;
+    fputs("    await_earlier_kernels();\n", out);
     int span = group.size * group.spacing;
     int64_t wanted = aotc_min_i64(aotc_round_up(rows * span, AOTC_CUDA_WARP), AOTC_CUDA_BLOCK);
     kernel->threads = span > AOTC_CUDA_WARP ? span : (int)wanted;
@@ -46,33 +31,20 @@ static void lay_out_grid(aotc_cuda_kernel *kernel, int64_t rows, aotc_cuda_group
         fprintf(out, "    const int member = threadIdx.x %c %d;\n", spaced ? '/' : '%', divisor);
 }
 
-static const unsigned *find_parameters(const aotc_site *site, const aotc_nest *nest,
-                                       const aotc_cuda_kernel *kernel)
+void aotc_cuda_print_nest(aotc_cuda_kernel *kernel, const void *context)
 {
-    unsigned *parameters =
-        aotc_arena_zeroed(site->scratch, nest->flat.input_count, sizeof(unsigned));
-    if (!parameters)
-        aotc_graph_fail(site->graph, AOTC_ERR_MEMORY, "out of memory");
-    for (uint32_t i = 0; parameters && i < nest->flat.input_count; i++) {
-        while (kernel->inputs[parameters[i]] != nest->flat.inputs[i])
-            parameters[i]++;
-    }
-    return parameters;
-}
-
-static void print_nest(const aotc_site *site, aotc_cuda_kernel *kernel, FILE *out)
-{
+    (void)context;
+    const aotc_site *site = kernel->site;
     /* To a GPU, testing for a border costs less than a second grid. */
     aotc_nest nest;
     if (!aotc_choose_nest(site, &nest))
         return;
     aotc_cuda_mapping mapping = aotc_cuda_choose_mapping(site, &nest);
-    aotc_cuda_printer p = {out, site, &nest, nest.flat.body.terms, mapping.group};
-    p.parameters = find_parameters(site, &nest, kernel);
-    if (!aotc_cuda_printer_start(&p))
+    aotc_cuda_printer p;
+    if (!aotc_cuda_printer_start(&p, kernel, &nest, mapping.group))
         return;
     int64_t rows = mapping.rows.rounds;
-    lay_out_grid(kernel, rows, mapping.group, out);
+    lay_out_grid(kernel, rows, mapping.group);
     /* No thread may leave before a shuffle, so those past the end repeat the last row till then. */
     const char *type = aotc_cuda_counter_type(rows);
     if (mapping.group.size == 1) {
@@ -89,19 +61,21 @@ static void print_nest(const aotc_site *site, aotc_cuda_kernel *kernel, FILE *ou
         p.group = alone;
     }
     if (mapping.within.count == 0) {
-        aotc_cuda_store(&p, kernel->output_is_aligned);
+        aotc_cuda_store(&p);
         return;
     }
     aotc_cuda_scope outside =
         aotc_cuda_begin_loop(&p, &mapping.within, mapping.group.size, 0, nest.value);
-    aotc_cuda_store(&p, kernel->output_is_aligned);
+    aotc_cuda_store(&p);
     aotc_cuda_end_loop(&p, &outside);
 }
 
 /* A thread owns one column of every so many rows, and applies their updates in order. The result
  * is then the same in every run, which atomic operations would not give. */
-static void print_scatter(const aotc_site *site, aotc_cuda_kernel *kernel, FILE *out)
+void aotc_cuda_print_scatter(aotc_cuda_kernel *kernel, const void *context)
 {
+    (void)context;
+    const aotc_site *site = kernel->site;
     aotc_tensor base = aotc_tensor_of(site->graph, site->node->inputs[0]);
     int64_t height = base.shape.dims[0], width = base.shape.dims[1];
     int64_t updates = aotc_tensor_of(site->graph, site->node->inputs[1]).shape.dims[0];
@@ -111,8 +85,8 @@ static void print_scatter(const aotc_site *site, aotc_cuda_kernel *kernel, FILE 
     const char *store = "=";
     if (site->node->routine.flags & AOTC_SCATTER_ADD)
         store = base.dtype == AOTC_INT64 ? "+= (unsigned long long)" : "+=";
-    lay_out_grid(kernel, owners * width, alone, out);
-    fprintf(out,
+    lay_out_grid(kernel, owners * width, alone);
+    fprintf(kernel->out,
             "    const long long height = %" PRId64 ", width = %" PRId64 ", owners = %" PRId64 ";\n"
             "    const long long owner = row / width, column = row %% width;\n"
             "    if (owner >= owners) return;\n"
@@ -124,14 +98,4 @@ static void print_scatter(const aotc_site *site, aotc_cuda_kernel *kernel, FILE 
             "            output[at * width + column] %s p2[i * width + column];\n"
             "    }\n",
             height, width, owners, updates, store);
-}
-
-void aotc_cuda_print_kernel(const aotc_site *site, aotc_cuda_kernel *kernel, FILE *out)
-{
-    print_parameters(site, kernel, out);
-    if (site->node->kind == AOTC_NODE_ROUTINE)
-        print_scatter(site, kernel, out);
-    else
-        print_nest(site, kernel, out);
-    fputs("}\n", out);
 }
