@@ -11,6 +11,7 @@ struct aotc_device {
     aotc_status (*run)(aotc_device *device, aotc_observer *observer, void *context,
                        aotc_diag *diag);
     aotc_status (*enqueue)(aotc_device *device, void *stream, aotc_diag *diag);
+    aotc_status (*count_graphs)(const aotc_device *device, size_t *out_count, aotc_diag *diag);
     /* Releases everything, whatever fails on the way. */
     aotc_status (*close)(aotc_device *device, aotc_diag *diag);
 };

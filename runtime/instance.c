@@ -436,3 +436,13 @@ aotc_status aotc_instance_enqueue(aotc_instance *instance, void *stream, aotc_di
                          "only a CUDA plan's instance can be enqueued; call aotc_instance_run()");
     return serve(&(run_request){instance, .enqueues = true, .stream = stream}, diag);
 }
+
+aotc_status aotc_instance_graph_count(const aotc_instance *instance, size_t *out_count,
+                                      aotc_diag *diag)
+{
+    if (!instance || !out_count)
+        return aotc_fail(diag, AOTC_ERR_ARGUMENT, "the instance or the count's place is NULL");
+    const aotc_device *device = instance->current->device;
+    *out_count = 0;
+    return device ? device->count_graphs(device, out_count, diag) : AOTC_OK;
+}

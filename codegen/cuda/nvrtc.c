@@ -2,9 +2,12 @@
 
 #include <dlfcn.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "base/nvidia_library.h"
 
 typedef struct nvrtc_program nvrtc_program;
 typedef int nvrtc_measure(nvrtc_program *program, size_t *out_size);
@@ -48,20 +51,35 @@ static aotc_status check(const aotc_nvrtc *nvrtc, int result, const char *purpos
                                    nvrtc->GetErrorString(result));
 }
 
+/* NVRTC opens its builtins by their bare name, and NVIDIA's pip package has no run path. */
+static void open_builtins_beside(void *file)
+{
+    int (*version)(int *major, int *minor), major = 0, minor = 0;
+    void *address = dlsym(file, "nvrtcVersion");
+    memcpy(&version, &address, sizeof address);
+    Dl_info library;
+    if (!address || !dladdr(address, &library) || version(&major, &minor) != 0)
+        return;
+    const char *slash = strrchr(library.dli_fname, '/');
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%.*slibnvrtc-builtins.so.%d.%d",
+             slash ? (int)(slash + 1 - library.dli_fname) : 0, library.dli_fname, major, minor);
+    dlopen(path, RTLD_NOW | RTLD_LOCAL);
+}
+
 static aotc_status open_file(void **out_file, aotc_diag *diag)
 {
     const char *chosen = secure_getenv("AOTC_NVRTC");
-    bool is_chosen = chosen && *chosen;
-    *out_file = dlopen(is_chosen ? chosen : "libnvrtc.so.13", RTLD_NOW | RTLD_LOCAL);
-    if (*out_file)
-        return AOTC_OK;
-    aotc_diag_set(diag,
-                  "cannot open NVRTC: %s; install the CUDA 13 toolkit, or set AOTC_NVRTC to its "
-                  "libnvrtc.so.13",
-                  dlerror());
-    if (!is_chosen)
-        *out_file = dlopen("/usr/local/cuda/lib64/libnvrtc.so.13", RTLD_NOW | RTLD_LOCAL);
-    return *out_file ? AOTC_OK : AOTC_ERR_LIBRARY;
+    *out_file = chosen && *chosen
+                    ? dlopen(chosen, RTLD_NOW | RTLD_LOCAL)
+                    : aotc_open_nvidia_library("libnvrtc.so.13", "/usr/local/cuda/lib64");
+    if (!*out_file)
+        return aotc_fail(diag, AOTC_ERR_LIBRARY,
+                         "cannot open NVRTC: %s; install the CUDA 13 toolkit or the pip package "
+                         "nvidia-cuda-nvrtc, or set AOTC_NVRTC to a libnvrtc.so.13",
+                         dlerror());
+    open_builtins_beside(*out_file);
+    return AOTC_OK;
 }
 
 aotc_status aotc_nvrtc_open(aotc_arena *arena, aotc_nvrtc **out_nvrtc, aotc_diag *diag)

@@ -202,6 +202,12 @@ AOTC_API AOTC_MUST_USE aotc_status aotc_instance_run(aotc_instance *instance, ao
 AOTC_API AOTC_MUST_USE aotc_status aotc_instance_enqueue(aotc_instance *instance, void *stream,
                                                          aotc_diag *diag);
 
+/* How many CUDA graphs the last run replayed, or before any, a run of the first shape set will: one
+ * for a whole plan, more where the host has work between them, and none if steps go one by one.
+ * Failure:   AOTC_ERR_LIBRARY, saying why, if a capture failed. Runs are then right, but slower. */
+AOTC_API AOTC_MUST_USE aotc_status aotc_instance_graph_count(const aotc_instance *instance,
+                                                             size_t *out_count, aotc_diag *diag);
+
 #ifdef __cplusplus
 }
 #endif

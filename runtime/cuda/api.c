@@ -1,11 +1,9 @@
 #include "runtime/cuda/api.h"
 
 #include <dlfcn.h>
-#include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
+
+#include "base/nvidia_library.h"
 
 #define SPELL(text) #text
 #define SPELL_EXPANDED(text) SPELL(text)
@@ -30,38 +28,12 @@ static const struct {
                             cublaslt_symbols},
 };
 
-static bool find_in_folders(const char *folders, const char *file, char path[PATH_MAX])
-{
-    for (size_t length; folders && *folders; folders += length + (folders[length] == ':')) {
-        length = strcspn(folders, ":");
-        if (length > 0 &&
-            snprintf(path, PATH_MAX, "%.*s/%s", (int)length, folders, file) < PATH_MAX &&
-            access(path, F_OK) == 0)
-            return true;
-    }
-    return false;
-}
-
-static void *open_cuda_file(const char *file)
-{
-    const int mode = RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE;
-    char path[PATH_MAX];
-    if (find_in_folders(secure_getenv("AOTC_CUDA_LIBRARY_PATH"), file, path))
-        return dlopen(path, mode);
-    void *handle = dlopen(file, mode);
-#ifdef AOTC_CUDA_LIBRARY_DIR
-    if (!handle && find_in_folders(AOTC_CUDA_LIBRARY_DIR, file, path))
-        handle = dlopen(path, mode);
-#endif
-    return handle;
-}
-
 void aotc_cuda_open(aotc_cuda_calls *calls, aotc_cuda_library library)
 {
     if (calls->status != AOTC_OK)
         return;
     const char *title = cuda_libraries[library].title, *file = cuda_libraries[library].file;
-    void *handle = open_cuda_file(file);
+    void *handle = aotc_open_nvidia_library(file, AOTC_CUDA_LIBRARY_DIR);
     if (!handle) {
         const char *reason = dlerror();
         AOTC_CUDA_FAIL(calls, AOTC_ERR_LIBRARY,

@@ -16,7 +16,7 @@
     X(cuDevicePrimaryCtxRetain) X(cuDevicePrimaryCtxRelease) X(cuCtxPushCurrent) \
     X(cuCtxPopCurrent) X(cuModuleLoadData) X(cuModuleGetFunction) X(cuModuleUnload) \
     X(cuMemAlloc) X(cuMemFree) X(cuMemAllocHost) X(cuMemFreeHost) X(cuMemcpyAsync) \
-    X(cuMemsetD8Async) X(cuMemsetD32Async) X(cuLaunchKernel) X(cuStreamCreate) \
+    X(cuMemsetD8Async) X(cuMemsetD32Async) X(cuLaunchKernelEx) X(cuStreamCreate) \
     X(cuStreamDestroy) X(cuStreamSynchronize) X(cuStreamWaitEvent) X(cuEventCreate) \
     X(cuEventDestroy) X(cuEventRecord) X(cuStreamBeginCapture) X(cuStreamEndCapture) \
     X(cuGraphInstantiate) X(cuGraphLaunch) X(cuGraphDestroy) X(cuGraphExecDestroy) \
@@ -58,8 +58,7 @@ typedef struct aotc_cuda_calls {
     aotc_status status;
 } aotc_cuda_calls;
 
-/* Finds one library's functions. It looks in the folders of AOTC_CUDA_LIBRARY_PATH, then where the
- * system does, then in the toolkit that aotc was built with. The library stays loaded. */
+/* Finds one library's functions. The library stays loaded. */
 AOTC_INTERNAL void aotc_cuda_open(aotc_cuda_calls *calls, aotc_cuda_library library);
 
 AOTC_INTERNAL void aotc_cuda_note(aotc_cuda_calls *calls, const char *function, int result);

@@ -39,6 +39,8 @@ static void issue_all_steps(aotc_cuda_calls *calls, aotc_cuda_state *state)
     aotc_step_runner runner = {aotc_cuda_issue_step, state};
     aotc_streams serial = aotc_serial_streams(state->instance->program, runner);
     aotc_streams *engine = state->engine ? state->engine : &serial;
+    for (uint32_t lane = 0; lane < state->lane_count; lane++)
+        state->lanes[lane].follows_kernel = false;
     if (calls->status == AOTC_OK)
         calls->status = engine->run(engine, calls->diag);
 }
@@ -96,13 +98,12 @@ static void warm_up(aotc_cuda_calls *calls, aotc_cuda_state *state)
 }
 
 /* A failure here only leaves the instance without a graph. */
-static void capture(aotc_cuda_state *state)
+static aotc_status capture(aotc_cuda_state *state, aotc_diag *diag)
 {
-    aotc_cuda_calls calls = {&state->api};
+    aotc_cuda_calls calls = {&state->api, diag};
     CUstream origin = state->lanes[0].stream;
     AOTC_CUDA(&calls, cuStreamBeginCapture, origin, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL);
-    if (calls.status != AOTC_OK)
-        return;
+    AOTC_TRY(calls.status);
     issue_all_steps(&calls, state);
     CUgraph graph = NULL;
     CUgraphExec executable = NULL;
@@ -111,6 +112,7 @@ static void capture(aotc_cuda_state *state)
     if (calls.status == AOTC_OK)
         state->graph = executable;
     AOTC_CUDA_RELEASE(&calls, cuGraphDestroy, graph);
+    return calls.status;
 }
 
 /* Where the batch is too small, its rows are repeated. */
@@ -185,6 +187,7 @@ static void queue_observed_run(aotc_cuda_calls *calls, aotc_cuda_state *state,
     wait_for_lanes(calls, state);
     for (uint32_t i = 0; calls->status == AOTC_OK && i < program->record->steps.count;
          i += 1 + aotc_step_nested_count(&program->steps[i])) {
+        aotc_lane_of(state, &program->steps[i])->follows_kernel = false;
         calls->status = aotc_cuda_issue_step(state, i, 0, calls->diag);
         show_step(calls, state, i, observer, context);
     }
@@ -226,6 +229,17 @@ static aotc_status enqueue_on_device(aotc_device *device, void *stream, aotc_dia
     return calls.status;
 }
 
+static aotc_status count_graphs(const aotc_device *device, size_t *out_count, aotc_diag *diag)
+{
+    const aotc_cuda_state *state = (const aotc_cuda_state *)device;
+    *out_count = state->graph != NULL;
+    if (state->capture_status == AOTC_OK)
+        return AOTC_OK;
+    return aotc_fail(diag, state->capture_status,
+                     "no CUDA graph could be captured, so steps are issued one by one: %s",
+                     state->capture_diag.message);
+}
+
 /* A forked child, and a process whose driver has shut down, must leave the libraries alone. They
  * keep a little of the host's memory instead. */
 static aotc_status close_device(aotc_device *device, aotc_diag *diag)
@@ -262,7 +276,7 @@ static aotc_status equip_device(aotc_cuda_state *state, const aotc_instance_opti
         can_be_captured(state->instance->program)) {
         warm_up(&calls, state);
         if (calls.status == AOTC_OK)
-            capture(state);
+            state->capture_status = capture(state, &state->capture_diag);
     }
     leave_context(&calls);
     return calls.status;
@@ -276,7 +290,7 @@ aotc_status aotc_cuda_device_create(aotc_instance *instance, const aotc_instance
     if (!state)
         return aotc_out_of_memory(diag);
     uint32_t streams = instance->program->record->stream_count;
-    state->base = (aotc_device){run_on_device, enqueue_on_device, close_device};
+    state->base = (aotc_device){run_on_device, enqueue_on_device, count_graphs, close_device};
     state->instance = instance;
     state->process = getpid();
     state->lane_count = options->engine == AOTC_ENGINE_SERIAL || streams == 0 ? 1 : streams;

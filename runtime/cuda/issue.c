@@ -8,6 +8,7 @@ typedef struct issued_step {
     const aotc_plan_step *step;
     uint32_t index;
     void **addresses;
+    aotc_lane *lane;
     CUstream stream;
 } issued_step;
 
@@ -42,15 +43,31 @@ static void launch_kernel(issued_step *issued, uint32_t number, void **next, voi
         parameters[i] = &issued->addresses[i];
     parameters[count] = next;
     parameters[count + 1] = last;
-    if (launch->blocks > 0)
-        AOTC_CUDA(&issued->calls, cuLaunchKernel, issued->state->resident->functions[number],
-                  launch->blocks, 1, 1, launch->threads, 1, 1, launch->shared_bytes, issued->stream,
-                  parameters, NULL);
+    if (launch->blocks == 0)
+        return;
+    const aotc_resident *resident = issued->state->resident;
+    CUlaunchAttribute early = {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                               .value.programmaticStreamSerializationAllowed = 1};
+    CUlaunchConfig config = {
+        .gridDimX = launch->blocks,
+        .gridDimY = 1,
+        .gridDimZ = 1,
+        .blockDimX = launch->threads,
+        .blockDimY = 1,
+        .blockDimZ = 1,
+        .sharedMemBytes = launch->shared_bytes,
+        .hStream = issued->stream,
+        .attrs = &early,
+        .numAttrs = resident->launches_early && issued->lane->follows_kernel,
+    };
+    AOTC_CUDA(&issued->calls, cuLaunchKernelEx, &config, resident->functions[number], parameters,
+              NULL);
+    issued->lane->follows_kernel = true;
 }
 
 static void issue_kernels(issued_step *issued)
 {
-    aotc_lane *lane = aotc_lane_of(issued->state, issued->step);
+    aotc_lane *lane = issued->lane;
     for (uint32_t i = 0; i < issued->step->count; i++)
         launch_kernel(issued, issued->step->kernel + i, &lane->scratch, &lane->tickets);
 }
@@ -59,6 +76,7 @@ static void issue_product(issued_step *issued)
 {
     aotc_product *product = issued->state->products[issued->index];
     product->issue(&issued->calls, product);
+    issued->lane->follows_kernel = true;
     if (issued->step->kernel != AOTC_PLAN_NONE && !(product->flags & AOTC_STEP_BIAS))
         launch_kernel(issued, issued->step->kernel, &product->result, NULL);
 }
@@ -100,6 +118,7 @@ static void issue_loop(issued_step *issued)
         if (step->operands.count > 1 && !read_bool(issued, 1))
             break;
         aotc_cuda_set_int64(&issued->calls, issued->addresses[0], round, issued->stream);
+        issued->lane->follows_kernel = false;
         issued->state->round = (int64_t)round;
         issue_inner_steps(issued, 0, step->detail);
     }
@@ -134,7 +153,11 @@ static aotc_status issue_step(aotc_cuda_state *state, uint32_t step, aotc_diag *
     issued.program = issued.state->instance->program;
     issued.step = &issued.program->steps[step];
     issued.addresses = issued.state->instance->addresses + issued.step->operands.first;
-    issued.stream = aotc_lane_of(issued.state, issued.step)->stream;
+    issued.lane = aotc_lane_of(issued.state, issued.step);
+    issued.stream = issued.lane->stream;
+    if (issued.step->kind != AOTC_STEP_KERNEL || issued.step->waits.count > 0 ||
+        state->timing.wanted)
+        issued.lane->follows_kernel = false;
     switch (issued.step->kind) {
     case AOTC_STEP_LOOP: issue_loop(&issued); return calls->status;
     case AOTC_STEP_BRANCH: issue_branch(&issued); return calls->status;

@@ -1,8 +1,14 @@
 /* Puts a plan's weights and kernels on a device for its first instance there, and takes them off
  * with its last. Releasing the plan itself then never calls the driver. */
 #include <stdlib.h>
+#include <string.h>
 
+#include "format/features.h"
 #include "runtime/cuda/state.h"
+
+enum {
+    FIRST_ARCHITECTURE_WITH_EARLY_LAUNCH = 90
+};
 
 /* A cubin runs on its own major version from its minor on, and PTX on anything from its own on. */
 static const aotc_plan_module *choose_module(const aotc_program *program, uint32_t architecture)
@@ -18,6 +24,16 @@ static const aotc_plan_module *choose_module(const aotc_program *program, uint32
             cubin = module;
     }
     return cubin ? cubin : ptx;
+}
+
+static bool kernels_await(const aotc_program *program)
+{
+    for (size_t i = 0; i < program->counts[AOTC_SECTION_FEATURES]; i++) {
+        const char *feature = aotc_program_string(program, program->features[i]);
+        if (strcmp(feature, AOTC_FEATURE_CUDA_LAUNCHES) == 0)
+            return true;
+    }
+    return false;
 }
 
 static void load_kernels(aotc_cuda_calls *calls, const aotc_program *program,
@@ -37,6 +53,9 @@ static void load_kernels(aotc_cuda_calls *calls, const aotc_program *program,
                        minor);
         return;
     }
+    /* It is the code that counts: PTX for an older GPU has no wait in it. */
+    resident->launches_early =
+        module->architecture >= FIRST_ARCHITECTURE_WITH_EARLY_LAUNCH && kernels_await(program);
     AOTC_CUDA(calls, cuModuleLoadData, &resident->module, program->code + module->offset);
     for (size_t i = 0; i < program->counts[AOTC_SECTION_LAUNCHES]; i++) {
         const aotc_plan_launch *launch = &program->launches[i];

@@ -24,6 +24,7 @@ typedef struct aotc_resident {
     CUdeviceptr weights;
     aotc_mirror *mirror;  /* NULL without tables; it goes with the weights */
     bool borrows_weights; /* from the first shape set, which every instance also holds */
+    bool launches_early;  /* its kernels wait for those before them, so the stream need not */
     CUmodule module;
     CUfunction functions[]; /* by launch */
 } aotc_resident;
@@ -35,6 +36,7 @@ typedef struct aotc_lane {
     cublasLtHandle_t cublas;
     void *scratch, *tickets, *workspace;
     uint64_t scratch_bytes, workspace_bytes;
+    bool follows_kernel; /* whether nothing but a kernel comes just before what is queued next */
 } aotc_lane;
 
 /* A library step, planned. Each kind keeps this as its first member. */
@@ -88,6 +90,8 @@ typedef struct aotc_cuda_state {
     aotc_streams *engine; /* NULL with one lane */
     CUevent entry, exit;  /* tie a run to the caller's stream */
     CUgraphExec graph;    /* NULL where the steps are issued one by one */
+    aotc_status capture_status;
+    aotc_diag capture_diag;
 
     CUdeviceptr memory, workspaces;
     void *key;    /* AOTC_SPACE_KEY */

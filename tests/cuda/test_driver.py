@@ -129,7 +129,8 @@ module = made(cu.cuModuleLoadData, {ptx.encode()})
 arrays = [made(cu.cuMemAlloc_v2, c_size_t(512)) for _ in range(2)]
 parameters = (c_void_p * 2)(*map(ctypes.addressof, arrays))
 kernel = made(cu.cuModuleGetFunction, module, b"k")
-cu.cuLaunchKernel(kernel, 2, 1, 1, 64, 1, 1, 0, one, parameters, None)
+config = (c_size_t * 7)(2 | 1 << 32, 1 | 64 << 32, 1 | 1 << 32, 0, one.value)
+cu.cuLaunchKernelEx(config, kernel, parameters, None)
 results = (ctypes.c_float * 128)()
 cu.cuMemcpyAsync(results, arrays[1], c_size_t(512), one), sync(one)
 print(*results)
@@ -162,6 +163,9 @@ def test_kernels_run(perform, body, expected):
         ("out[t] = i;", "race: a thread of k"),
         ("out[i / 2] += 1;", "race: a thread of k"),
         ("s[t] = i; out[i] = s[0]; __syncthreads();", "race: no barrier"),
+        ("float x = in[i]; await_earlier_kernels(); out[i] = x;", "before it awaits"),
+        ("if (t) await_earlier_kernels();\nout[i] = 0;", "before it awaits"),
+        ("if (i > 200) await_earlier_kernels();", "may end before"),
         ("out[i] = s[t];", "not written yet"),
         ("if (t >= 32) return;\n__syncthreads();", "divergence"),
         ("if (t < 32) __syncthreads();\nelse __syncthreads();", "divergence"),

@@ -11,7 +11,7 @@ import pytest
 from simulation import libraries, simulated
 
 ERR_LIBRARY = 8
-LAUNCHES = ("cuLaunchKernel", "cudnnBackendExecute", "cublasLtMatmul")
+LAUNCHES = ("cuLaunchKernelEx", "cudnnBackendExecute", "cublasLtMatmul")
 
 
 def queues_used(trace):
@@ -74,6 +74,13 @@ def test_each_architecture_gets_its_code_and_true_float32(trial, simulate, sm, l
     made = trial("residual", 1, "--arch sm_75,sm_80,sm_89")
     done = simulate("check_plan", made.plan, made.data, "one", "plain", sm=sm)
     assert f"- loads {loaded}" in done.trace
+    assert "- launches early" not in done.trace
+
+
+def test_kernels_are_launched_early_where_their_code_waits(trial, simulate):
+    made = trial("residual", 1)
+    trace = simulate("check_plan", made.plan, made.data, "one", "graph").trace
+    assert "- launches early" in trace[trace.index("cuStreamBeginCapture_v2") :]
 
 
 @pytest.mark.parametrize("sm", [75, 80, 90, 120])
@@ -111,7 +118,7 @@ def test_each_call_fails_in_turn(trial, simulate, name):
     capture = range(0)
     if "cuGraphDestroy" in calls:
         capture = range(calls.index("cuStreamBeginCapture_v2"), calls.index("cuGraphDestroy") + 1)
-    planning = range(calls.index("cuLaunchKernel"))
+    planning = range(calls.index("cuLaunchKernelEx"))
     for index in hidden - set(capture):
         assert index in planning and re.match("cudnnBackend|cublasLtMat", calls[index]), index
 
@@ -144,3 +151,14 @@ def test_a_missing_driver_is_explained(aotc, trial):
 def test_verify_follows_each_step(aotc, program, digits):
     flags = ["--target", "cuda", "--arch", "sm_90", "--streams", 2]
     aotc("verify", digits / "model.json", *flags, env=simulated(program))
+
+
+def test_the_driver_is_found_among_the_packages_of_a_python_on_the_path(program, trial, tmp_path):
+    prefix = tmp_path / "a [python]"
+    folder = prefix / "lib/python3.12/site-packages/nvidia/cu13/lib"
+    folder.mkdir(parents=True)
+    (prefix / "bin").mkdir()
+    (folder / "libcuda.so.1").symlink_to(libraries(program) / "libcuda.so.1")
+    environment = simulated(program) | {"PATH": f"{prefix}/bin:{os.environ['PATH']}"}
+    del environment["AOTC_CUDA_LIBRARY_PATH"]
+    subprocess.run([program, "bench", trial("fan").plan], env=environment, check=True)

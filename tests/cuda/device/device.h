@@ -88,6 +88,9 @@ CUresult mock_free(uintptr_t address, bool on_device);
 bool mock_is_device(uintptr_t address);
 bool mock_is_pinned(uintptr_t address, size_t bytes);
 bool mock_is_allocated(uintptr_t address, size_t bytes);
+/* A buffer is constant once one copy from the host has filled it. */
+void mock_note_upload(uintptr_t address, size_t bytes);
+bool mock_is_constant(const void *contents);
 /* Where the contents of a device address are really kept. */
 void *mock_contents(uintptr_t address);
 /* Checks and notes an access by the running work. False if `contents` is not the device's. */
@@ -117,6 +120,7 @@ typedef struct mock_work {
     void (*run)(const void *arguments); /* may be NULL */
     const void *arguments;              /* copied when the work is queued */
     size_t argument_bytes;
+    bool computes_nothing; /* as a copy or a fill */
 } mock_work;
 
 void mock_join(mock_clock *clock, const mock_clock *other);
@@ -144,6 +148,8 @@ CUresult mock_submit(CUstream handle, const mock_work *work);
 CUresult mock_record(CUevent handle, CUstream stream_handle);
 CUresult mock_wait(CUstream handle, CUevent event_handle);
 CUresult mock_synchronize(CUstream handle);
+/* Whether the latest thing on the stream, records of events aside, is computation. */
+bool mock_follows_kernel(CUstream handle);
 bool mock_is_capturing(CUstream handle);
 /* For the calls that a capture forbids, such as allocations. */
 CUresult mock_forbid_in_capture(const char *function);
@@ -161,6 +167,8 @@ typedef struct mock_kernel {
     CUmodule module;
     void (*run)(void **parameters);
     unsigned parameter_count, max_threads;
+    bool awaits;     /* its module waits for earlier kernels, on this architecture or another */
+    bool may_start_early;
     bool cooperates; /* has barriers or shuffles */
     char *shared;
     size_t shared_bytes, most_dynamic_bytes;

@@ -20,6 +20,7 @@ typedef struct allocation {
     mock_object object;
     uintptr_t address;
     size_t bytes;
+    bool constant;
 } allocation;
 
 typedef struct span_list {
@@ -111,6 +112,21 @@ bool mock_is_pinned(uintptr_t address, size_t bytes)
 bool mock_is_allocated(uintptr_t address, size_t bytes)
 {
     return holder(address, bytes, true);
+}
+
+void mock_note_upload(uintptr_t address, size_t bytes)
+{
+    allocation *filled = holder(address, bytes, true);
+    filled->constant |= filled->bytes == bytes;
+}
+
+bool mock_is_constant(const void *contents)
+{
+    static const allocation *latest;
+    uintptr_t address = (uintptr_t)contents - RANGE;
+    if (!latest || !latest->object.alive || address - latest->address >= latest->bytes)
+        latest = holder(address, 1, true);
+    return latest && latest->constant;
 }
 
 void *mock_contents(uintptr_t address)

@@ -24,7 +24,7 @@ typedef struct module {
     size_t count;
 } module;
 
-static CUresult check_architecture(const char *image)
+static CUresult check_architecture(const char *image, int *out_built)
 {
     int device = mock_architecture(), built;
     bool fits;
@@ -46,6 +46,7 @@ static CUresult check_architecture(const char *image)
     snprintf(line, sizeof line, "- loads %s for sm_%d", *image == *ELFMAG ? "a cubin" : "PTX",
              built);
     mock_trace(line);
+    *out_built = built;
     return CUDA_SUCCESS;
 }
 
@@ -138,7 +139,8 @@ static void *build(const char *text)
 
 CUresult mock_load_module(const void *image, CUmodule *out)
 {
-    CUresult result = check_architecture(image);
+    int built = 0;
+    CUresult result = check_architecture(image, &built);
     if (result != CUDA_SUCCESS)
         return result;
     const char *comment = image;
@@ -151,6 +153,7 @@ CUresult mock_load_module(const void *image, CUmodule *out)
     translate(comment, loaded, source);
     fclose(source);
     void *library = build(text);
+    bool awaits = strstr(text, "await_earlier_kernels");
     free(text);
     char **bounds = dlsym(library, "mock_shared_bounds");
     for (mock_kernel *kernel = loaded->kernels; kernel < loaded->kernels + loaded->count;
@@ -158,6 +161,8 @@ CUresult mock_load_module(const void *image, CUmodule *out)
         char entry[sizeof kernel->name + 4];
         snprintf(entry, sizeof entry, "run_%s", kernel->name);
         *(void **)&kernel->run = dlsym(library, entry);
+        kernel->awaits = awaits;
+        kernel->may_start_early = awaits && built >= 90;
         kernel->module = (CUmodule)loaded;
         kernel->shared = bounds[0];
         kernel->shared_bytes = (size_t)(bounds[1] - bounds[0]);

@@ -30,6 +30,7 @@ typedef struct stream {
     graph *capture;
     int lane;
     mock_clock captured;
+    bool follows_kernel;
 } stream;
 
 typedef struct event {
@@ -117,6 +118,7 @@ static void add_lane(graph *capture, stream *added)
 {
     added->capture = capture;
     added->lane = capture->lane_count;
+    added->follows_kernel = false;
     added->captured = (mock_clock){0};
     capture->lanes[capture->lane_count++] = added;
     add_node(added, &(mock_work){"a fork"});
@@ -138,6 +140,7 @@ CUresult mock_submit(CUstream handle, const mock_work *work)
     stream *on = stream_of(handle);
     if (is_spoilt(on))
         return CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
+    on->follows_kernel = !work->computes_nothing;
     if (on->capture)
         add_node(on, work);
     else
@@ -153,7 +156,7 @@ CUresult mock_record(CUevent handle, CUstream stream_handle)
         return CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
     if (recorded->timed && !on->capture)
         mock_submit(stream_handle,
-                    &(mock_work){"a timestamp", take_time, &recorded, sizeof(event *)});
+                    &(mock_work){"a timestamp", take_time, &recorded, sizeof(event *), true});
     recorded->recorded = true;
     recorded->capture = on->capture;
     recorded->clock = on->capture ? on->captured : on->clock;
@@ -164,6 +167,7 @@ CUresult mock_wait(CUstream handle, CUevent event_handle)
 {
     const event *awaited = mock_living(event_handle, "event");
     stream *on = stream_of(handle);
+    on->follows_kernel = false;
     if (++streams.waits == mock_setting("AOTC_MOCK_DROP_WAIT", 0))
         return CUDA_SUCCESS;
     if (is_spoilt(on))
@@ -191,6 +195,11 @@ CUresult mock_synchronize(CUstream handle)
         return spoil(on->capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "a synchronisation");
     mock_await(&on->clock);
     return CUDA_SUCCESS;
+}
+
+bool mock_follows_kernel(CUstream handle)
+{
+    return stream_of(handle)->follows_kernel;
 }
 
 bool mock_is_capturing(CUstream handle)

@@ -54,6 +54,8 @@ static struct {
     char *dynamic;
     size_t dynamic_bytes;
     bool is_last_block;
+    uint32_t awaited[MAX_THREADS]; /* the block_phase in which each thread last waited */
+    bool any_awaited;
     void *offers[MAX_THREADS];
     void *scheduler[5];
     fiber fibers[MAX_THREADS];
@@ -94,9 +96,18 @@ static void touch_global(const char *address, size_t bytes, mock_access access)
     }
 }
 
+static void require_wait(const void *address, mock_access access)
+{
+    if (grid.kernel->awaits && grid.awaited[grid.thread] != grid.block_phase &&
+        (access != MOCK_READ || !mock_is_constant(address)))
+        mock_fault("race: %s touches what is not constant before it awaits earlier kernels",
+                   grid.kernel->name);
+}
+
 static void touch(const char *address, size_t bytes, mock_access access)
 {
     if (mock_touch_contents(address, bytes, access)) {
+        require_wait(address, access);
         touch_global(address, bytes, access);
         return;
     }
@@ -194,6 +205,8 @@ void mock_meet_warp(int line, mock_warp_work *work, void *offer)
 
 void await_earlier_kernels(void)
 {
+    grid.awaited[grid.thread] = grid.block_phase;
+    grid.any_awaited = true;
 }
 
 char *dynamic_shared(void)
@@ -241,6 +254,7 @@ bool is_last_block(unsigned *ticket, unsigned blocks)
 {
     mock_barrier(0);
     if (grid.thread == 0) {
+        require_wait(ticket, MOCK_WRITE);
         if (!mock_touch_contents(ticket, sizeof *ticket, MOCK_WRITE) || *ticket >= blocks)
             mock_fault("%s takes a ticket that was not zero", grid.kernel->name);
         grid.is_last_block = ++*ticket == blocks;
@@ -335,6 +349,7 @@ void mock_run_grid(const mock_kernel *kernel, unsigned blocks, unsigned threads,
     grid.kernel = kernel;
     grid.parameters = parameters;
     grid.threads = threads;
+    grid.any_awaited = false;
     grid.grid_phase = ++grid.phase;
     static _Alignas(128) char dynamic[MOCK_MAX_DYNAMIC_BYTES];
     grid.dynamic = dynamic;
@@ -356,5 +371,7 @@ void mock_run_grid(const mock_kernel *kernel, unsigned blocks, unsigned threads,
             kernel->run(parameters);
         }
     }
+    if (kernel->awaits && !grid.any_awaited)
+        mock_fault("race: %s may end before the kernels that it follows", kernel->name);
     free(grid.uses);
 }

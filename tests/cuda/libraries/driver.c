@@ -254,8 +254,10 @@ CUresult cuMemcpyAsync(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount, CUstr
         mock_fault("a copy overlaps itself");
     if (mock_is_capturing(hStream) && (is_pageable(dst) || is_pageable(src)))
         mock_fault("a copy with pageable memory is captured");
+    if (mock_is_device(dst) && !mock_is_device(src))
+        mock_note_upload(dst, ByteCount);
     copy_arguments copy = {dst, src, ByteCount};
-    return mock_submit(hStream, &(mock_work){"a copy", run_copy, &copy, sizeof copy});
+    return mock_submit(hStream, &(mock_work){"a copy", run_copy, &copy, sizeof copy, true});
 }
 
 static void run_fill(const void *arguments)
@@ -273,7 +275,7 @@ static CUresult submit_fill(fill_arguments fill, CUstream stream)
     if (!fill.count)
         return CUDA_SUCCESS;
     REQUIRE(fill.to % fill.width == 0 && mock_is_allocated(fill.to, fill.count * fill.width));
-    return mock_submit(stream, &(mock_work){"a fill", run_fill, &fill, sizeof fill});
+    return mock_submit(stream, &(mock_work){"a fill", run_fill, &fill, sizeof fill, true});
 }
 
 CUresult cuMemsetD8Async(CUdeviceptr dstDevice, unsigned char uc, size_t N, CUstream hStream)
@@ -296,22 +298,36 @@ static void run_launch(const void *arguments)
                   (void **)launch->parameters);
 }
 
-CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsigned gridDimZ,
-                        unsigned blockDimX, unsigned blockDimY, unsigned blockDimZ,
-                        unsigned sharedMemBytes, CUstream hStream, void **kernelParams,
-                        void **extra)
+static void check_early_launch(const mock_kernel *kernel, const CUlaunchConfig *config)
+{
+    if (config->numAttrs > 1 ||
+        config->attrs->id != CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)
+        mock_fault("no other attribute of a launch is simulated");
+    if (!kernel->may_start_early)
+        mock_fault("race: %s is launched early, and its code does not wait", kernel->name);
+    if (!mock_follows_kernel(config->hStream))
+        mock_fault("%s is launched early, after something that is no kernel", kernel->name);
+    mock_trace("- launches early");
+}
+
+CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams,
+                          void **extra)
 {
     BEGIN(NEEDS_CONTEXT);
+    unsigned blocks = config->gridDimX, threads = config->blockDimX;
     const mock_kernel *kernel = (const mock_kernel *)f;
     if (!kernel)
         return mock_misuse(CUDA_ERROR_INVALID_HANDLE, "a launch of no kernel");
     REQUIRE(kernel->parameter_count <= MAX_PARAMETERS);
-    REQUIRE(gridDimX >= 1 && gridDimX <= INT32_MAX);
-    REQUIRE(blockDimX >= 1 && blockDimX <= 1024 && blockDimX <= kernel->max_threads);
-    if (gridDimY != 1 || gridDimZ != 1 || blockDimY != 1 || blockDimZ != 1 || extra)
+    REQUIRE(blocks >= 1 && blocks <= INT32_MAX);
+    REQUIRE(threads >= 1 && threads <= 1024 && threads <= kernel->max_threads);
+    if (config->gridDimY != 1 || config->gridDimZ != 1 || config->blockDimY != 1 ||
+        config->blockDimZ != 1 || extra)
         mock_fault("only one-dimensional launches are simulated");
-    REQUIRE(sharedMemBytes <= kernel->most_dynamic_bytes);
-    launch_arguments launch = {kernel, gridDimX, blockDimX, sharedMemBytes};
+    REQUIRE(config->sharedMemBytes <= kernel->most_dynamic_bytes);
+    if (config->numAttrs > 0)
+        check_early_launch(kernel, config);
+    launch_arguments launch = {kernel, blocks, threads, config->sharedMemBytes};
     for (unsigned i = 0; i < kernel->parameter_count; i++) {
         CUdeviceptr address;
         memcpy(&address, kernelParams[i], sizeof address);
@@ -320,7 +336,7 @@ CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsi
     }
     size_t bytes =
         offsetof(launch_arguments, parameters) + kernel->parameter_count * sizeof(void *);
-    return mock_submit(hStream, &(mock_work){kernel->name, run_launch, &launch, bytes});
+    return mock_submit(config->hStream, &(mock_work){kernel->name, run_launch, &launch, bytes});
 }
 
 CUresult cuStreamCreate(CUstream *phStream, unsigned Flags)
