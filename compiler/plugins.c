@@ -35,6 +35,11 @@ aotc_status aotc_plugins_create_instance(const aotc_plan *plan, aotc_instance_op
     aotc_status status = gather(options, &registry, diag);
     if (status == AOTC_OK)
         status = aotc_instance_create(plan, &settings, out, diag);
+    size_t graphs;
+    aotc_diag capture;
+    if (status == AOTC_OK && options->notice &&
+        aotc_instance_graph_count(*out, &graphs, &capture) != AOTC_OK)
+        options->notice(options->notice_context, AOTC_NOTICE_WARNING, capture.message);
     aotc_arena_release(&registry.arena);
     return status;
 }

@@ -108,18 +108,15 @@ def test_each_call_fails_in_turn(trial, simulate, name):
     assert clean == "0 "
     hidden = set()
     for index, (call, outcome) in enumerate(zip(calls, outcomes, strict=True)):
-        function = re.sub("_v2$", "", call)
+        function = re.sub("(_v2|WithFlags)$", "", call)
         library = {"cud": "cuDNN", "cub": "cuBLASLt"}.get(call[:3], "driver")
         if outcome == "0 ":
             hidden.add(index)
         else:
             assert re.match(f"{ERR_LIBRARY} .*{library}: {function}", outcome), (index, call)
-    # Only a capture, and the planning of a product, have another way to go.
-    capture = range(0)
-    if "cuGraphDestroy" in calls:
-        capture = range(calls.index("cuStreamBeginCapture_v2"), calls.index("cuGraphDestroy") + 1)
+    # Only the planning of a product has another way to go.
     planning = range(calls.index("cuLaunchKernelEx"))
-    for index in hidden - set(capture):
+    for index in hidden:
         assert index in planning and re.match("cudnnBackend|cublasLtMat", calls[index]), index
 
 
@@ -162,3 +159,11 @@ def test_the_driver_is_found_among_the_packages_of_a_python_on_the_path(program,
     environment = simulated(program) | {"PATH": f"{prefix}/bin:{os.environ['PATH']}"}
     del environment["AOTC_CUDA_LIBRARY_PATH"]
     subprocess.run([program, "bench", trial("fan").plan], env=environment, check=True)
+
+
+def test_the_command_warns_of_a_failed_capture(aotc, program, trial, tmp_path):
+    plan, trace = trial("fan").plan, tmp_path / "trace"
+    assert "warning" not in aotc("bench", plan, env=simulated(program, trace=trace)).stderr
+    calls = [line for line in trace.read_text().splitlines() if line[0] != "-"]
+    environment = simulated(program, fail=calls.index("cuStreamEndCapture") + 1)
+    assert "warning: no CUDA graph could be captured" in aotc("bench", plan, env=environment).stderr

@@ -167,7 +167,7 @@ typedef struct mock_kernel {
     CUmodule module;
     void (*run)(void **parameters);
     unsigned parameter_count, max_threads;
-    bool awaits;     /* its module waits for earlier kernels, on this architecture or another */
+    bool awaits; /* its module waits for earlier kernels, on this architecture or another */
     bool may_start_early;
     bool cooperates; /* has barriers or shuffles */
     char *shared;

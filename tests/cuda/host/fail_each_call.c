@@ -20,7 +20,10 @@ static aotc_status live(const trial *t, aotc_profiler *profiler, aotc_diag *diag
     }
     trial_require(aotc_instance_set_profiler(instance, profiler, diag), diag);
     trial_require(trial_bind(t, instance, NULL, diag), diag);
-    status = aotc_instance_run(instance, diag);
+    size_t graphs;
+    status = aotc_instance_graph_count(instance, &graphs, diag);
+    if (status == AOTC_OK)
+        status = aotc_instance_run(instance, diag);
     if (status != AOTC_OK)
         trial_require(aotc_instance_run(instance, &later), &later);
     trial_compare(t, "after a failed call");
