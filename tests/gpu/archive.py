@@ -17,8 +17,22 @@ HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
 MOST_BYTES = 45_000_000
 OF_EVERY_SYSTEM = ("libc.so", "libm.so", "libdl.so", "libpthread.so")
-MODULES = ("bench/__init__.py", "bench/architectures.py", "bench/network.py", "tests/gpu/*.py")
-BINARIES = {"bin/aotc": "tests/gpu/aotc", "lib/libaotc_runtime.so": "libaotc_runtime.so"}
+MODULES = (
+    "bench/__init__.py",
+    "bench/architectures.py",
+    "bench/network.py",
+    "tests/differential/operator_cases.py",
+    "tests/differential/recorded/*.jsonl",
+    "tests/gpu/*.py",
+)
+BINARIES = (
+    "libaotc_runtime.so",
+    "tests/cuda/check_plan",
+    "tests/cuda/profile_plan",
+    "tests/cuda/share_plan",
+    "tests/gpu/aotc",
+    "tests/gpu/leave_plan",
+)
 
 
 def shared_libraries(program: Path) -> Iterator[Path]:
@@ -29,10 +43,10 @@ def shared_libraries(program: Path) -> Iterator[Path]:
 
 
 def binaries(build: Path, work: Path) -> Iterator[tuple[str, Path]]:
-    for name, file in BINARIES.items():
-        stripped = work / Path(name).name
-        subprocess.run(["strip", "--strip-debug", "-o", stripped, build / file], check=True)
-        yield name, stripped
+    for file in BINARIES:
+        name = Path(file).name
+        subprocess.run(["strip", "--strip-debug", "-o", work / name, build / file], check=True)
+        yield f"{'lib' if name.endswith('.so') else 'bin'}/{name}", work / name
         yield from ((f"lib/{path.name}", path) for path in shared_libraries(build / file))
 
 

@@ -6,7 +6,6 @@ import importlib
 import queue
 import runpy
 import shlex
-import shutil
 import sys
 import tempfile
 from collections import Counter, defaultdict
@@ -40,6 +39,14 @@ class Case:
         nodes = [] if isinstance(graph, str) else graph["nodes"]
         operators = sorted({node["op"] for node in nodes} - {"null"})
         return " + ".join(operators) if 0 < len(operators) <= 2 else str(self.spec["name"])
+
+
+@dataclass
+class Outcome:
+    suite: str
+    name: str
+    operator: str
+    problem: str | None
 
 
 class Suites:
@@ -119,35 +126,35 @@ class Stage:
         require_success(*self.runners.call(run, self.report, SECONDS_FOR_A_RUN))
         self.suites.compare(case, folder / "out.npz")
 
-    def problem_with(self, case: Case) -> str | None:
-        folder = Path(tempfile.mkdtemp(dir=self.work))
-        try:
-            self.try_case(case, folder)
-        except (Failure, OSError, ValueError) as failure:
-            self.report.fail(f"{case.suite}/{case.spec['name']}", failure, quiet=True)
-            return str(failure)
-        finally:
-            shutil.rmtree(folder)
-        return None
+    def outcome(self, case: Case) -> Outcome:
+        problem = None
+        with tempfile.TemporaryDirectory(dir=self.work) as folder:
+            try:
+                self.try_case(case, Path(folder))
+            except (Failure, OSError, ValueError) as failure:
+                problem = str(failure)
+        return Outcome(case.suite, case.spec["name"], case.operator, problem)
 
-    def problems(self, cases: list[Case]) -> list[str | None]:
+    def outcomes(self, cases: list[Case]) -> list[Outcome]:
         try:
             with ThreadPoolExecutor(self.report.options.jobs + CONTEXTS) as pool:
-                return list(pool.map(self.problem_with, cases))
+                return list(pool.map(self.outcome, cases))
         finally:
             for resident in self.compilers.residents + self.runners.residents:
                 resident.close()
 
 
-def summarise(report: Report, cases: list[Case], problems: list[str | None]) -> None:
+def summarise(report: Report, stage: str, outcomes: list[Outcome]) -> None:
+    if not outcomes:
+        raise Failure(f"no case is named like {report.options.only}")
     by_operator: dict[str, dict[str, str]] = defaultdict(dict)
-    passed: Counter[str] = Counter()
-    for case, problem in zip(cases, problems, strict=True):
-        passed[case.suite] += not problem
-        if problem:
-            by_operator[case.operator][f"{case.suite}/{case.spec['name']}"] = problem
-    totals = Counter(case.suite for case in cases)
-    report.results["conformance"] = {"cases": totals, "passed": passed, "failed": by_operator}
+    for x in outcomes:
+        if x.problem:
+            by_operator[x.operator][f"{x.suite}/{x.name}"] = x.problem
+            report.fail(f"{x.suite}/{x.name}", x.problem, quiet=True)
+    totals = Counter(x.suite for x in outcomes)
+    passed = Counter(x.suite for x in outcomes if not x.problem)
+    report.results[stage] = {"cases": totals, "passed": passed, "failed": by_operator}
     lines = [
         f"  {operator}: {len(failed)} failed, such as {': '.join(next(iter(failed.items())))}"
         for operator, failed in sorted(by_operator.items())
@@ -167,8 +174,5 @@ def run(report: Report) -> None:
     suites = Suites(folder)
     cases = [case for name in options.suites for case in suites.cases(name, options.precisions)]
     cases = [case for case in cases if fnmatch.fnmatchcase(case.spec["name"], options.only)]
-    if not cases:
-        raise Failure(f"no case is named like {options.only}")
-    report.log(f"{len(cases)} conformance cases")
     with tempfile.TemporaryDirectory() as work:
-        summarise(report, cases, Stage(report, suites, Path(work)).problems(cases))
+        summarise(report, "conformance", Stage(report, suites, Path(work)).outcomes(cases))

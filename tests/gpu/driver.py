@@ -44,11 +44,12 @@ class Driver:
         return f"sm_{major.value}{minor.value}"
 
     def enter(self) -> None:
-        """Makes the device's context this thread's, for as long as the process lasts."""
+        """Makes the device's context this thread's, for as long as the thread lasts."""
         context = c_void_p()
         self.call("cuDevicePrimaryCtxRetain", byref(context), 0)
         self.call("cuCtxPushCurrent_v2", context)
-        self.call("cuStreamCreate", byref(self.stream), NON_BLOCKING)
+        if not self.stream:
+            self.call("cuStreamCreate", byref(self.stream), NON_BLOCKING)
 
     def copy(self, target: c_void_p, source: c_void_p, size: int) -> None:
         self.call("cuMemcpyAsync", target, source, c_size_t(size), self.stream)

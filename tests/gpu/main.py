@@ -4,21 +4,32 @@ import sys
 import time
 import traceback
 
-from tests.gpu import conformance, network_stage, options
+from tests.gpu import conformance, cudnn, network_stage, options, recorded, runtime_stage, sanitizer
 from tests.gpu.driver import Driver
 from tests.gpu.report import Failure, Report
 
-STAGES = {"conformance": conformance.run, "networks": network_stage.run}
+STAGES = {
+    "conformance": conformance.run,
+    "recorded": recorded.run,
+    "networks": network_stage.run,
+    "cudnn": cudnn.run,
+    "runtime": runtime_stage.run,
+    "exits": runtime_stage.run_exits,
+    "sanitizer": sanitizer.run,
+}
 
 
 def run_stage(name: str, report: Report) -> None:
     began = time.monotonic()
-    report.deadline = began + report.options.seconds_for(name)
+    allowed = report.options.seconds_for
+    report.deadline = min(began + allowed(name), report.started + allowed("all"))
+    report.log(f"stage {name}")
     try:
-        STAGES[name](report)
+        with report.attempt(name):
+            STAGES[name](report)
     except Exception:
         report.fail(name, traceback.format_exc())
-    report.summary.append(f"The stage {name} took {time.monotonic() - began:.0f} s.\n")
+    report.results["seconds"][name] = round(time.monotonic() - began)
     report.write("results.json", report.results)
 
 
@@ -32,6 +43,8 @@ def main() -> int:
     report.log(f"{report.device}, {report.architecture}, {chosen.jobs} processors")
     for name in chosen.stages:
         run_stage(name, report)
+    spent = (f"{name} {seconds}" for name, seconds in report.results["seconds"].items())
+    report.summary.append(f"Seconds: {', '.join(spent)}")
     if report.is_simulated:
         report.summary.append("This is NOT a GPU, so nothing was timed.")
     verdict = f"FAILED: {len(report.failures)} failures" if report.failures else "Passed"

@@ -5,9 +5,11 @@ import json
 import statistics
 from collections import defaultdict
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from tests.gpu import kernels
 from tests.gpu.networks import Model
 from tests.gpu.report import Failure
 from tests.gpu.runtime import SERIAL, STREAMS, Instance, Plan
@@ -40,6 +42,10 @@ def check(model: Model, path: Path, streams: int) -> float:
 def time_plan(model: Model, path: Path, streams: int, seconds: float) -> dict[str, float]:
     times = [median_ms(instance.run, seconds) for instance in instances(model, path, streams)]
     return {"ms": times[0], "one_stream_ms": times[-1]}
+
+
+def record_kernels(model: Model, path: Path, streams: int) -> list[dict[str, Any]]:
+    return kernels.record(instances(model, path, streams)[-1].run)
 
 
 def time_steps(model: Model, path: Path, streams: int) -> dict[int, tuple[int, float]]:

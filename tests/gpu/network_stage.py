@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
-from tests.gpu import measure, networks, peer, tables
+from tests.gpu import kernels, measure, networks, peer, samples, tables
 from tests.gpu.networks import Model
 from tests.gpu.options import TOLERANCES
 from tests.gpu.report import Failure, Report
@@ -25,7 +25,13 @@ class Entry:
         self.ours, self.theirs = Worker(report), Worker(report)
         self.has_peer = False
         self.rows: list[Row] = [
-            {"model": model.name, "precision": precision, "flags": flags}
+            {
+                "model": model.name,
+                "batch": model.batch,
+                "feed": model.feed,
+                "precision": precision,
+                "flags": flags,
+            }
             for precision in report.options.precisions
             for flags in ["", *report.options.also]
         ]
@@ -50,17 +56,17 @@ class Entry:
     def compile(self, row: Row) -> None:
         began, plan = time.monotonic(), self.plan(row)
         flags = [*self.report.compile_flags(row["precision"]), *shlex.split(row["flags"])]
-        run_program(["aotc", self.model.folder / "model.json", *flags, "-o", plan], self.report)
+        row["plan"] = str(samples.compile_plan(self.model, plan.stem, flags, self.report))
         self.facts[plan] = json.loads(run_program(["aotc", "inspect", plan, "--json"], self.report))
+        row["calls_cudnn"] = any("cuDNN" in step["label"] for step in self.facts[plan]["steps"])
         row["compile_seconds"] = time.monotonic() - began
         row |= {key: self.facts[plan][key] for key in ("streams", "step_counts", "arena_bytes")}
 
-    def write_expected(self, input_name: str) -> None:
+    def write_expected(self) -> None:
         if peer.is_installed() and not self.report.is_simulated:
             self.has_peer = self.theirs.call(peer.write_expected, self.model)
-            return
-        command = ["aotc", "interpret", "model.json", "--input", f"{input_name}=input.npy"]
-        run_program([*command, "-o", "expected.npz"], self.report, cwd=self.model.folder)
+        else:
+            samples.interpret(self.model, self.report)
 
     def check(self, row: Row) -> None:
         row["error"] = self.ours.call(measure.check, *self.arguments(row))
@@ -71,23 +77,32 @@ class Entry:
         """Leaves instances waiting in the worker."""
         plans: list[Future[None]] = []
         with self.attempt(*self.rows):
-            input_name = self.theirs.call(networks.write, self.model)
+            self.theirs.call(networks.write, self.model)
             plans = [compilers.submit(self.compile, row) for row in self.rows]
-            self.write_expected(input_name)
+            self.write_expected()
             for row, plan in zip(self.rows, plans, strict=True):
                 with self.attempt(row):
                     plan.result()
                     self.check(row)
         self.report.log(f"{self.model.name} is checked")
 
+    def descriptions(self, row: Row) -> list[str]:
+        shapes = json.loads((self.model.folder / "shapes.json").read_text())
+        return [tables.describe(step, shapes) for step in self.facts[self.plan(row)]["steps"]]
+
+    def title(self, row: Row) -> str:
+        return f"\n== {self.model.name} {self.plan(row).stem}: {row['ms']:.3f} ms"
+
     def time_plan(self, row: Row) -> list[str]:
         """Returns the table of its steps."""
         row |= self.ours.call(measure.time_plan, *self.arguments(row), self.report.options.seconds)
-        self.report.log(f"{self.model.name} {self.plan(row).stem}: {row['ms']:.3f} ms", quiet=True)
         times = self.ours.call(measure.time_steps, *self.arguments(row))
-        shapes = json.loads((self.model.folder / "shapes.json").read_text())
-        title = f"\n== {self.model.name} {self.plan(row).stem}: {row['ms']:.3f} ms"
-        return [title, *tables.step_table(self.facts[self.plan(row)]["steps"], times, shapes)]
+        steps = self.facts[self.plan(row)]["steps"]
+        return [self.title(row), *tables.step_table(steps, times, self.descriptions(row))]
+
+    def trace_kernels(self, row: Row) -> list[str]:
+        events = self.ours.call(measure.record_kernels, *self.arguments(row))
+        return [self.title(row), *kernels.table(events, self.descriptions(row))]
 
 
 def time_plans(report: Report, entries: list[Entry]) -> None:
@@ -101,6 +116,20 @@ def time_plans(report: Report, entries: list[Entry]) -> None:
     report.log("aotc is timed")
 
 
+def trace_kernels(report: Report, entries: list[Entry]) -> None:
+    """After all timing, since CUPTI slows launches down from then on."""
+    lines = ["Microseconds by which each kernel adds to a run on one stream, and that it lasts."]
+    with report.attempt("tracing kernels"), ThreadPoolExecutor(len(entries)) as pool:
+        list(pool.map(lambda entry: entry.ours.call(kernels.start_profiler), entries))
+    for entry in entries:
+        for row in entry.rows:
+            if "ms" in row:
+                with report.attempt(f"tracing {entry.model.name}"):
+                    lines += entry.trace_kernels(row)
+        report.write("kernels.txt", "\n".join(lines) + "\n")
+    report.log("kernels are traced")
+
+
 def time_peers(report: Report, entries: list[Entry]) -> None:
     options = report.options
     known = json.loads(options.peer_times.read_text()) if options.peer_times else {}
@@ -109,13 +138,11 @@ def time_peers(report: Report, entries: list[Entry]) -> None:
         for row in entry.rows:
             key = f"{entry.model.name} {row['precision']}"
             if key not in times and entry.has_peer and not options.no_peer_times:
-                try:
+                with report.attempt(f"PyTorch, {key}"):
                     task = entry.model, row["precision"], options.seconds
                     times[key] = entry.theirs.call(peer.time_peer, *task)
                     report.log(f"PyTorch, {key}: {times[key]['graph_ms']:.3f} ms", quiet=True)
                     report.write("peer.json", known)
-                except Failure as failure:
-                    report.fail(f"PyTorch, {key}", failure)
             if key in times:
                 row["peer"] = times[key]
 
@@ -134,6 +161,8 @@ def run(report: Report) -> None:
         if not report.is_simulated:
             time_plans(report, entries)
             report.write("results.json", report.results)
+            if options.kernels:
+                trace_kernels(report, entries)
             time_peers(report, entries)
     finally:
         workers = [worker for entry in entries for worker in (entry.ours, entry.theirs)]

@@ -89,7 +89,12 @@ class Model:
 
     @property
     def folder(self) -> Path:
-        return Path(os.environ["NETWORKS"], self.name)
+        return Path(os.environ["NETWORKS"], self.name).resolve()
+
+    @property
+    def feed(self) -> str:
+        """What follows --input."""
+        return f"{'tokens' if self.network == 'bert-base' else 'data'}={self.folder}/input.npy"
 
     def inputs(self) -> list[Array]:
         return [np.load(self.folder / "input.npy")]
@@ -106,12 +111,11 @@ def build(model: Model) -> Checkpoint:
     return net
 
 
-def write(model: Model) -> str:
-    """Writes model.json, model.params, input.npy and shapes.json, and names the input."""
+def write(model: Model) -> None:
+    """Writes model.json, model.params, input.npy and shapes.json."""
     net = build(model)
     model.folder.mkdir(parents=True, exist_ok=True)
     net.save_checkpoint(net.outputs, model.folder)
-    [(name, values)] = net.inputs.items()
+    [values] = net.inputs.values()
     np.save(model.folder / "input.npy", values)
     (model.folder / "shapes.json").write_text(json.dumps(net.shapes))
-    return name

@@ -11,7 +11,18 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-SECONDS = {"conformance": 150.0, "networks": 240.0}
+# The most that each stage may take, and all of them together.
+SECONDS = {
+    "conformance": 150,
+    "recorded": 60,
+    "networks": 240,
+    "cudnn": 30,
+    "runtime": 60,
+    "exits": 90,
+    "sanitizer": 90,
+    "all": 470,
+}
+STAGES = [name for name in SECONDS if name != "all"]
 SUITES = [
     "models",
     "published",
@@ -45,9 +56,11 @@ class Options:
     peer_times: Path | None
     no_peer_times: bool
     seconds: float
+    kernels: bool
+    exits: int
 
     def seconds_for(self, stage: str) -> float:
-        return (SECONDS | dict(self.limit))[stage]
+        return dict(self.limit).get(stage, SECONDS[stage])
 
 
 def stage_limit(text: str) -> tuple[str, float]:
@@ -63,14 +76,14 @@ def parse() -> Options:
     )
     add = parser.add_argument
     for name, choices in [
-        ("--stages", list(SECONDS)),
+        ("--stages", STAGES),
         ("--suites", SUITES),
         ("--networks", NETWORKS),
         ("--precisions", list(TOLERANCES)),
     ]:
         add(name, nargs="+", choices=choices, default=choices, metavar="", help=" ".join(choices))
     add("--batches", nargs="+", type=int, default=[1, 32], metavar="N")
-    add("--only", default="*", help="a shell pattern for the names of conformance cases")
+    add("--only", default="*", help="a shell pattern for the names of cases")
     add(
         "--limit",
         nargs="+",
@@ -87,4 +100,6 @@ def parse() -> Options:
     add("--peer-times", type=Path, metavar="FILE", help="reuse what an earlier peer.json has")
     add("--no-peer-times", action="store_true", help="time PyTorch no further")
     add("--seconds", type=float, default=0.1, help="how long each timing lasts")
+    add("--kernels", action="store_true", help="also trace the graphs' kernels, with PyTorch")
+    add("--exits", type=int, default=100, metavar="N", help="processes in the stage exits")
     return Options(**vars(parser.parse_args()))

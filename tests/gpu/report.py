@@ -1,9 +1,11 @@
 """What the stages share: the device, the time that is left, and the results so far."""
 
+import contextlib
 import json
 import os
 import shlex
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +27,7 @@ class Report:
         self.started = self.deadline = time.monotonic()
         self.failures: list[str] = []
         self.summary: list[str] = []
-        self.results: dict[str, Any] = {"device": device, "failures": self.failures}
+        self.results: dict[str, Any] = {"device": device, "seconds": {}, "failures": self.failures}
         options.out.mkdir(parents=True, exist_ok=True)
         self.write("log.txt", "")
 
@@ -53,6 +55,13 @@ class Report:
     def fail(self, subject: str, reason: object, quiet: bool = False) -> None:
         self.failures.append(f"{subject}: {reason}")
         self.log(f"FAIL {subject}: {reason}", quiet)
+
+    @contextlib.contextmanager
+    def attempt(self, subject: str) -> Iterator[None]:
+        try:
+            yield
+        except Failure as failure:
+            self.fail(subject, failure)
 
     def write(self, name: str, content: object) -> None:
         text = content if isinstance(content, str) else json.dumps(content, indent=1)

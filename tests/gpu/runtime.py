@@ -30,7 +30,7 @@ class InstanceOptions(ctypes.Structure):
 @functools.cache
 def library() -> ctypes.CDLL:
     runtime = ctypes.CDLL(str(home() / "lib/libaotc_runtime.so"))
-    runtime.aotc_plan_output.restype = c_void_p
+    runtime.aotc_plan_output.restype = runtime.aotc_plan_table.restype = c_void_p
     runtime.aotc_signature_shape.restype = POINTER(c_int64)
     return runtime
 

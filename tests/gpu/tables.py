@@ -30,18 +30,21 @@ def network_table(rows: list[Row]) -> list[str]:
     return lines
 
 
-def step_table(steps: list[Row], times: dict[int, tuple[int, float]], shapes: Row) -> list[str]:
+def describe(step: Row, shapes: dict[str, str]) -> str:
+    names = [layer["name"] for layer in step["layers"]]
+    shape = "; ".join(shapes[name] for name in names if name in shapes)
+    return f"{step['label']:26} {shape:32} {step['types'] or ''}  {' '.join(names)[:100]}"
+
+
+def step_table(
+    steps: list[Row], times: dict[int, tuple[int, float]], texts: list[str]
+) -> list[str]:
     lines = [f"{'step':>5}{'times':>6}{'us':>9}{'TFLOP/s':>9}  work"]
     totals: dict[str, list[float]] = defaultdict(list)
     for index, (count, microseconds) in sorted(times.items()):
         step = steps[index]
-        names = [layer["name"] for layer in step["layers"]]
-        shape = "; ".join(shapes[name] for name in names if name in shapes)
         rate = step["flops"] / max(microseconds, 1e-3) / 1e6
-        lines.append(
-            f"{index:5}{count:6}{microseconds:9.1f}{rate:9.1f}  {step['label']:26} {shape:32} "
-            f"{step['types'] or ''}  {' '.join(names)[:100]}"
-        )
+        lines.append(f"{index:5}{count:6}{microseconds:9.1f}{rate:9.1f}  {texts[index]}")
         if not step["inner_steps"]:
             totals[step["label"]] += count * [microseconds]
     totals["all"] = [microseconds for group in totals.values() for microseconds in group]
