@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/checked.h"
+#include "codegen/cuda/depthwise.h"
 #include "codegen/cuda/library_call.h"
 #include "codegen/cuda/module.h"
 #include "codegen/cuda/nest_kernel.h"
@@ -37,10 +38,10 @@ static bool is_aligned(const aotc_plan_operand *operand)
     return operand->offset % AOTC_CUDA_OPERAND_ALIGNMENT == 0;
 }
 
-static aotc_status make_step(aotc_back_end *self, const aotc_site *site, aotc_step_draft *draft,
+static aotc_status fill_step(cuda_back_end *cuda, const aotc_site *site, aotc_step_draft *draft,
                              aotc_diag *diag)
 {
-    cuda_back_end *cuda = (cuda_back_end *)self;
+    aotc_back_end *self = &cuda->base;
     const aotc_node *node = site->node;
     aotc_plan_step *step = &draft->step;
     for (size_t i = 0; i < draft->inputs.count; i++)
@@ -49,6 +50,8 @@ static aotc_status make_step(aotc_back_end *self, const aotc_site *site, aotc_st
                                .inputs = node->inputs,
                                .input_count = node->input_count,
                                .output_is_aligned = is_aligned(&draft->output)};
+    if (aotc_cuda_is_depthwise(site) && !cuda->target->prefers_library)
+        return aotc_cuda_make_depthwise(&cuda->module, draft, kernel, diag);
     if (node->kind == AOTC_NODE_CONV || node->kind == AOTC_NODE_MATMUL) {
         step->flags = cuda->target->precision == AOTC_PRECISION_FLOAT32 ? 0 : AOTC_STEP_TF32;
         aotc_cuda_make_library_call(&self->image, site, draft, &kernel);
@@ -62,6 +65,15 @@ static aotc_status make_step(aotc_back_end *self, const aotc_site *site, aotc_st
     aotc_cuda_print *print =
         node->kind == AOTC_NODE_ROUTINE ? aotc_cuda_print_scatter : aotc_cuda_print_nest;
     return aotc_cuda_add_launch(&cuda->module, step, kernel, print, NULL, diag);
+}
+
+static aotc_status make_step(aotc_back_end *self, const aotc_site *site, aotc_step_draft *draft,
+                             aotc_diag *diag)
+{
+    cuda_back_end *cuda = (cuda_back_end *)self;
+    aotc_status status = fill_step(cuda, site, draft, diag);
+    aotc_cuda_end_step(&cuda->module, draft);
+    return status;
 }
 
 static aotc_status add_module(aotc_image *image, aotc_module_format format, uint32_t architecture,

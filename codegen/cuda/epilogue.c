@@ -12,7 +12,8 @@ static bool begin_lambda(aotc_cuda_printer *p, const aotc_cuda_kernel *kernel,
     for (int var = 0; var < nest->box.rank; var++) {
         p->scope.var_names[var] = ++p->name_count;
         p->scope.bound |= (uint64_t)1 << var;
-        fprintf(p->out, "int t%u, ", p->name_count);
+        fprintf(p->out, "%s t%u, ", aotc_cuda_counter_type(aotc_axis(&nest->box, var)),
+                p->name_count);
     }
     fprintf(p->out, "%s item) {\n", vectors ? "float4" : "float");
     p->scope.depth = 1;

@@ -32,10 +32,10 @@ bool aotc_cuda_is_vector(const aotc_term *terms, uint32_t offset, aotc_dtype dty
         return false;
     for (int i = 0; i < sum.count; i++) {
         if (!aotc_term_uses(&terms[sum.parts[i].atom], var) &&
-            sum.parts[i].factor.example % AOTC_CUDA_LANES != 0)
+            !aotc_extent_divides(AOTC_CUDA_LANES, sum.parts[i].factor, NULL))
             return false;
     }
-    return sum.constant.example % AOTC_CUDA_LANES == 0;
+    return aotc_extent_divides(AOTC_CUDA_LANES, sum.constant, NULL);
 }
 
 static void vectorise_if_useful(const aotc_site *site, const aotc_nest *nest, aotc_cuda_loop *loop)

@@ -38,6 +38,25 @@ static void include(aotc_cuda_module *module, const char *name, size_t length)
     }
 }
 
+aotc_extent_text aotc_cuda_name_extent(const aotc_cuda_kernel *kernel, aotc_extent extent)
+{
+    aotc_extent_text name;
+    extent = aotc_extent_simplest(extent);
+    if (!aotc_extent_is_open(extent)) {
+        snprintf(name.text, sizeof name.text, "%" PRId64, extent.example);
+        return name;
+    }
+    aotc_cuda_extents *known = kernel->extents;
+    size_t number = 0;
+    while (number < known->count && known->items[number].formula != extent.formula)
+        number++;
+    if (number == known->count && !aotc_list_push(kernel->site->scratch, known, extent))
+        aotc_graph_fail(kernel->site->graph, AOTC_ERR_MEMORY, "out of memory");
+    bool is_narrow = aotc_extent_low(extent) >= INT32_MIN && aotc_extent_high(extent) <= INT32_MAX;
+    snprintf(name.text, sizeof name.text, "%se%zu", is_narrow ? "(int)" : "", number);
+    return name;
+}
+
 /* A load through a restricted pointer could be moved before the wait for earlier kernels. */
 static void print_parameters(const aotc_cuda_kernel *kernel, FILE *out)
 {
@@ -52,10 +71,16 @@ static void print_parameters(const aotc_cuda_kernel *kernel, FILE *out)
         fprintf(out, "const %s *%sp%zu, ", aotc_cuda_storage_type(input.dtype),
                 input.data ? "__restrict__ " : "", i);
     }
-    fprintf(out, "%s *output%s%s)\n",
-            aotc_cuda_storage_type(aotc_tensor_of(graph, kernel->site->node->outputs[0]).dtype),
-            kernel->follows_library ? ", const float *products" : "",
-            kernel->scratch_bytes > 0 ? ", void *scratch, unsigned *tickets" : "");
+    fprintf(out, "%s *output",
+            aotc_cuda_storage_type(aotc_tensor_of(graph, kernel->site->node->outputs[0]).dtype));
+    bool is_open = kernel->extents->count > 0;
+    if (kernel->follows_library)
+        fprintf(out, ", const float *products%s", is_open ? ", void *" : "");
+    else if (is_open || !aotc_extent_is(kernel->scratch_bytes, 0))
+        fputs(", void *scratch, unsigned *tickets", out);
+    for (size_t i = 0; i < kernel->extents->count; i++)
+        fprintf(out, ", long long e%zu", i);
+    fputs(")\n", out);
 }
 
 /* Leaves in `text` the statements, and after them the parameters. */
@@ -94,26 +119,37 @@ aotc_status aotc_cuda_add_launch(aotc_cuda_module *module, aotc_plan_step *step,
     aotc_text_stream text = {0};
     AOTC_TRY(aotc_text_stream_open(&text, diag));
     kernel.out = text.stream;
+    kernel.extents = &module->extents;
     print(&kernel, context);
     uint32_t name = 0;
     aotc_status status = add_source(module, &kernel, &text, &name, diag);
     aotc_text_stream_close(&text);
     AOTC_TRY(status);
-    if (kernel.blocks > INT32_MAX)
+    if (kernel.blocks.example > INT32_MAX)
         return aotc_fail(diag, AOTC_ERR_LIMIT,
                          "it needs %" PRId64 " blocks of threads, and a GPU takes 2^31 - 1; try a "
                          "smaller input",
-                         kernel.blocks);
+                         kernel.blocks.example);
     assert(kernel.shared_bytes <= AOTC_CUDA_MAX_SHARED_BYTES);
     aotc_plan_launch launch = {.name = name,
-                               .blocks = (uint32_t)kernel.blocks,
+                               .blocks = (uint32_t)kernel.blocks.example,
                                .threads = (uint32_t)kernel.threads,
                                .shared_bytes = kernel.shared_bytes};
     uint32_t number = aotc_image_add(module->image, launches, launch);
     if (step->kernel == AOTC_PLAN_NONE)
         step->kernel = number;
     step->count += step->kind == AOTC_STEP_KERNEL;
-    if (step->scratch_bytes < kernel.scratch_bytes)
-        step->scratch_bytes = kernel.scratch_bytes;
+    module->scratch_bytes = aotc_extent_max(module->scratch_bytes, kernel.scratch_bytes);
+    if (step->scratch_bytes < (uint64_t)kernel.scratch_bytes.example)
+        step->scratch_bytes = (uint64_t)kernel.scratch_bytes.example;
     return AOTC_OK;
+}
+
+void aotc_cuda_end_step(aotc_cuda_module *module, aotc_step_draft *draft)
+{
+    draft->extents = module->extents.items;
+    draft->extent_count = module->extents.count;
+    draft->scratch_bytes = module->scratch_bytes;
+    module->extents = (aotc_cuda_extents){0};
+    module->scratch_bytes = aotc_fixed(0);
 }

@@ -21,7 +21,7 @@ static void lay_out_grid(aotc_cuda_kernel *kernel, int64_t rows, aotc_cuda_group
     int64_t wanted = aotc_min_i64(aotc_round_up(rows * span, AOTC_CUDA_WARP), AOTC_CUDA_BLOCK);
     kernel->threads = span > AOTC_CUDA_WARP ? span : (int)wanted;
     int rows_in_block = kernel->threads / group.size;
-    kernel->blocks = aotc_ceil_div(rows, rows_in_block);
+    kernel->blocks = aotc_extent_ceil_div(rows, rows_in_block);
     const char *type = aotc_cuda_counter_type(rows);
     bool spaced = group.spacing > 1;
     int divisor = spaced ? group.spacing : group.size;

@@ -4,9 +4,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-const char *aotc_cuda_counter_type(int64_t end)
+const char *(aotc_cuda_counter_type)(aotc_extent end)
 {
-    return end <= INT32_MAX / 2 ? "int" : "long long";
+    return aotc_extent_high(end) <= INT32_MAX / 2 ? "int" : "long long";
 }
 
 static void *allocate(const aotc_cuda_printer *p, size_t bytes_per_term)
@@ -25,8 +25,10 @@ static const unsigned *find_parameters(const aotc_cuda_kernel *kernel, const aot
     if (!parameters)
         aotc_graph_fail(kernel->site->graph, AOTC_ERR_MEMORY, "out of memory");
     for (uint32_t i = 0; parameters && i < nest->flat.input_count; i++) {
+        /* From the end, since a product's own operand may be a packed copy of the same value. */
+        parameters[i] = (unsigned)kernel->input_count - 1;
         while (kernel->inputs[parameters[i]] != nest->flat.inputs[i])
-            parameters[i]++;
+            parameters[i]--;
     }
     return parameters;
 }
@@ -35,6 +37,7 @@ bool aotc_cuda_printer_start(aotc_cuda_printer *p, const aotc_cuda_kernel *kerne
                              const aotc_nest *nest, aotc_cuda_group group)
 {
     *p = (aotc_cuda_printer){.out = kernel->out,
+                             .kernel = kernel,
                              .site = kernel->site,
                              .nest = nest,
                              .terms = nest->flat.body.terms,

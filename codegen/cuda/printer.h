@@ -19,6 +19,7 @@ typedef struct aotc_cuda_scope {
 
 typedef struct aotc_cuda_printer {
     FILE *out;
+    const aotc_cuda_kernel *kernel;
     const aotc_site *site;
     const aotc_nest *nest;
     const aotc_term *terms;
@@ -34,7 +35,8 @@ typedef struct aotc_cuda_printer {
 
 const char *aotc_cuda_storage_type(aotc_dtype dtype);
 /* The narrowest type for a counter that stays below `end`, with room for one more step. */
-const char *aotc_cuda_counter_type(int64_t end);
+const char *aotc_cuda_counter_type(aotc_extent end);
+#define aotc_cuda_counter_type(end) aotc_cuda_counter_type(AOTC_EXTENT(end))
 const char *aotc_cuda_term_type(const aotc_term *term);
 
 /* On false the graph has failed. */

@@ -209,6 +209,9 @@ static unsigned print_term(aotc_cuda_printer *p, uint32_t id, int lane)
     const aotc_term *term = &p->terms[id];
     switch (term->op) {
     case AOTC_OP_CONST: return constant(p, term);
+    case AOTC_OP_EXTENT:
+        return aotc_cuda_define(p, aotc_cuda_term_type(term), "%s",
+                                AOTC_CUDA_EXTENT(p->kernel, aotc_formula_extent(term->formula)));
     case AOTC_OP_VAR:
         return aotc_cuda_define(p, aotc_cuda_term_type(term), lane ? "t%u + %d" : "t%u",
                                 p->scope.var_names[term->integer], lane);
