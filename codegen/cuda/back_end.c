@@ -11,6 +11,7 @@
 #include "codegen/cuda/module.h"
 #include "codegen/cuda/nest_kernel.h"
 #include "codegen/cuda/nvrtc.h"
+#include "codegen/cuda/product/step.h"
 #include "ir/access.h"
 
 /* A cubin also serves the later GPUs of its generation. */
@@ -52,6 +53,13 @@ static aotc_status fill_step(cuda_back_end *cuda, const aotc_site *site, aotc_st
                                .output_is_aligned = is_aligned(&draft->output)};
     if (aotc_cuda_is_depthwise(site) && !cuda->target->prefers_library)
         return aotc_cuda_make_depthwise(&cuda->module, draft, kernel, diag);
+    aotc_cuda_layer layer;
+    if (!cuda->target->prefers_library &&
+        aotc_cuda_describe_layer(site->graph, node, cuda->target->precision, &layer)) {
+        aotc_cuda_tiling tilings[AOTC_CUDA_MAX_TILINGS];
+        aotc_cuda_list_tilings(&layer, tilings);
+        return aotc_cuda_make_product(&cuda->module, draft, kernel, &layer, tilings, diag);
+    }
     if (node->kind == AOTC_NODE_CONV || node->kind == AOTC_NODE_MATMUL) {
         step->flags = cuda->target->precision == AOTC_PRECISION_FLOAT32 ? 0 : AOTC_STEP_TF32;
         aotc_cuda_make_library_call(&self->image, site, draft, &kernel);

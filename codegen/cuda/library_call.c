@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "codegen/cuda/mapping.h"
+#include "codegen/cuda/product/layer.h"
 #include "format/packing.h"
 #include "ir/linear.h"
 
@@ -77,13 +78,7 @@ static aotc_plan_operand add_weights(aotc_image *image, aotc_weights_maker *make
                                      const void *recipe, size_t recipe_size, int64_t floats)
 {
     uint64_t bytes = (uint64_t)floats * sizeof(float);
-    return (aotc_plan_operand){AOTC_SPACE_WEIGHTS,
-                               .tensor = AOTC_PLAN_NONE,
-                               .offset =
-                                   aotc_image_weights(image, make, recipe, recipe_size, bytes),
-                               .run_bytes = bytes,
-                               .run_stride = bytes,
-                               .run_count = 1};
+    return aotc_weights_operand(aotc_image_weights(image, make, recipe, recipe_size, bytes), bytes);
 }
 
 typedef struct filters_recipe {
@@ -229,10 +224,7 @@ static uint32_t add_label(aotc_image *image, const aotc_site *site, const aotc_s
 {
     bool is_conv = site->node->kind == AOTC_NODE_CONV;
     aotc_diag text = {""};
-    aotc_diag_append(&text, is_conv ? "conv" : "matmul");
-    aotc_shape filters = aotc_tensor_of(site->graph, site->node->inputs[1]).shape;
-    for (int axis = 2; is_conv && axis < filters.rank; axis++)
-        aotc_diag_append(&text, "%c%" PRId64, axis > 2 ? 'x' : ' ', filters.dims[axis]);
+    aotc_cuda_name_product(site->graph, site->node, &text);
     aotc_diag_append(&text, is_conv ? " cuDNN" : " cuBLASLt");
     if (!(draft->step.flags & AOTC_STEP_BIAS) &&
         (site->node->body.term_count > 0 || draft->step.scratch_bytes > 0))

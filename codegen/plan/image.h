@@ -60,6 +60,12 @@ uint64_t aotc_image_weights(aotc_image *image, aotc_weights_maker *make, const v
                             size_t recipe_size, uint64_t bytes);
 uint64_t aotc_image_constant(aotc_image *image, const void *data, uint64_t bytes);
 
+static inline aotc_plan_operand aotc_weights_operand(uint64_t offset, uint64_t bytes)
+{
+    return (aotc_plan_operand){AOTC_SPACE_WEIGHTS, .tensor = AOTC_PLAN_NONE, .offset = offset,
+                               .run_bytes = bytes, .run_stride = bytes,      .run_count = 1};
+}
+
 /* As aotc_make_plan_file(). */
 aotc_status aotc_image_finish(const aotc_image *image, aotc_output_file *file,
                               aotc_plan_bytes *out_plan, aotc_diag *diag);

@@ -17,7 +17,7 @@ def trial(program, tmp_path_factory):
     """Compiles a function of networks.py, once. The interpreter gives the expected results."""
 
     @functools.cache
-    def make(name, streams=4, flags="--arch sm_90"):
+    def make(name, streams=4, flags="--arch sm_90 --prefer-library"):
         folder = tmp_path_factory.mktemp(name)
         case = networks.solve(program, getattr(networks, name)(), folder)
         return networks.write_trial(

@@ -143,5 +143,5 @@ def test_swapped_strides_of_a_convolution(trial, simulate, tensor):
 
 @pytest.mark.parametrize("name", ["residual", "attention"])
 def test_tf32_is_told_from_float32(trial, simulate, name):
-    made = trial(name, 1, "--arch sm_90 --tf32")
+    made = trial(name, 1, "--arch sm_90 --tf32 --prefer-library")
     assert "wrong result" in simulate("check_plan", made.plan, made.data, status=1).stderr

@@ -71,7 +71,7 @@ def test_results_are_mxnets(program, simulate, tmp_path, family):
     ],
 )
 def test_each_architecture_gets_its_code_and_true_float32(trial, simulate, sm, loaded):
-    made = trial("residual", 1, "--arch sm_75,sm_80,sm_89")
+    made = trial("residual", 1, "--arch sm_75,sm_80,sm_89 --prefer-library")
     done = simulate("check_plan", made.plan, made.data, "one", "plain", sm=sm)
     assert f"- loads {loaded}" in done.trace
     assert "- launches early" not in done.trace

@@ -127,12 +127,6 @@ static inline float aotc_weight(const aotc_geometry *g, int64_t filter, int64_t 
                               : aotc_packed_weight(g, ((const float *)g->weights)[at]);
 }
 
-static inline aotc_plan_operand aotc_weights_operand(uint64_t offset, uint64_t bytes)
-{
-    return (aotc_plan_operand){AOTC_SPACE_WEIGHTS, .tensor = AOTC_PLAN_NONE, .offset = offset,
-                               .run_bytes = bytes, .run_stride = bytes,      .run_count = 1};
-}
-
 /* The address `index` elements further on in the source. */
 LLVMValueRef aotc_advance_source(const aotc_emitter *e, const aotc_geometry *g,
                                  LLVMValueRef address, LLVMValueRef index);

@@ -58,5 +58,5 @@ def test_plans_are_the_same_from_any_process(aotc, digits, tmp_path):
     aotc(digits / "model.json", *CUDA, "-o", "../second.plan", cwd=tmp_path / "elsewhere")
     assert (tmp_path / "first.plan").read_bytes() == (tmp_path / "second.plan").read_bytes()
     report = aotc("inspect", "first.plan").stdout
-    for words in ("sm_75,sm_80,sm_90,sm_100,sm_120", "conv 3x3 cuDNN", "matmul cuBLASLt"):
+    for words in ("sm_75,sm_80,sm_90,sm_100,sm_120", "conv 3x3 tiles", "matmul tiles"):
         assert words in report

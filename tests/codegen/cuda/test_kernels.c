@@ -211,6 +211,11 @@ static void products_agree_with_every_kind_of_epilogue(void **state)
     for (size_t i = 0; i < AOTC_COUNT(graphs); i++) {
         cuda_plan p = {0};
         run_text(&p, graphs[i], false);
+        cuda_plan_release(&p);
+        aotc_compile_options options = simulated_gpu_options();
+        options.products = AOTC_PRODUCTS_LIBRARY;
+        cuda_plan_compile(&p, graph_from_text(&p.arena, graphs[i]), options);
+        assert_agrees(&p, graph_from_text(&p.arena, graphs[i]));
         assert_true(p.plan->programs->counts[AOTC_SECTION_SLICES] >= 2);
         cuda_plan_release(&p);
     }

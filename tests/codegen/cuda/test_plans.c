@@ -175,17 +175,18 @@ static void cudnn_gets_only_the_epilogues_that_it_fuses(void **state)
     };
     for (size_t i = 0; i < AOTC_COUNT(cases); i++) {
         cuda_plan p = {0};
-        cuda_plan_from_text(&p,
-                            aotc_arena_format(&p.arena,
-                                              "%%x: float32[1, 2, 2, 2] = input x\n"
-                                              "%%b: float32[2] = input b\n"
-                                              "%%k: float32[2] = constant [5, 6]\n"
-                                              "%%w: float32[2, 2, 1, 1] = constant [1, 2, 3, 4]\n"
-                                              "%%r: float32[1, 2, 2, 2] = conv(%%x, %%w)\n"
-                                              "%%c: float32[1, 2, 2, 2] = conv(%%r, %%w)\n"
-                                              "%%y: float32[1, 2, 2, 2] = compute { %s }\n"
-                                              "output y = %%y",
-                                              cases[i].epilogue));
+        const char *text = aotc_arena_format(&p.arena,
+                                             "%%x: float32[1, 2, 2, 2] = input x\n"
+                                             "%%b: float32[2] = input b\n"
+                                             "%%k: float32[2] = constant [5, 6]\n"
+                                             "%%w: float32[2, 2, 1, 1] = constant [1, 2, 3, 4]\n"
+                                             "%%r: float32[1, 2, 2, 2] = conv(%%x, %%w)\n"
+                                             "%%c: float32[1, 2, 2, 2] = conv(%%r, %%w)\n"
+                                             "%%y: float32[1, 2, 2, 2] = compute { %s }\n"
+                                             "output y = %%y",
+                                             cases[i].epilogue);
+        cuda_plan_compile(&p, graph_from_text(&p.arena, text),
+                          (aotc_compile_options){.products = AOTC_PRODUCTS_LIBRARY});
         const aotc_plan_step *step = last_library_step(&p);
         if (step->flags != cases[i].flags)
             fail_msg("%s has flags %u", cases[i].epilogue, step->flags);

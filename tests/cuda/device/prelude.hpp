@@ -14,7 +14,7 @@ MOCK_HOOK(__ubsan_handle_type_mismatch_v1, mock_misaligned)
 #define __global__ __attribute__((noinline))
 #define __device__
 #define __forceinline__ inline
-#define __launch_bounds__(threads)
+#define __launch_bounds__(...)
 #define __shared__ static __attribute__((section("mock_shared")))
 #define __align__(bytes) __attribute__((aligned(bytes)))
 

@@ -1,0 +1,39 @@
+/* A product with constant weights, as device/product.cuh sees it. */
+#ifndef AOTC_CODEGEN_CUDA_PRODUCT_LAYER_H
+#define AOTC_CODEGEN_CUDA_PRODUCT_LAYER_H
+
+#include "codegen/plan/image.h"
+#include "ir/graph.h"
+#include "target/precision.h"
+
+enum {
+    AOTC_CUDA_CHUNK = 16 /* bytes that a thread copies at once */
+};
+
+typedef struct aotc_cuda_axis {
+    aotc_extent size, outputs;
+    int64_t taps, stride, dilation, pad;
+} aotc_cuda_axis;
+
+typedef struct aotc_cuda_layer {
+    aotc_precision factors;
+    aotc_extent rows;
+    int64_t columns, channels, taps;
+    aotc_cuda_axis axes[AOTC_MAX_SPATIAL];
+    int64_t factor_bytes;
+    int64_t pitch;          /* bytes of one filter, in whole chunks */
+    int64_t epilogue_bytes; /* that are written and read for each sum */
+} aotc_cuda_layer;
+
+/* False for a product that the kernel does not take. */
+bool aotc_cuda_describe_layer(const aotc_graph *graph, const aotc_node *node,
+                              aotc_precision precision, aotc_cuda_layer *out_layer);
+
+/* Appends how any product's label starts, such as "conv 3x3". */
+void aotc_cuda_name_product(const aotc_graph *graph, const aotc_node *node, aotc_diag *text);
+
+/* The weights, with a row for each filter. No tiling changes them, so shape sets share them. */
+aotc_plan_operand aotc_cuda_add_filters(aotc_image *image, const aotc_graph *graph,
+                                        const aotc_node *node, const aotc_cuda_layer *layer);
+
+#endif
