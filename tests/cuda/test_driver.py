@@ -129,7 +129,8 @@ module = made(cu.cuModuleLoadData, {ptx.encode()})
 arrays = [made(cu.cuMemAlloc_v2, c_size_t(512)) for _ in range(2)]
 parameters = (c_void_p * 2)(*map(ctypes.addressof, arrays))
 kernel = made(cu.cuModuleGetFunction, module, b"k")
-config = (c_size_t * 7)(2 | 1 << 32, 1 | 64 << 32, 1 | 1 << 32, 0, one.value)
+cu.cuFuncSetAttribute(kernel, 8, 4)  # bytes of dynamic shared memory
+config = (c_size_t * 7)(2 | 1 << 32, 1 | 64 << 32, 1 | 1 << 32, 4, one.value)
 cu.cuLaunchKernelEx(config, kernel, parameters, None)
 results = (ctypes.c_float * 128)()
 cu.cuMemcpyAsync(results, arrays[1], c_size_t(512), one), sync(one)
@@ -138,11 +139,21 @@ cu.cuModuleUnload(module), *map(cu.cuMemFree_v2, arrays), release()
 """
 
 
+COUNTER = """int *count = (int *)dynamic_shared();
+if (t == 0) *count = 0;
+__syncthreads();
+atomicAdd(count, 2);
+"""
+
+
 @pytest.mark.parametrize(
     ("body", "expected"),
     [
         ("s[t] = i; __syncthreads(); out[i] = s[63 - t];", [i ^ 63 for i in range(128)]),
         ("out[i] = __shfl_xor_sync(0xffffffff, i, 5);", [i ^ 5 for i in range(128)]),
+        ("out[i] = __popc(__ballot_sync(~0U, i < 40));", [32] * 32 + [8] * 32 + [0] * 64),
+        ("out[i] = __syncthreads_or(i == 70);", [0] * 64 + [1] * 64),
+        (COUNTER + "__syncthreads(); out[i] = *count;", [128] * 128),
         ("out[i] = half_to_float(float_to_half(2049 + 2 * (i % 2)));", [2048, 2052] * 64),
     ],
 )
@@ -166,6 +177,7 @@ def test_kernels_run(perform, body, expected):
         ("float x = in[i]; await_earlier_kernels(); out[i] = x;", "before it awaits"),
         ("if (t) await_earlier_kernels();\nout[i] = 0;", "before it awaits"),
         ("if (i > 200) await_earlier_kernels();", "may end before"),
+        (COUNTER + "out[i] = *count;", "race: no barrier"),
         ("out[i] = s[t];", "not written yet"),
         ("if (t >= 32) return;\n__syncthreads();", "divergence"),
         ("if (t < 32) __syncthreads();\nelse __syncthreads();", "divergence"),

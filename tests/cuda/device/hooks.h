@@ -27,6 +27,8 @@ void mock_misaligned(void);
 unsigned mock_thread(void);
 unsigned mock_block(void);
 void mock_barrier(int line);
+bool mock_barrier_or(int line, bool holds);
+int atomicAdd(int *shared, int amount); /* only in dynamic shared memory */
 void mock_start_copy(void *shared, const void *from, bool wanted);
 void end_group_of_copies(void);
 void mock_await_copies(int pending);
@@ -37,6 +39,7 @@ char *dynamic_shared(void);
 
 /* warps.c */
 unsigned long long mock_shuffle(int line, unsigned mask, unsigned long long bits, int flip);
+unsigned mock_ballot(int line, unsigned mask, bool holds);
 mock_words load_matrices(const void *shared_row);
 /* The factors' type is 'h' for float16, 'b' for bfloat16 or 't' for TensorFloat-32. */
 mock_floats mock_multiply_add(char type, mock_floats sums, mock_words left, uint32_t near,

@@ -53,6 +53,9 @@ __attribute__((const)) unsigned mock_thread(void);
 __attribute__((const)) unsigned mock_block(void);
 void mock_barrier(int line);
 unsigned long long mock_shuffle(int line, unsigned mask, unsigned long long bits, int flip);
+bool mock_barrier_or(int line, bool holds);
+unsigned mock_ballot(int line, unsigned mask, bool holds);
+int atomicAdd(int *shared, int amount);
 void mock_start_copy(void *shared, const void *from, bool wanted);
 void end_group_of_copies(void);
 void mock_await_copies(int pending);
@@ -89,6 +92,10 @@ char *mock_shared_bounds[] = {__start_mock_shared, __stop_mock_shared};
 #define blockIdx (mock_index{mock_block()})
 #define __syncthreads() mock_barrier(__LINE__)
 #define __shfl_xor_sync(mask, value, flip) mock_shuffle_any(__LINE__, mask, value, flip)
+#define __syncthreads_or(holds) mock_barrier_or(__LINE__, holds)
+#define __ballot_sync(mask, holds) mock_ballot(__LINE__, mask, holds)
+#define __popc __builtin_popcount
+#define __double_as_longlong(value) __builtin_bit_cast(long long, (double)(value))
 #define __int_as_float(bits) __builtin_bit_cast(float, (int)(bits))
 #define __uint_as_float(bits) __builtin_bit_cast(float, (unsigned)(bits))
 #define __float_as_uint(value) __builtin_bit_cast(unsigned, (float)(value))

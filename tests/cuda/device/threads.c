@@ -12,6 +12,7 @@ enum {
     MAX_THREADS = 1024,
     STACK_BYTES = 1 << 16,
     SEVERAL = MAX_THREADS,
+    ATOMICS,
     MAX_PENDING_COPIES = 128
 };
 
@@ -53,7 +54,8 @@ static struct {
     shared_use *uses; /* of the kernel's own shared memory, and then of the dynamic */
     char *dynamic;
     size_t dynamic_bytes;
-    bool is_last_block;
+    bool is_last_block, backwards;
+    uint32_t held_phases[2];       /* the last even and odd one in which a thread's vote held */
     uint32_t awaited[MAX_THREADS]; /* the block_phase in which each thread last waited */
     bool any_awaited;
     void *offers[MAX_THREADS];
@@ -196,6 +198,29 @@ void mock_barrier(int line)
     stop_at(AT_BARRIER, line);
 }
 
+bool mock_barrier_or(int line, bool holds)
+{
+    uint32_t phase = grid.phase;
+    if (holds)
+        grid.held_phases[phase % 2] = phase;
+    mock_barrier(line);
+    return grid.held_phases[phase % 2] == phase;
+}
+
+/* All atomic operations count as one thread's, so they race only with plain accesses. */
+int atomicAdd(int *shared, int amount)
+{
+    if ((uintptr_t)shared - (uintptr_t)grid.dynamic >= grid.dynamic_bytes)
+        mock_fault("%s has an atomic operation outside dynamic shared memory", grid.kernel->name);
+    unsigned thread = grid.thread;
+    grid.thread = ATOMICS;
+    touch((const char *)shared, sizeof *shared, MOCK_READ);
+    touch((const char *)shared, sizeof *shared, MOCK_WRITE);
+    grid.thread = thread;
+    *shared += amount;
+    return *shared - amount;
+}
+
 void mock_meet_warp(int line, mock_warp_work *work, void *offer)
 {
     grid.fibers[grid.thread].work = work;
@@ -325,7 +350,7 @@ static void run_warp(unsigned first, unsigned end)
 {
     for (;;) {
         for (unsigned t = first; t < end; t++)
-            resume(t);
+            resume(grid.backwards ? first + end - 1 - t : t);
         if (common_stop(first, end) != AT_WARP)
             return;
         if (end - first < MOCK_WARP)
@@ -336,9 +361,12 @@ static void run_warp(unsigned first, unsigned end)
 
 static void run_cooperating_block(void)
 {
+    unsigned warps = (grid.threads + MOCK_WARP - 1) / MOCK_WARP;
     do {
-        for (unsigned first = 0; first < grid.threads; first += MOCK_WARP)
+        for (unsigned w = 0; w < warps; w++) {
+            unsigned first = (grid.backwards ? warps - 1 - w : w) * MOCK_WARP;
             run_warp(first, first + MOCK_WARP < grid.threads ? first + MOCK_WARP : grid.threads);
+        }
         grid.phase++;
     } while (common_stop(0, grid.threads) == AT_BARRIER);
 }
@@ -357,9 +385,9 @@ void mock_run_grid(const mock_kernel *kernel, unsigned blocks, unsigned threads,
     grid.uses = mock_zeroed((kernel->shared_bytes + dynamic_bytes) * sizeof *grid.uses);
     grid.stack_top = __builtin_frame_address(0);
     /* A result that depends on the order of threads then depends on the seed. */
-    bool backwards = mock_random(2);
+    grid.backwards = mock_random(2);
     for (unsigned b = 0; b < blocks; b++) {
-        grid.block = backwards ? blocks - 1 - b : b;
+        grid.block = grid.backwards ? blocks - 1 - b : b;
         grid.block_phase = ++grid.phase;
         grid.is_last_block = false;
         if (kernel->cooperates) {
@@ -367,7 +395,7 @@ void mock_run_grid(const mock_kernel *kernel, unsigned blocks, unsigned threads,
             continue;
         }
         for (unsigned t = 0; t < threads; t++) {
-            grid.thread = backwards ? threads - 1 - t : t;
+            grid.thread = grid.backwards ? threads - 1 - t : t;
             kernel->run(parameters);
         }
     }

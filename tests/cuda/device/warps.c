@@ -26,6 +26,24 @@ unsigned long long mock_shuffle(int line, unsigned mask, unsigned long long bits
     return own.received;
 }
 
+static void count_votes(void *const *lanes)
+{
+    unsigned votes = 0;
+    for (int lane = 0; lane < MOCK_WARP; lane++)
+        votes |= *(const unsigned *)lanes[lane] << lane;
+    for (int lane = 0; lane < MOCK_WARP; lane++)
+        *(unsigned *)lanes[lane] = votes;
+}
+
+unsigned mock_ballot(int line, unsigned mask, bool holds)
+{
+    if (mask != UINT32_MAX)
+        mock_fault("%s takes the votes of only part of a warp", mock_running());
+    unsigned votes = holds;
+    mock_meet_warp(line, count_votes, &votes);
+    return votes;
+}
+
 typedef struct matrix_load {
     const uint32_t *row;
     mock_words received;
