@@ -63,8 +63,7 @@ static void read_signature(const char *line, mock_kernel *kernel)
 /* What a kernel calls in a header's namespace may have barriers too. */
 static bool may_cooperate(const char *line, size_t length)
 {
-    return memmem(line, length, "__sync", 6) || memmem(line, length, "__shfl", 6) ||
-           memmem(line, length, "::", 2);
+    return memmem(line, length, "_sync", 5) || memmem(line, length, "::", 2);
 }
 
 /* Writes the source, and for each kernel an entry that takes its parameters as an array. */
@@ -104,7 +103,7 @@ static void compile(char *source, char *library)
         "-ffp-contract=off", "-fno-strict-aliasing", "-fno-math-errno", "-fPIC", "-fno-plt",
         "-fsanitize=thread,alignment", "--param=tsan-instrument-func-entry-exit=0",
         "-include", MOCK_PRELUDE, source, "-shared", "-nostdlib", "-Wl,-Bsymbolic",
-        MOCK_DEVICE_LIBRARY, "-lm", "-o", library, NULL};
+        MOCK_DEVICE_LIBRARY, "-lm", "-lgcc", "-o", library, NULL};
     /* clang-format on */
     pid_t child;
     int status;
