@@ -11,6 +11,7 @@
 #   make packages   build the .deb, the tarball, a FetchContent project and the wheel, and try each
 #   make bench    time aotc beside other runtimes; BENCH='--help' lists the choices
 #   make gpu-archive    pack the command that checks and times aotc on a machine with a GPU
+#   make gpu-rehearsal  try that command on the simulated GPU, in a new Debian root
 #   make fuzz     fuzz each parser for ten minutes; see docs/contributing/testing.md
 #   make forecasters    export GluonTS's forecasters, and compare their quantiles with MXNet's
 #   make gpt2     export DistilGPT2, and generate text with it beside ONNX Runtime
@@ -33,7 +34,8 @@ ctest := ctest --parallel $(JOBS) --output-on-failure --no-tests=error
 files = git ls-files --cached --others --exclude-standard
 
 .PHONY: all configure demo test asan tsan soak lint format packages bench fuzz differential \
-        differential-onnx open-graphs forecasters gpt2 gpu-archive clean
+        differential-onnx open-graphs forecasters gpt2 gpu-archive \
+        gpu-rehearsal clean
 .NOTPARALLEL:
 
 all: configure
@@ -101,6 +103,11 @@ gpu-archive:
 	$(configure) -B $(BUILD)
 	cmake --build $(BUILD) --parallel $(JOBS) --target gpu_programs
 	'$(venv)/python' tests/gpu/archive.py $(BUILD) $(BUILD)/aotc-gpu.tar.gz
+
+gpu-rehearsal: gpu-archive
+	scripts/setup.sh deb
+	cmake --build $(BUILD) --parallel $(JOBS) --target simulated_gpu
+	AOTC=$(BUILD)/aotc '$(venv)/python' -m pytest -q tests/gpu/bare_root.py
 
 fuzz: all
 	scripts/setup.sh fuzz

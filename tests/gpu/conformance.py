@@ -19,7 +19,7 @@ import numpy as np
 
 from tests.gpu.options import TOLERANCES
 from tests.gpu.report import Failure, Report, home
-from tests.gpu.workers import Resident
+from tests.gpu.workers import FAILED_CAPTURE, Resident
 
 CONTEXTS = 6  # they are made one after another, and take turns on the device
 SECONDS_FOR_A_RUN = 30
@@ -105,7 +105,7 @@ class Crew:
 
 
 def require_success(status: int, printed: str) -> None:
-    if status:
+    if status or FAILED_CAPTURE in printed:
         raise Failure(f"exit status {status}: {' '.join(printed.split())[:400]}")
 
 

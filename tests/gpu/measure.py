@@ -30,13 +30,14 @@ def check(model: Model, path: Path, streams: int) -> float:
     results = []
     for instance in 2 * instances(model, path, streams):
         instance.run()
+        instance.require_graph()
         results.append(instance.results())
     for other in results[1:]:
         if not all(
             np.array_equal(a, b, equal_nan=True) for a, b in zip(results[0], other, strict=True)
         ):
             raise Failure(f"two runs differ, by {largest_error(other, results[0]):.1e}")
-    return largest_error(results[0], model.expected())
+    return model.error_of(results[0])
 
 
 def time_plan(model: Model, path: Path, streams: int, seconds: float) -> dict[str, float]:

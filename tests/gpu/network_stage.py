@@ -66,7 +66,9 @@ class Entry:
         if peer.is_installed() and not self.report.is_simulated:
             self.has_peer = self.theirs.call(peer.write_expected, self.model)
         else:
-            samples.interpret(self.model, self.report)
+            # The interpreter would take an hour over a whole batch.
+            self.theirs.call(networks.write_last_row, self.model)
+            samples.interpret(self.model, self.model.folder / "last-row", self.report)
 
     def check(self, row: Row) -> None:
         row["error"] = self.ours.call(measure.check, *self.arguments(row))
@@ -170,6 +172,6 @@ def run(report: Report) -> None:
             pool.map(Worker.close, workers)
         report.summary += [tables.HOW_TIMED, *tables.network_table(rows)]
     if not peer.is_installed():
-        report.summary.append("PyTorch is not installed, so the interpreter judged the results.")
+        report.summary.append("PyTorch is not installed, so the interpreter judged the last rows.")
     if not any("peer" in row for row in rows):
         report.summary.append("No peer was timed.")

@@ -4,7 +4,7 @@ import functools
 import json
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from bench import architectures
 from bench.architectures import conv_norm, image, resnet_block
 from bench.network import Array, Network, Tensor
+from tests.gpu.timing import largest_error
 
 Architecture = Callable[..., list[Tensor]]
 
@@ -92,9 +93,16 @@ class Model:
         return Path(os.environ["NETWORKS"], self.name).resolve()
 
     @property
+    def input_name(self) -> str:
+        return "tokens" if self.network == "bert-base" else "data"
+
+    @property
     def feed(self) -> str:
         """What follows --input."""
-        return f"{'tokens' if self.network == 'bert-base' else 'data'}={self.folder}/input.npy"
+        return f"{self.input_name}={self.folder}/input.npy"
+
+    def last_row(self, array: Array) -> Array:
+        return array.take([-1], axis=int(self.network == "lstm"))
 
     def inputs(self) -> list[Array]:
         return [np.load(self.folder / "input.npy")]
@@ -102,6 +110,12 @@ class Model:
     def expected(self) -> list[Array]:
         with np.load(self.folder / "expected.npz") as stored:
             return [stored[key] for key in stored.files]
+
+    def error_of(self, outputs: list[Array]) -> float:
+        """Of the last row, if no more is known."""
+        expected = self.expected()
+        is_partial = expected[0].shape != outputs[0].shape
+        return largest_error([*map(self.last_row, outputs)] if is_partial else outputs, expected)
 
 
 @functools.cache
@@ -119,3 +133,11 @@ def write(model: Model) -> None:
     [values] = net.inputs.values()
     np.save(model.folder / "input.npy", values)
     (model.folder / "shapes.json").write_text(json.dumps(net.shapes))
+
+
+def write_last_row(model: Model) -> None:
+    """Writes last-row/, with that row of the input and the network for a batch of one."""
+    net, folder = build(replace(model, batch=1)), model.folder / "last-row"
+    folder.mkdir(exist_ok=True)
+    net.save_checkpoint(net.outputs, folder)
+    np.save(folder / "input.npy", model.last_row(*model.inputs()))

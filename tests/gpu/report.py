@@ -37,7 +37,8 @@ class Report:
 
     def compile_flags(self, precision: str = "float32") -> list[str]:
         target = ["--target", "cuda", "--arch", self.architecture]
-        return [*target, "--precision", precision, *shlex.split(self.options.flags)]
+        narrow = ["--precision", precision] if precision != "float32" else []
+        return [*target, *narrow, *shlex.split(self.options.flags)]
 
     def seconds_left(self) -> float:
         left = self.deadline - time.monotonic()

@@ -87,6 +87,12 @@ class Instance:
         if self.function(self.handle, self.diag):
             raise Failure(self.diag.value.decode(errors="replace"))
 
+    def require_graph(self) -> None:
+        count = c_size_t()
+        call("aotc_instance_graph_count", self.handle, byref(count))
+        if count.value != 1:
+            raise Failure(f"a run is {count.value} CUDA graphs, not one")
+
     def results(self) -> list[Array]:
         for address, array in self.outputs:
             driver().download(address, array)

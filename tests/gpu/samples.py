@@ -24,14 +24,14 @@ class Sample:
     data: Path  # as tests/cuda/host/trial.h describes it
 
 
-def interpret(model: Model, report: Report) -> None:
-    command = ["aotc", "interpret", "model.json", "--input", model.feed, "-o", "expected.npz"]
-    run_program(command, report, cwd=model.folder)
+def interpret(model: Model, folder: Path, report: Report) -> None:
+    command = ["aotc", "interpret", "model.json", "--input", f"{model.input_name}=input.npy"]
+    run_program([*command, "-o", model.folder / "expected.npz"], report, cwd=folder)
 
 
 def prepare(model: Model, report: Report) -> Model:
     networks.write(model)
-    interpret(model, report)
+    interpret(model, model.folder, report)
     return model
 
 

@@ -17,6 +17,7 @@ from tests.gpu.report import Failure, Report
 Result = TypeVar("Result")
 
 MOST_MESSAGE = 1500
+FAILED_CAPTURE = "no CUDA graph could be captured"  # of which aotc only warns
 
 
 def serve(connection: Connection) -> None:
@@ -113,7 +114,7 @@ def run_program(words: Sequence[str | Path], report: Report, **settings: Any) ->
         )
     except subprocess.TimeoutExpired:
         raise Failure("the stage ran out of time") from None
-    if done.returncode:
+    if done.returncode or FAILED_CAPTURE in done.stderr:
         printed = (done.stdout + done.stderr).strip()[-MOST_MESSAGE:]
         raise Failure(f"exit status {done.returncode}: {printed}")
     return str(done.stdout)

@@ -88,7 +88,8 @@ bool mock_call_fails(const char *function)
         state.picked = picked;
     }
     mock_trace(function);
-    if (++state.calls != picked)
+    const char *named = getenv("AOTC_MOCK_FAIL");
+    if (++state.calls != picked && !(named && strcmp(named, function) == 0))
         return false;
     mock_invalidate_captures();
     /* Whoever cannot make the context current can still try to release what it holds. */

@@ -22,6 +22,7 @@ static aotc_instance *run_new_instance(const trial *t)
         trial_require(aotc_instance_run(instance, &diag), &diag);
         trial_compare(t, "beside other instances");
     }
+    trial_require(aotc_instance_graph_count(instance, &(size_t){0}, &diag), &diag);
     return instance;
 }
 

@@ -29,6 +29,8 @@ typedef struct execution {
 static void *real_function(const char *name)
 {
     void *library = dlopen(MOCK_REAL_CUDNN, RTLD_NOW);
+    if (!library)
+        library = dlopen("libcudnn.so.9", RTLD_NOW);
     void *function = library ? dlsym(library, name) : NULL;
     if (!function)
         mock_fault("%s", dlerror());
