@@ -73,12 +73,18 @@ static aotc_status make_plan(aotc_graph *graph, const aotc_compile_options *opti
                          "--target cuda takes no open extents; give --shape once for each size");
     back_end->stop = options->stop;
     back_end->image.program.flags = options->independent_rows ? AOTC_PROGRAM_INDEPENDENT_ROWS : 0;
+    back_end->image.program.flags |= (uint32_t)target->precision << AOTC_PROGRAM_PRECISION_SHIFT;
     AOTC_TRY(aotc_run_pipeline(graph, &pipeline, diag));
     if (!options->for_cuda)
         AOTC_TRY(aotc_settle_library_use(back_end, graph, diag));
     AOTC_TRY(aotc_assign_streams(graph, target, most_streams(options), &schedule, diag));
     AOTC_TRY(aotc_place_memory(graph, &schedule, rules, &placement, diag));
     return aotc_write_plan(&source, out_compiled, diag);
+}
+
+aotc_precision aotc_precision_of(const aotc_plan_program *program)
+{
+    return (program->flags & AOTC_PROGRAM_PRECISION) >> AOTC_PROGRAM_PRECISION_SHIFT;
 }
 
 aotc_status aotc_load_own_plan(const aotc_plan_bytes *made, aotc_plan **out_plan, aotc_diag *diag)

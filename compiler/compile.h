@@ -42,6 +42,9 @@ aotc_status aotc_compile_target(const aotc_compile_options *options, aotc_target
 aotc_status aotc_compile(aotc_graph *graph, const aotc_compile_options *options,
                          aotc_compiled *out_compiled, aotc_diag *diag);
 
+/* The one that it was compiled with. */
+aotc_precision aotc_precision_of(const aotc_plan_program *program);
+
 /* Loads a plan that the compiler has just made, without reading its weights for their checksum. */
 aotc_status aotc_load_own_plan(const aotc_plan_bytes *made, aotc_plan **out_plan, aotc_diag *diag);
 

@@ -14,6 +14,8 @@
 /* CUDA steps may have several launches, scratch and dynamic shared memory. Each kernel itself waits
  * for those before it, and so may be launched early. */
 #define AOTC_FEATURE_CUDA_LAUNCHES "cuda-launches"
+/* A program names its precision, or its library steps have 16-bit types or channels first. */
+#define AOTC_FEATURE_CUDA_PRECISIONS "cuda-precisions"
 /* These go before the name of a function of AOTC_KERNEL_MATH, and that of a routine. */
 #define AOTC_FEATURE_MATH "libm:"
 #define AOTC_FEATURE_ROUTINE "routine:"

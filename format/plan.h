@@ -93,7 +93,11 @@ typedef struct aotc_plan_range {
 enum {
     /* The first axis of every input is the batch, and each row of it alone decides its share of
      * every output's first axis, in the same way at any batch size. */
-    AOTC_PROGRAM_INDEPENDENT_ROWS = 1
+    AOTC_PROGRAM_INDEPENDENT_ROWS = 1,
+    /* Two bits that tell the reader how close results can be: 0 for float32, then TensorFloat-32,
+     * float16 and bfloat16. The runtime needs only its steps' flags. */
+    AOTC_PROGRAM_PRECISION_SHIFT = 1,
+    AOTC_PROGRAM_PRECISION = 3 << AOTC_PROGRAM_PRECISION_SHIFT
 };
 
 /* The steps for one set of input shapes on one kind of processor. A plan lists every shape set for
@@ -226,10 +230,16 @@ enum {
     /* The rest are for a CUDA plan's library steps. The first three say that the epilogue is
      * relu(product + residual + bias) or part of that, so the library may do it in place of
      * `kernel`. There is then always a bias, and no scratch. */
-    AOTC_STEP_BIAS = 2,     /* operand 2: a float for each filter, or each column */
+    AOTC_STEP_BIAS = 2,     /* operand 2: a number for each filter, or each column */
     AOTC_STEP_RESIDUAL = 4, /* operand 3: laid out like the output, and apart from it */
     AOTC_STEP_RELU = 8,
-    AOTC_STEP_TF32 = 16 /* the factors may be rounded to TensorFloat-32 */
+    AOTC_STEP_TF32 = 16, /* float32 factors may be rounded to TensorFloat-32 */
+    /* Either gives the type of the factors, the result, the bias and the residual. Sums are
+     * float32. */
+    AOTC_STEP_FLOAT16 = 32,
+    AOTC_STEP_BFLOAT16 = 64,
+    AOTC_STEP_WIDE_RESULT = 128,   /* all but the factors of a matrix product are float32 */
+    AOTC_STEP_CHANNELS_FIRST = 256 /* in a convolution's source, filters and result */
 };
 
 /* The steps inside a loop or branch have its stream, and no events: it waits before them and
@@ -270,7 +280,8 @@ typedef enum aotc_call_kind {
     AOTC_CALL_MATMUL
 } aotc_call_kind;
 
-/* A float32 convolution or matrix product, described without reference to any library. */
+/* A convolution or matrix product, by default of float32, described without reference to any
+ * library. */
 typedef struct aotc_plan_call {
     uint32_t kind;
     uint32_t rank; /* of the source and the result */

@@ -211,7 +211,9 @@ static inline bool aotc_is_product(const aotc_node *node)
     return node->kind == AOTC_NODE_CONV || node->kind == AOTC_NODE_MATMUL;
 }
 
-/* Products of int8 and uint8, in any pairing, are summed in int32. Other factors have one type. */
+/* Products of int8 and uint8, in any pairing, are summed in int32. Other factors have one type,
+ * except that 16-bit floats take constant weights of float32, which are first rounded to their
+ * type. */
 static inline aotc_dtype aotc_product_dtype(aotc_dtype factor)
 {
     return factor == AOTC_INT8 || factor == AOTC_UINT8 ? AOTC_INT32 : factor;

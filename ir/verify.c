@@ -256,7 +256,9 @@ static aotc_status check_product(const aotc_graph *graph, const aotc_node *node,
                                                            ? (int8_t)node->conv.pad_value
                                                            : (uint8_t)node->conv.pad_value)),
             "it cannot pad %s with %" PRId64, aotc_dtype_name(wanted.dtype), node->conv.pad_value);
-    REQUIRE(are_bytes || wanted.dtype == right->dtype, "it multiplies %s by %s",
+    bool rounds_weights =
+        aotc_dtype_is_narrow_float(wanted.dtype) && right->dtype == AOTC_FLOAT32 && right->data;
+    REQUIRE(are_bytes || rounds_weights || wanted.dtype == right->dtype, "it multiplies %s by %s",
             aotc_dtype_name(wanted.dtype), aotc_dtype_name(right->dtype));
     if (node->kind == AOTC_NODE_CONV)
         AOTC_TRY(convolved_shape(&node->conv, &right->shape, &wanted.shape, diag));

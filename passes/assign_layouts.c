@@ -30,6 +30,7 @@ typedef struct forms {
 typedef struct layouts {
     aotc_graph *graph;
     forms *of;
+    const aotc_target *target;
 } layouts;
 
 static order plain_order(void)
@@ -206,6 +207,14 @@ static void lay_out_compute(layouts *l, aotc_node *node)
     aotc_arena_release(&scratch);
 }
 
+/* cuDNN's engines for true float32 transpose an image that has its channels last, and its result.
+ */
+static bool keeps_channels_first(const layouts *l, const aotc_node *conv)
+{
+    return l->target->prefers_library && l->target->precision == AOTC_PRECISION_FLOAT32 &&
+           aotc_tensor_of(l->graph, conv->inputs[0]).dtype == AOTC_FLOAT32;
+}
+
 static void lay_out_conv(layouts *l, aotc_node *node)
 {
     int rank = aotc_tensor_of(l->graph, node->inputs[0]).shape.rank;
@@ -235,7 +244,8 @@ static void lay_out_concat(layouts *l, aotc_node *node)
 void aotc_pass_assign_layouts(aotc_graph *graph, const aotc_pass_context *context)
 {
     layouts l = {graph,
-                 aotc_pass_allocate(graph, context->scratch, graph->values.count, sizeof *l.of)};
+                 aotc_pass_allocate(graph, context->scratch, graph->values.count, sizeof *l.of),
+                 context->target};
     if (!l.of)
         return;
     aotc_node_list nodes = aotc_take_nodes(graph);
@@ -244,7 +254,8 @@ void aotc_pass_assign_layouts(aotc_graph *graph, const aotc_pass_context *contex
         aotc_work_for(graph, node);
         if (node->kind == AOTC_NODE_COMPUTE) {
             lay_out_compute(&l, node);
-        } else if (node->kind == AOTC_NODE_CONV && !node->conv.channels_last) {
+        } else if (node->kind == AOTC_NODE_CONV && !node->conv.channels_last &&
+                   !keeps_channels_first(&l, node)) {
             lay_out_conv(&l, node);
         } else if (node->kind == AOTC_NODE_CONCAT) {
             lay_out_concat(&l, node);

@@ -1,6 +1,6 @@
 /* Writes as compute nodes the products that the tuned kernels do not take: other types than
- * float32 and bytes, empty ones, and convolutions whose filters are not constants. Needs channels
- * first. */
+ * float32, bytes and a GPU's float16, empty ones, and convolutions whose filters are not constants.
+ * Needs channels first. */
 #include "ir/builder.h"
 #include "ir/ops/sliding.h"
 #include "passes/passes.h"
@@ -79,9 +79,10 @@ bool aotc_product_is_tuned(const aotc_graph *graph, const aotc_node *node,
                            const aotc_target *target)
 {
     aotc_tensor weights = aotc_tensor_of(graph, node->inputs[1]);
-    bool has_kernel = weights.dtype == AOTC_FLOAT32
-                          ? weights.data || node->kind == AOTC_NODE_MATMUL
-                          : !target->is_gpu && has_integer_kernel(node, &weights);
+    bool are_floats =
+        weights.dtype == AOTC_FLOAT32 || (target->is_gpu && weights.dtype == AOTC_FLOAT16);
+    bool has_kernel = are_floats ? weights.data || node->kind == AOTC_NODE_MATMUL
+                                 : !target->is_gpu && has_integer_kernel(node, &weights);
     return has_kernel && !aotc_shape_is_empty(aotc_shape_of(graph, node->inputs[0])) &&
            !aotc_shape_is_empty(&weights.shape);
 }

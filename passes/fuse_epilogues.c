@@ -7,12 +7,14 @@
 #include "passes/precision.h"
 #include "passes/rewrite.h"
 
-/* Sums of integers are exact, so anything may be made of them. */
+/* Sums of integers are exact, so anything may be made of them. Those of float16 stay float32 until
+ * the epilogue has ended. */
 static bool may_follow(aotc_graph *graph, const aotc_node *node, aotc_value_id product)
 {
-    return !aotc_dtype_is_float(aotc_tensor_of(graph, product).dtype) ||
-           (aotc_tensor_of(graph, node->outputs[0]).dtype == AOTC_FLOAT32 &&
-            !aotc_jumps_with(graph, node, product));
+    aotc_dtype given = aotc_tensor_of(graph, product).dtype;
+    aotc_dtype made = aotc_tensor_of(graph, node->outputs[0]).dtype;
+    return !aotc_dtype_is_float(given) ||
+           ((made == AOTC_FLOAT32 || made == given) && !aotc_jumps_with(graph, node, product));
 }
 
 /* The last product that `node` can be the epilogue of, or NULL. */

@@ -20,6 +20,7 @@ static const struct {
     {"fold-constants", aotc_pass_fold_constants, true},
     {"fold-scales", aotc_pass_fold_scales, true},
     {"fold-padding", aotc_pass_fold_padding, true, CPU_ONLY},
+    {"widen-weights", aotc_pass_widen_weights, false, CUDA_ONLY},
     {"merge-siblings", aotc_pass_merge_siblings, true},
     {"defer-scales", aotc_pass_defer_scales, true, CPU_ONLY},
     {"widen-products", aotc_pass_widen_products, true},
@@ -33,6 +34,7 @@ static const struct {
     {"flush-denormals", aotc_pass_flush_denormals, true, CPU_ONLY},
     {"fuse-products", aotc_pass_fuse_products, true, CPU_ONLY},
     {"make-views", aotc_pass_make_views, true},
+    {"narrow-activations", aotc_pass_narrow_activations, false, CUDA_ONLY},
     {"share-kernels", aotc_pass_share_kernels, true},
     {"align-views", aotc_pass_align_views, false, CUDA_ONLY},
     {"separate", aotc_pass_separate, false},
@@ -54,8 +56,9 @@ static aotc_status apply(aotc_graph *graph, aotc_pass *pass, const aotc_target *
         aotc_pass_drop_dead(graph, &context);
     aotc_arena_release(&scratch);
     AOTC_TRY(aotc_graph_status(graph, diag));
-    /* These two look at the whole model, so they have been through the subgraphs themselves. */
-    bool is_global = pass == aotc_pass_fold_constants || pass == aotc_pass_flush_denormals;
+    /* These look at the whole model, so they have been through the subgraphs themselves. */
+    bool is_global = pass == aotc_pass_fold_constants || pass == aotc_pass_flush_denormals ||
+                     pass == aotc_pass_narrow_activations;
     aotc_pass *inner = is_global ? aotc_pass_drop_dead : pass;
     for (size_t n = 0; n < graph->nodes.count; n++) {
         const aotc_node *node = &graph->nodes.items[n];

@@ -94,3 +94,14 @@ void aotc_rename_result(aotc_graph *graph, aotc_value_id made, aotc_value_id val
     graph->values.items[value].producer = graph->values.items[made].producer;
     graph->values.items[made].producer = AOTC_NONE;
 }
+
+aotc_value_id aotc_add_converted_constant(aotc_graph *graph, aotc_value_id value, aotc_dtype dtype)
+{
+    aotc_tensor given = aotc_tensor_of(graph, value), made = {.dtype = dtype, .shape = given.shape};
+    void *elements = aotc_graph_allocate(graph, aotc_tensor_bytes(&made), 1);
+    for (int64_t i = aotc_shape_size(&given.shape); elements && i-- > 0;)
+        aotc_element_set_double(dtype, elements, i,
+                                aotc_element_as_double(given.dtype, given.data, i));
+    made.data = elements;
+    return aotc_add_constant(graph, &made);
+}

@@ -33,6 +33,9 @@ void aotc_merge_layers(aotc_graph *graph, aotc_node *into, const aotc_node *from
 /* Makes the node just added, which made `made`, make `value` instead. */
 void aotc_rename_result(aotc_graph *graph, aotc_value_id made, aotc_value_id value);
 
+/* A copy of a constant of floats, in another float type. */
+aotc_value_id aotc_add_converted_constant(aotc_graph *graph, aotc_value_id value, aotc_dtype dtype);
+
 /* Of an open value, only the example. */
 static inline int64_t aotc_size_of(const aotc_graph *graph, aotc_value_id value)
 {

@@ -7,6 +7,7 @@
 #include "aotc/table.h"
 #include "cli/inspect/plan_parts.h"
 #include "cli/report.h"
+#include "compiler/compile.h"
 #include "runtime/host/cpu.h"
 #include "runtime/plan/plan.h"
 
@@ -179,6 +180,8 @@ static void print_text(const aotc_program *program, const char *title, FILE *out
     fprintf(out, "\nWork\n  %-10s %" PRIu32 ": ", "steps", record->steps.count);
     aotc_write_step_counts(out, program);
     fprintf(out, "\n  %-10s %zu distinct\n", "kernels", distinct_kernels(program));
+    if (program->cuda)
+        fprintf(out, "  %-10s %s\n", "precision", aotc_precision_name(aotc_precision_of(record)));
     fprintf(out, "  %-10s %" PRIu32 "\n", "streams", record->stream_count);
     fprintf(out, "  %-10s %" PRIu32 "\n", "events", record->event_count);
     fprintf(out, "  %-10s %.2f\n\nMemory\n", "MFLOP", aotc_program_flops(program) / 1e6);
@@ -338,6 +341,7 @@ static json_t *plan_json(const aotc_program *program)
         {"triple", string_json(program, record->triple)},
         {"cpu", string_json(program, record->cpu)},
         {"features", features_json(aotc_program_string(program, record->features))},
+        {"precision", json_string(aotc_precision_name(aotc_precision_of(record)))},
         {"inputs", ports_json(program->ports, aotc_plan_input_count(program->plan))},
         {"outputs",
          ports_json(program->ports + record->inputs.count, aotc_plan_output_count(program->plan))},

@@ -4,6 +4,8 @@
 #include "cli/run/loaded_plan.h"
 #include "compiler/check/closeness.h"
 #include "compiler/check/expected.h"
+#include "compiler/compile.h"
+#include "runtime/plan/plan.h"
 
 void aotc_print_all_nan(const char *output)
 {
@@ -48,7 +50,9 @@ static aotc_status run_and_compare(aotc_loaded_plan *loaded, const char *path, a
         return aotc_out_of_memory(diag);
     for (size_t i = 0; i < count; i++)
         outputs[i] =
-            (aotc_expected_output){.name = loaded->output_names[i], .found = loaded->outputs[i]};
+            (aotc_expected_output){.name = loaded->output_names[i],
+                                   .found = loaded->outputs[i],
+                                   .precision = aotc_precision_of(loaded->plan->programs->record)};
     AOTC_TRY(aotc_check_expected(&recorded, path, outputs, count, diag));
     print_summary(outputs, count, path);
     return AOTC_OK;

@@ -30,7 +30,7 @@ static void print_summary(const aotc_verification *result)
            "The largest error is %.1e of an element's scale in one step; %.0e is allowed.\n"
            "End to end it is %.1e; %.0e is allowed.\n",
            result->tensor_count, result->tensor_count == 1 ? "" : "s", result->error,
-           AOTC_STEP_TOLERANCE, result->output_error, result->output_tolerance);
+           result->tolerance, result->output_error, result->output_tolerance);
     if (result->narrowing_tolerance > 0)
         printf("Narrowing moves the outputs by %.2g%% of their size; %.2g%% is allowed.\n",
                100 * result->narrowing_error, 100 * result->narrowing_tolerance);

@@ -64,7 +64,7 @@ static aotc_status fill_step(cuda_back_end *cuda, const aotc_site *site, aotc_st
         step->flags = cuda->target->precision == AOTC_PRECISION_FLOAT32 ? 0 : AOTC_STEP_TF32;
         aotc_cuda_make_library_call(&self->image, site, draft, &kernel);
         AOTC_TRY(aotc_graph_status(site->graph, diag));
-        if (node->body.term_count == 0 && step->scratch_bytes == 0)
+        if (!kernel.follows_library)
             return AOTC_OK;
     } else {
         step->kind = AOTC_STEP_KERNEL;

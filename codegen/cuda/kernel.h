@@ -16,7 +16,8 @@ typedef struct aotc_cuda_kernel {
     const aotc_value_id *inputs;
     size_t input_count;
     bool output_is_aligned;
-    bool follows_library;       /* so that its last parameter is `products` */
+    bool follows_library; /* so that its last parameter is `products` */
+    aotc_dtype products_dtype;
     aotc_cuda_extents *extents; /* which aotc_cuda_add_launch() provides */
 
     /* Whatever prints the statements to `out` sets the rest. */

@@ -6,7 +6,7 @@
 #include "codegen/plan/back_end.h"
 
 /* Makes the draft a library step, all but its kernel, and lists the inputs of that kernel. It is
- * needed if the node has an epilogue or the step has scratch. A failure stays in the graph's
+ * needed if `follows_library` is then set. A failure stays in the graph's
  * status. */
 void aotc_cuda_make_library_call(aotc_image *image, const aotc_site *site, aotc_step_draft *draft,
                                  aotc_cuda_kernel *epilogue);

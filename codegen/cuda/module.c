@@ -75,7 +75,8 @@ static void print_parameters(const aotc_cuda_kernel *kernel, FILE *out)
             aotc_cuda_storage_type(aotc_tensor_of(graph, kernel->site->node->outputs[0]).dtype));
     bool is_open = kernel->extents->count > 0;
     if (kernel->follows_library)
-        fprintf(out, ", const float *products%s", is_open ? ", void *" : "");
+        fprintf(out, ", const %s *products%s", aotc_cuda_storage_type(kernel->products_dtype),
+                is_open ? ", void *" : "");
     else if (is_open || !aotc_extent_is(kernel->scratch_bytes, 0))
         fputs(", void *scratch, unsigned *tickets", out);
     for (size_t i = 0; i < kernel->extents->count; i++)

@@ -80,10 +80,10 @@ static unsigned load(aotc_cuda_printer *p, uint32_t id, int lane)
 static unsigned product(aotc_cuda_printer *p, uint32_t id, int lane)
 {
     if (aotc_cuda_lanes_of(p, &p->terms[id]) == 1)
-        return aotc_cuda_define(p, "float", "products[t%u]", p->product_position);
+        return aotc_cuda_define(p, "float", "widen(products[t%u])", p->product_position);
     name_lanes(
         p, id,
-        aotc_cuda_define(p, "float4", "((const float4 *)products)[t%u]", p->product_position));
+        aotc_cuda_define(p, "float4", "load_vector(products + 4ULL * t%u)", p->product_position));
     return p->scope.names[id][lane];
 }
 

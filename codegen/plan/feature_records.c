@@ -1,6 +1,7 @@
 #include "codegen/plan/feature_records.h"
 
 #include "format/features.h"
+#include "format/library_steps.h"
 
 static void require_feature(aotc_image *image, const char *prefix, const char *name)
 {
@@ -24,6 +25,12 @@ void aotc_write_features(aotc_image *image)
         require_feature(image, "", AOTC_FEATURE_STATE);
     if (image->launches.count > 0)
         require_feature(image, "", AOTC_FEATURE_CUDA_LAUNCHES);
+    if (image->program.flags & AOTC_PROGRAM_PRECISION)
+        require_feature(image, "", AOTC_FEATURE_CUDA_PRECISIONS);
+    for (size_t i = 0; i < image->steps.count; i++) {
+        if (image->steps.items[i].flags & AOTC_STEP_FORM_FLAGS)
+            require_feature(image, "", AOTC_FEATURE_CUDA_PRECISIONS);
+    }
     for (size_t i = 0; i < image->axes.count; i++) {
         if (image->axes.items[i].count != AOTC_PLAN_NONE)
             require_feature(image, "", AOTC_FEATURE_COUNTED_AXES);

@@ -141,7 +141,7 @@ static void add_checkpoint(writer *w, const aotc_frame *f, aotc_value_id value, 
 {
     const aotc_value *held = &f->graph->values.items[value];
     aotc_checkpoint checkpoint = {(uint32_t)w->image->steps.count - 1, (uint32_t)operand,
-                                  held->source};
+                                  held->source, .dtype = held->tensor.dtype};
     memcpy(checkpoint.order, held->source_order, sizeof checkpoint.order);
     if (!f->inputs && held->source < w->source->imported_values)
         w->image->failed |= !aotc_list_push(f->graph->arena, &w->compiled->checkpoints, checkpoint);

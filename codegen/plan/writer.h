@@ -11,6 +11,7 @@ typedef struct aotc_checkpoint {
     uint32_t step, operand; /* numbers in the plan's sections */
     aotc_value_id source;
     uint8_t order[AOTC_MAX_RANK];
+    aotc_dtype dtype; /* in the plan, which may be narrower than the source's */
 } aotc_checkpoint;
 
 typedef struct aotc_compiled {

@@ -12,6 +12,22 @@
  * this share of them counts, which still leaves room for a few roundings of the whole. */
 #define SHARE_OF_LARGE_TERMS 0.01
 
+#define FLOAT16_MODEL_TOLERANCE 1e-2
+
+aotc_tolerances aotc_tolerances_of(aotc_precision precision, bool has_float16)
+{
+    /* TensorFloat-32 has the 11 significant bits of float16, and bfloat16 has 8. */
+    static const aotc_tolerances rows[AOTC_PRECISION_COUNT] = {
+        [AOTC_PRECISION_FLOAT32] = {.step = 1e-4, .model = 1e-3},
+        [AOTC_PRECISION_TF32] = {.step = 5e-3, .model = 3e-2},
+        [AOTC_PRECISION_FLOAT16] = {.step = 5e-3, .model = 3e-2},
+        [AOTC_PRECISION_BFLOAT16] = {.step = 4e-2, .model = 2e-1},
+    };
+    aotc_tolerances row = rows[precision];
+    row.model = fmax(row.model, has_float16 ? FLOAT16_MODEL_TOLERANCE : 0);
+    return row;
+}
+
 /* Of the elements that are finite and not zero. */
 typedef struct spread {
     double typical; /* the median, rounded up to a power of two */

@@ -4,13 +4,17 @@
 
 #include "base/status.h"
 #include "ir/tensor.h"
+#include "target/precision.h"
 
 /* The errors allowed, as fractions of an element's scale: in one step, and through a whole model,
  * where they add up. An element's scale is the largest of its own magnitude, that of its terms, and
  * the typical one of its tensor. */
-#define AOTC_STEP_TOLERANCE 1e-4
-#define AOTC_MODEL_TOLERANCE 1e-3
-#define AOTC_FLOAT16_MODEL_TOLERANCE 1e-2
+typedef struct aotc_tolerances {
+    double step, model;
+} aotc_tolerances;
+
+/* `has_float16` says that the model itself has such tensors. */
+aotc_tolerances aotc_tolerances_of(aotc_precision precision, bool has_float16);
 
 typedef struct aotc_comparison {
     aotc_tensor wanted; /* with its data */

@@ -7,23 +7,12 @@
 #include "ir/interpret/interpret.h"
 #include "passes/precision.h"
 
-static bool has_float16(const aotc_graph *graph)
+bool aotc_end_to_end_open(const aotc_graph *graph, double tolerance, aotc_arena *arena,
+                          aotc_end_to_end *out_run)
 {
-    for (size_t n = 0; n < graph->nodes.count; n++) {
-        const aotc_node *node = &graph->nodes.items[n];
-        for (uint32_t i = 0; i < node->output_count; i++) {
-            if (aotc_tensor_of(graph, node->outputs[i]).dtype == AOTC_FLOAT16)
-                return true;
-        }
-    }
-    return false;
-}
-
-bool aotc_end_to_end_open(const aotc_graph *graph, aotc_arena *arena, aotc_end_to_end *out_run)
-{
-    *out_run = (aotc_end_to_end){
-        graph, arena, has_float16(graph) ? AOTC_FLOAT16_MODEL_TOLERANCE : AOTC_MODEL_TOLERANCE,
-        aotc_arena_zeroed(arena, graph->values.count, sizeof *out_run->values)};
+    *out_run =
+        (aotc_end_to_end){graph, arena, tolerance,
+                          aotc_arena_zeroed(arena, graph->values.count, sizeof *out_run->values)};
     return out_run->values != NULL;
 }
 

@@ -20,7 +20,8 @@ typedef struct aotc_end_to_end {
 } aotc_end_to_end;
 
 /* False when memory runs out. */
-bool aotc_end_to_end_open(const aotc_graph *graph, aotc_arena *arena, aotc_end_to_end *out_run);
+bool aotc_end_to_end_open(const aotc_graph *graph, double tolerance, aotc_arena *arena,
+                          aotc_end_to_end *out_run);
 /* Frees a value's elements. Call it for every value in the end. */
 void aotc_end_to_end_forget(aotc_end_to_end *run, aotc_value_id value);
 

@@ -71,7 +71,7 @@ static aotc_status compare_output(check *c, aotc_expected_output *output)
     }
     AOTC_TRY(aotc_param_dense(output->recorded, &c->scratch, &wanted, c->diag));
     bool has_half = found.dtype == AOTC_FLOAT16 || wanted.dtype == AOTC_FLOAT16;
-    output->tolerance = has_half ? AOTC_FLOAT16_MODEL_TOLERANCE : AOTC_MODEL_TOLERANCE;
+    output->tolerance = aotc_tolerances_of(output->precision, has_half).model;
     aotc_status status = aotc_tensor_convert(&wanted, found.dtype, &c->scratch, &wanted, c->diag);
     if (status != AOTC_OK)
         return aotc_annotate(c->diag, status, "the plan gives %s", aotc_dtype_name(found.dtype));

@@ -3,10 +3,12 @@
 #define AOTC_COMPILER_CHECK_EXPECTED_H
 
 #include "io/params.h"
+#include "target/precision.h"
 
 typedef struct aotc_expected_output {
     const char *name;
     aotc_tensor found;          /* what the plan gave */
+    aotc_precision precision;   /* of the plan */
     const aotc_param *recorded; /* this and the rest are filled in */
     double error, tolerance;    /* as aotc_compare() measures them */
 } aotc_expected_output;

@@ -110,7 +110,8 @@ static aotc_status prepare_captures(verifier *v)
         if (!step || point->operand - step->operands.first >= step->operands.count ||
             point->source >= v->graph->values.count ||
             aotc_operand_bytes(&v->operands[point->operand]) !=
-                aotc_tensor_bytes(tensor_of(v, point->source)))
+                (uint64_t)aotc_shape_size(&tensor_of(v, point->source)->shape) *
+                    aotc_dtype_size(point->dtype))
             return aotc_fail(v->diag, AOTC_ERR_INTERNAL, "checkpoint %zu does not fit the model",
                              i);
         captures[i] = (capture){.checkpoint = point,
@@ -121,17 +122,24 @@ static aotc_status prepare_captures(verifier *v)
     return AOTC_OK;
 }
 
-static void copy_row_major(const aotc_tensor *tensor, const uint8_t *order,
+/* Widens what the plan holds in a narrower type. */
+static void copy_row_major(const aotc_tensor *tensor, const aotc_checkpoint *point,
                            const aotc_plan_operand *operand, const char *from, char *to)
 {
-    size_t size = aotc_dtype_size(tensor->dtype);
+    const uint8_t *order = point->order;
+    size_t size = aotc_dtype_size(point->dtype);
     int64_t strides[AOTC_MAX_RANK];
     int64_t index[AOTC_MAX_RANK] = {0};
     aotc_shape_strides(&tensor->shape, strides);
     int64_t at = 0;
     for (uint64_t run = 0; run < operand->run_count; run++) {
         for (uint64_t byte = 0; byte < operand->run_bytes; byte += size) {
-            memcpy(to + (size_t)at * size, from + run * operand->run_stride + byte, size);
+            const char *element = from + run * operand->run_stride + byte;
+            if (point->dtype == tensor->dtype)
+                memcpy(to + (size_t)at * size, element, size);
+            else
+                aotc_element_set_double(tensor->dtype, to, at,
+                                        aotc_element_as_double(point->dtype, element, 0));
             for (int i = tensor->shape.rank; i-- > 0;) {
                 at += strides[order[i]];
                 if (++index[i] < tensor->shape.dims[order[i]])
@@ -152,7 +160,7 @@ static aotc_status capture_step(void *context, uint32_t step, void *const *opera
         c->elements = aotc_arena_zeroed(&v->scratch, aotc_tensor_bytes(tensor), 1);
         if (!c->elements)
             return aotc_out_of_memory(v->diag);
-        copy_row_major(tensor, point->order, &v->operands[point->operand],
+        copy_row_major(tensor, point, &v->operands[point->operand],
                        operands[point->operand - v->plan->programs->steps[step].operands.first],
                        c->elements);
     }
@@ -263,7 +271,7 @@ static aotc_comparison comparison_of(const verifier *v, aotc_value_id value, con
 
 static aotc_status compare_step(verifier *v, const aotc_comparison *both, double *out_error)
 {
-    aotc_status status = aotc_compare(both, AOTC_STEP_TOLERANCE, out_error, v->diag);
+    aotc_status status = aotc_compare(both, v->result->tolerance, out_error, v->diag);
     v->result->tensor_count++;
     v->result->error = fmax(v->result->error, *out_error);
     return status;
@@ -410,7 +418,7 @@ static aotc_status see_node(void *context, const aotc_node *node, const void *co
 static bool prepare_values(verifier *v)
 {
     const aotc_graph *graph = v->graph;
-    if (!aotc_end_to_end_open(graph, &v->scratch, &v->end_to_end) ||
+    if (!aotc_end_to_end_open(graph, v->result->output_tolerance, &v->scratch, &v->end_to_end) ||
         !(v->values = aotc_arena_zeroed(&v->scratch, graph->values.count, sizeof *v->values)))
         return false;
     for (size_t n = 0; n < graph->nodes.count; n++) {
@@ -460,8 +468,33 @@ static aotc_status record_ties(verifier *v)
     return AOTC_OK;
 }
 
+static bool has_float16(const aotc_graph *graph)
+{
+    for (size_t n = 0; n < graph->nodes.count; n++) {
+        const aotc_node *node = &graph->nodes.items[n];
+        for (uint32_t i = 0; i < node->output_count; i++) {
+            if (aotc_tensor_of(graph, node->outputs[i]).dtype == AOTC_FLOAT16)
+                return true;
+        }
+    }
+    return false;
+}
+
+/* A GPU's products of float16 round their sums once, after the epilogue. */
+static void choose_tolerances(const verifier *v)
+{
+    const aotc_program *program = v->plan->programs;
+    bool is_half = has_float16(v->graph);
+    aotc_tolerances allowed = aotc_tolerances_of(aotc_precision_of(program->record), is_half);
+    if (program->cuda && is_half)
+        allowed.step = fmax(allowed.step, aotc_tolerances_of(AOTC_PRECISION_FLOAT16, true).step);
+    v->result->tolerance = allowed.step;
+    v->result->output_tolerance = allowed.model;
+}
+
 static aotc_status run_both(verifier *v, const void *const *inputs)
 {
+    choose_tolerances(v);
     if (!prepare_ports(v, inputs) || !prepare_values(v))
         return aotc_out_of_memory(v->diag);
     AOTC_TRY(run_plan(v));
@@ -469,7 +502,6 @@ static aotc_status run_both(verifier *v, const void *const *inputs)
     AOTC_TRY(aotc_interpret(v->graph, v->inputs, v->reference_outputs, &observer, v->diag));
     for (size_t i = 0; i < v->graph->outputs.count; i++)
         AOTC_TRY(check_output(v, i));
-    v->result->output_tolerance = v->end_to_end.tolerance;
     return record_ties(v);
 }
 

@@ -14,7 +14,7 @@ typedef struct aotc_layer_error {
 typedef struct aotc_verification {
     AOTC_LIST(aotc_layer_error) layers;    /* those that were compared, in order */
     size_t tensor_count;                   /* the outputs included */
-    double error;                          /* the largest of any step */
+    double error, tolerance;               /* the largest of any step, and what is allowed */
     double output_error, output_tolerance; /* end to end */
     AOTC_LIST(const aotc_layer *) ties;    /* where a near-tie fell the other way in the plan */
     AOTC_LIST(const char *) nan_outputs;   /* those that hold nothing but NaN */

@@ -5,6 +5,7 @@
 
 #include "base/checked.h"
 #include "ir/interpret/parts.h"
+#include "ir/ops/formulas.h"
 
 enum {
     PANEL = 16
@@ -23,6 +24,14 @@ typedef struct product {
 static aotc_scalar element(const aotc_tensor *tensor, int64_t at)
 {
     return aotc_scalar_load(tensor->dtype, tensor->data, at);
+}
+
+static aotc_scalar weight(const product *p, int64_t at)
+{
+    aotc_scalar given = element(&p->inputs[1], at);
+    if (aotc_dtype_is_narrow_float(p->inputs[0].dtype))
+        given.real = aotc_element_value(p->inputs[0].dtype, given.real);
+    return given;
 }
 
 static void multiply_reals(const double *row, const double *panel, int64_t depth,
@@ -79,7 +88,7 @@ static void multiply_matrices(const product *p, int64_t batch)
         for (int64_t k = 0; k < p->depth; k++) {
             for (int64_t j = first; j < aotc_min_i64(first + PANEL, p->columns); j++) {
                 int64_t at = matmul.transpose_b ? j * p->depth + k : k * p->columns + j;
-                p->panel[k * PANEL + j - first] = element(&p->inputs[1], b_start + at);
+                p->panel[k * PANEL + j - first] = weight(p, b_start + at);
             }
         }
         multiply_panel(p, first, p->result + batch * p->rows * p->columns, p->columns, 1);
@@ -141,7 +150,7 @@ static void convolve_group(const product *p, int64_t group)
     int64_t filter_stride = p->node->conv.channels_last ? 1 : p->columns;
     int64_t pixel_stride = p->node->conv.channels_last ? filters : 1;
     for (int64_t i = 0; i < p->rows * p->depth; i++)
-        p->left[i] = element(&p->inputs[1], group * p->rows * p->depth + i);
+        p->left[i] = weight(p, group * p->rows * p->depth + i);
     for (int64_t image = 0; image < p->shape.dims[0]; image++) {
         aotc_scalar *out =
             p->result + image * filters * p->columns + group * p->rows * filter_stride;

@@ -1,12 +1,11 @@
 /* The rules that only a CUDA plan has. Checking them needs nothing of NVIDIA's. */
 #include <inttypes.h>
 
-#include "format/packing.h"
+#include "format/library_steps.h"
 #include "runtime/plan/check.h"
 
 enum {
-    MAX_BLOCK_THREADS = 1024,
-    EPILOGUE_FLAGS = AOTC_STEP_BIAS | AOTC_STEP_RESIDUAL | AOTC_STEP_RELU
+    MAX_BLOCK_THREADS = 1024
 };
 
 static aotc_status check_code(const aotc_program *program, aotc_diag *diag)
@@ -32,16 +31,11 @@ static aotc_status check_code(const aotc_program *program, aotc_diag *diag)
     return AOTC_OK;
 }
 
-static bool has_filters_channels_last(const aotc_plan_call *call)
+static bool has_packed_filters(const aotc_plan_call *call, uint32_t flags)
 {
-    int rank = aotc_call_weight_rank(call);
-    aotc_plan_packing wanted = {.elements = 1};
-    aotc_packing_add_outer_axis(&wanted, call->weight_dims, 2);
-    for (int axis = rank - 1; axis >= 0; axis--) {
-        if (axis != 2)
-            aotc_packing_add_outer_axis(&wanted, call->weight_dims, axis);
-    }
-    return aotc_packing_equal(rank, call->weight_dims, &call->packing, &wanted);
+    aotc_plan_packing wanted = aotc_cuda_filter_packing(call, flags);
+    return aotc_packing_equal(aotc_call_weight_rank(call), call->weight_dims, &call->packing,
+                              &wanted);
 }
 
 static bool has_unit_stride(const int64_t *dims, const int64_t *strides)
@@ -49,23 +43,23 @@ static bool has_unit_stride(const int64_t *dims, const int64_t *strides)
     return dims[1] == 1 || dims[2] == 1 || strides[1] == 1 || strides[2] == 1;
 }
 
-static bool suits_the_libraries(const aotc_plan_call *call)
+static bool suits_the_libraries(const aotc_plan_call *call, uint32_t flags)
 {
     const int64_t *source = call->source_dims, *weights = call->weight_dims;
     const int64_t *result = call->result_dims;
     if (call->kind == AOTC_CALL_CONV)
-        return call->rank >= 4 && has_filters_channels_last(call) &&
-               result[1] == weights[0] * weights[1];
+        return call->rank >= 4 && has_packed_filters(call, flags) &&
+               !(flags & AOTC_STEP_WIDE_RESULT) && result[1] == weights[0] * weights[1];
     return call->packing.block_count == 0 && has_unit_stride(source, call->source_strides) &&
            has_unit_stride(weights, call->packing.strides) && result[0] <= INT32_MAX &&
            source[0] == result[0] && weights[0] == result[0] && source[1] == result[1] &&
            source[2] == weights[1] && weights[2] == result[2];
 }
 
-static bool library_can_use(const aotc_plan_operand *operand, int64_t floats)
+static bool library_can_use(const aotc_plan_operand *operand, uint64_t bytes)
 {
     return operand->offset % AOTC_CUDA_OPERAND_ALIGNMENT == 0 &&
-           aotc_operand_extent(operand) / sizeof(float) >= (uint64_t)floats;
+           aotc_operand_extent(operand) >= bytes;
 }
 
 static aotc_status check_cuda_library_step(const aotc_program *program, const aotc_plan_step *step,
@@ -78,21 +72,24 @@ static aotc_status check_cuda_library_step(const aotc_program *program, const ao
     uint32_t last = step->operands.count - 1;
     REQUIRE((slice->source_offset | slice->weights_offset | slice->output_offset) == 0,
             "its slice has offsets");
-    REQUIRE(suits_the_libraries(call), "its call is laid out in a way that no library takes");
+    REQUIRE(suits_the_libraries(call, step->flags),
+            "its call is laid out in a way that no library takes");
     REQUIRE(library_can_use(&operands[0], 0) && library_can_use(&operands[1], 0) &&
                 (step->scratch_bytes > 0 || library_can_use(&operands[last], 0)),
             "an operand is not aligned for the library");
     REQUIRE(step->scratch_bytes == 0 || step->kernel != AOTC_PLAN_NONE,
             "its result is left in the scratch");
-    if (!(step->flags & EPILOGUE_FLAGS))
+    if (!(step->flags & AOTC_STEP_EPILOGUE_FLAGS))
         return AOTC_OK;
+    uint64_t size = aotc_dtype_size(aotc_result_dtype(step->flags));
     int64_t width = call->result_dims[call->kind == AOTC_CALL_CONV ? 1 : 2];
     int64_t elements = aotc_packing_plain((int)call->rank, call->result_dims).elements;
     REQUIRE(step->flags & AOTC_STEP_BIAS && step->scratch_bytes == 0 &&
-                step->kernel != AOTC_PLAN_NONE && last > 2 && library_can_use(&operands[2], width),
+                step->kernel != AOTC_PLAN_NONE && last > 2 &&
+                library_can_use(&operands[2], (uint64_t)width * size),
             "its epilogue lacks a bias or a kernel, or has scratch");
     REQUIRE(!(step->flags & AOTC_STEP_RESIDUAL) ||
-                (last > 3 && library_can_use(&operands[3], elements)),
+                (last > 3 && library_can_use(&operands[3], (uint64_t)elements * size)),
             "its residual is missing, short or not aligned");
     return AOTC_OK;
 }

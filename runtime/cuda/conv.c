@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "format/packing.h"
+#include "format/library_steps.h"
 #include "runtime/cuda/state.h"
 
 enum {
@@ -86,14 +86,25 @@ static void drop_to(aotc_cuda_calls *calls, cuda_conv *conv, size_t count)
     }
 }
 
+static cudnnDataType_t cudnn_type_of(aotc_dtype dtype)
+{
+    if (dtype == AOTC_FLOAT32)
+        return CUDNN_DATA_FLOAT;
+    return dtype == AOTC_FLOAT16 ? CUDNN_DATA_HALF : CUDNN_DATA_BFLOAT16;
+}
+
 /* Dims are always (batch, channels, spatial...), and only the strides say channels-last. */
 static descriptor add_tensor(conv_builder *b, int64_t id, const int64_t *dims)
 {
     int rank = (int)b->conv->base.call->rank;
     bool is_virtual = id >= FIRST_VIRTUAL_ID;
-    aotc_plan_packing packing = aotc_packing_channels_last(rank, dims);
+    uint32_t flags = b->conv->base.flags;
+    aotc_plan_packing packing = flags & AOTC_STEP_CHANNELS_FIRST
+                                    ? aotc_packing_plain(rank, dims)
+                                    : aotc_packing_channels_last(rank, dims);
     begin(b, CUDNN_BACKEND_TENSOR_DESCRIPTOR);
-    set_enum(b, CUDNN_ATTR_TENSOR_DATA_TYPE, CUDNN_TYPE_DATA_TYPE, CUDNN_DATA_FLOAT);
+    set_enum(b, CUDNN_ATTR_TENSOR_DATA_TYPE, CUDNN_TYPE_DATA_TYPE,
+             (int)cudnn_type_of(is_virtual ? AOTC_FLOAT32 : aotc_factor_dtype(flags)));
     set_list(b, CUDNN_ATTR_TENSOR_DIMENSIONS, CUDNN_TYPE_INT64, rank, dims);
     set_list(b, CUDNN_ATTR_TENSOR_STRIDES, CUDNN_TYPE_INT64, rank, packing.strides);
     set_number(b, CUDNN_ATTR_TENSOR_UNIQUE_ID, id);
@@ -197,11 +208,12 @@ static uint32_t read_notes(aotc_cuda_calls *calls, descriptor engine,
 static bool is_acceptable(conv_builder *b, descriptor choice)
 {
     uint32_t flags = b->conv->base.flags;
+    bool may_round = (flags & AOTC_STEP_TF32) || aotc_factor_dtype(flags) != AOTC_FLOAT32;
     uint32_t refused = 1U << CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC |
                        1U << CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS |
                        1U << CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION |
                        1U << CUDNN_NUMERICAL_NOTE_WINOGRAD | 1U << CUDNN_NUMERICAL_NOTE_FFT |
-                       (flags & AOTC_STEP_TF32 ? 0 : 1U << CUDNN_NUMERICAL_NOTE_TENSOR_CORE);
+                       (may_round ? 0 : 1U << CUDNN_NUMERICAL_NOTE_TENSOR_CORE);
     uint32_t slow = flags & AOTC_STEP_BIAS ? 1U << CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION : 0;
     int64_t count = 0;
     begin(b, CUDNN_BACKEND_ENGINE_DESCRIPTOR);

@@ -3,6 +3,7 @@
  * the source. A residual is its C. */
 #include <stdlib.h>
 
+#include "format/library_steps.h"
 #include "runtime/cuda/state.h"
 
 enum {
@@ -16,15 +17,24 @@ typedef struct cuda_matmul {
     cublasLtMatmulAlgo_t algorithm;
 } cuda_matmul;
 
+static cudaDataType_t cuda_type_of(aotc_dtype dtype)
+{
+    if (dtype == AOTC_FLOAT32)
+        return CUDA_R_32F;
+    return dtype == AOTC_FLOAT16 ? CUDA_R_16F : CUDA_R_16BF;
+}
+
 /* Describes the transpose of row-major matrices of `dims` (batch, rows, columns) as they are
  * stored, and returns what the library must do to that to get it. */
-static cublasOperation_t describe_matrix(aotc_cuda_calls *calls, const int64_t *dims,
-                                         const int64_t *strides, cublasLtMatrixLayout_t *out_layout)
+static cublasOperation_t describe_matrix(aotc_cuda_calls *calls, aotc_dtype dtype,
+                                         const int64_t *dims, const int64_t *strides,
+                                         cublasLtMatrixLayout_t *out_layout)
 {
     /* The axis along which elements are neighbours is what cuBLASLt calls a column. */
     int near = dims[2] == 1 || strides[2] == 1 ? 2 : 1, far = 3 - near;
-    AOTC_CUDA(calls, cublasLtMatrixLayoutCreate, out_layout, CUDA_R_32F, (uint64_t)dims[near],
-              (uint64_t)dims[far], dims[far] == 1 ? dims[near] : strides[far]);
+    AOTC_CUDA(calls, cublasLtMatrixLayoutCreate, out_layout, cuda_type_of(dtype),
+              (uint64_t)dims[near], (uint64_t)dims[far],
+              dims[far] == 1 ? dims[near] : strides[far]);
     int32_t batch = (int32_t)dims[0];
     if (batch > 1) {
         AOTC_CUDA(calls, cublasLtMatrixLayoutSetAttribute, *out_layout,
@@ -40,14 +50,15 @@ static void describe_product(aotc_cuda_calls *calls, cuda_matmul *matmul)
     const aotc_product *product = &matmul->base;
     const aotc_plan_call *call = product->call;
     const int64_t *dims = call->result_dims, dense[] = {dims[1] * dims[2], dims[2], 1};
+    aotc_dtype factors = aotc_factor_dtype(product->flags);
+    bool uses_tf32 = factors == AOTC_FLOAT32 && (product->flags & AOTC_STEP_TF32);
     int32_t on_weights =
-        describe_matrix(calls, call->weight_dims, call->packing.strides, &matmul->weights);
+        describe_matrix(calls, factors, call->weight_dims, call->packing.strides, &matmul->weights);
     int32_t on_source =
-        describe_matrix(calls, call->source_dims, call->source_strides, &matmul->source);
-    describe_matrix(calls, dims, dense, &matmul->result);
+        describe_matrix(calls, factors, call->source_dims, call->source_strides, &matmul->source);
+    describe_matrix(calls, aotc_result_dtype(product->flags), dims, dense, &matmul->result);
     AOTC_CUDA(calls, cublasLtMatmulDescCreate, &matmul->operation,
-              product->flags & AOTC_STEP_TF32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F,
-              CUDA_R_32F);
+              uses_tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F, CUDA_R_32F);
     AOTC_CUDA(calls, cublasLtMatmulDescSetAttribute, matmul->operation, CUBLASLT_MATMUL_DESC_TRANSA,
               &on_weights, sizeof on_weights);
     AOTC_CUDA(calls, cublasLtMatmulDescSetAttribute, matmul->operation, CUBLASLT_MATMUL_DESC_TRANSB,
@@ -72,6 +83,11 @@ static void choose_algorithm(aotc_cuda_calls *calls, cuda_matmul *matmul)
     AOTC_CUDA(calls, cublasLtMatmulPreferenceCreate, &preference);
     AOTC_CUDA(calls, cublasLtMatmulPreferenceSetAttribute, preference,
               CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, &workspace, sizeof workspace);
+    /* The other ways to split the depth add its parts up in the result's type. */
+    const uint32_t schemes = CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE;
+    if (aotc_result_dtype(matmul->base.flags) != AOTC_FLOAT32)
+        AOTC_CUDA(calls, cublasLtMatmulPreferenceSetAttribute, preference,
+                  CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, &schemes, sizeof schemes);
     for (size_t i = 0; i < AOTC_COUNT(alignments); i++)
         AOTC_CUDA(calls, cublasLtMatmulPreferenceSetAttribute, preference, alignments[i],
                   &alignment, sizeof alignment);

@@ -1,6 +1,7 @@
 /* Gives an instance its streams, its memory and its library plans, and takes them back. */
 #include <stdlib.h>
 
+#include "format/library_steps.h"
 #include "runtime/cuda/state.h"
 
 void *aotc_cuda_calloc(aotc_cuda_calls *calls, size_t count, size_t size)
@@ -133,7 +134,7 @@ static aotc_product *plan_product(aotc_cuda_calls *calls, aotc_cuda_state *state
     aotc_product *product = may_fuse ? plan_it(&(aotc_cuda_calls){calls->api}, &wanted) : NULL;
     if (product)
         return product;
-    wanted.flags &= AOTC_STEP_TF32;
+    wanted.flags &= ~(uint32_t)AOTC_STEP_EPILOGUE_FLAGS;
     product = plan_it(calls, &wanted);
     if (!product)
         aotc_blame_step(program, index, calls->diag);

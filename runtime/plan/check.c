@@ -7,7 +7,7 @@
 #include "base/checked.h"
 #include "base/concurrency.h"
 #include "format/features.h"
-#include "format/packing.h"
+#include "format/library_steps.h"
 #include "format/routine.h"
 
 static bool in_section(const aotc_program *program, aotc_section_tag tag, aotc_plan_range range)
@@ -131,34 +131,36 @@ typedef struct call_reach {
 } call_reach;
 
 static bool packed_bytes(int rank, const int64_t *dims, const aotc_plan_packing *packing,
-                         uint64_t *out_bytes)
+                         size_t size, uint64_t *out_bytes)
 {
     int64_t span;
     uint64_t unpacked;
     return aotc_packing_span(rank, dims, packing, &span) &&
-           aotc_dense_bytes((size_t)rank, dims, sizeof(float), &unpacked) &&
-           aotc_checked_mul(span, sizeof(float), out_bytes);
+           aotc_dense_bytes((size_t)rank, dims, size, &unpacked) &&
+           aotc_checked_mul(span, size, out_bytes);
 }
 
-static bool measure_call(const aotc_plan_call *call, call_reach *reach)
+static bool measure_call(const aotc_plan_call *call, uint32_t flags, call_reach *reach)
 {
+    size_t factor_size = aotc_dtype_size(aotc_factor_dtype(flags));
+    size_t result_size = aotc_dtype_size(aotc_result_dtype(flags));
     bool conv = call->kind == AOTC_CALL_CONV;
     if (call->kind > AOTC_CALL_MATMUL || call->rank < 3 || call->rank > (conv ? 5 : 3))
         return false;
     const int64_t *strides = call->source_strides;
     aotc_plan_packing source = {.strides = {strides[0], strides[1], strides[2]}};
-    return (conv ? aotc_dense_bytes(call->rank, call->source_dims, sizeof(float), &reach->source)
-                 : packed_bytes(3, call->source_dims, &source, &reach->source)) &&
-           packed_bytes(aotc_call_weight_rank(call), call->weight_dims, &call->packing,
+    return (conv ? aotc_dense_bytes(call->rank, call->source_dims, factor_size, &reach->source)
+                 : packed_bytes(3, call->source_dims, &source, factor_size, &reach->source)) &&
+           packed_bytes(aotc_call_weight_rank(call), call->weight_dims, &call->packing, factor_size,
                         &reach->weights) &&
-           aotc_dense_bytes(call->rank, call->result_dims, sizeof(float), &reach->result) &&
+           aotc_dense_bytes(call->rank, call->result_dims, result_size, &reach->result) &&
            reach->source > 0 && reach->result > 0;
 }
 
 static aotc_status check_call(const aotc_program *program, uint32_t index, aotc_diag *diag)
 {
     call_reach reach;
-    REQUIRE(measure_call(&program->calls[index], &reach), "its kind, dims or packing is wrong");
+    REQUIRE(measure_call(&program->calls[index], 0, &reach), "its kind, dims or packing is wrong");
     return AOTC_OK;
 }
 
@@ -181,7 +183,7 @@ static aotc_status check_library_step(const aotc_program *program, const aotc_pl
         const aotc_plan_slice *slice = &program->slices[step->detail + i];
         call_reach reach;
         REQUIRE(slice->call < program->counts[AOTC_SECTION_CALLS] &&
-                    measure_call(&program->calls[slice->call], &reach),
+                    measure_call(&program->calls[slice->call], step->flags, &reach),
                 "a slice's call does not exist");
         REQUIRE(holds_floats(&operands[0], slice->source_offset, reach.source),
                 "a slice reads outside the source");
@@ -294,7 +296,7 @@ static aotc_status check_references(const aotc_program *program, const aotc_plan
 {
     REQUIRE(aotc_is_string(program, step->label), "its label is no string");
     REQUIRE(aotc_is_string(program, step->types), "its types are no string");
-    uint32_t last_flag = program->cuda ? AOTC_STEP_TF32 : AOTC_STEP_FLUSH_DENORMALS;
+    uint32_t last_flag = program->cuda ? AOTC_STEP_CHANNELS_FIRST : AOTC_STEP_FLUSH_DENORMALS;
     size_t kernels = program->counts[program->cuda ? AOTC_SECTION_LAUNCHES : AOTC_SECTION_KERNELS];
     REQUIRE(step->flags < 2 * last_flag, "its flags are unknown");
     REQUIRE(step->kernel == AOTC_PLAN_NONE || step->kernel < kernels, "its kernel does not exist");

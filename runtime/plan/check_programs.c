@@ -6,8 +6,9 @@
 
 static aotc_status check_rows(const aotc_program *program, aotc_diag *diag)
 {
-    REQUIRE(program->record->flags <= AOTC_PROGRAM_INDEPENDENT_ROWS, "a program has unknown flags");
-    if (!program->record->flags)
+    REQUIRE(program->record->flags <= (AOTC_PROGRAM_INDEPENDENT_ROWS | AOTC_PROGRAM_PRECISION),
+            "a program has unknown flags");
+    if (!(program->record->flags & AOTC_PROGRAM_INDEPENDENT_ROWS))
         return AOTC_OK;
     size_t inputs = aotc_program_input_count(program);
     REQUIRE(inputs > 0 && aotc_program_rows(program) > 0, "a program of rows has no batch");

@@ -188,7 +188,7 @@ static void cudnn_gets_only_the_epilogues_that_it_fuses(void **state)
         cuda_plan_compile(&p, graph_from_text(&p.arena, text),
                           (aotc_compile_options){.products = AOTC_PRODUCTS_LIBRARY});
         const aotc_plan_step *step = last_library_step(&p);
-        if (step->flags != cases[i].flags)
+        if (step->flags != (cases[i].flags | AOTC_STEP_CHANNELS_FIRST))
             fail_msg("%s has flags %u", cases[i].epilogue, step->flags);
         cuda_plan_release(&p);
     }

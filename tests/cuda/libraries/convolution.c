@@ -12,8 +12,7 @@ typedef struct position {
 } position;
 
 typedef struct operands {
-    const float *source, *filters, *addends[MOCK_STAGES];
-    float *result;
+    mock_array source, filters, addends[MOCK_STAGES], result;
 } operands;
 
 static int64_t offset_of(const mock_tensor *tensor, const position *p)
@@ -41,42 +40,44 @@ static position pixel_at(const mock_tensor *tensor, int64_t number)
     return p;
 }
 
-static float *touch(const mock_tensor *tensor, mock_access access)
+static mock_array touch(const mock_tensor *tensor, mock_access access)
 {
+    size_t size = mock_size_of(tensor->type);
     int64_t span = 1, count = 1;
     for (int axis = 0; axis < MOCK_AXES; axis++) {
         span += (tensor->dims[axis] - 1) * tensor->strides[axis];
         count *= tensor->dims[axis];
     }
     if (span == count)
-        return mock_touch(tensor->address, (size_t)count * sizeof(float), access);
+        return (mock_array){mock_touch(tensor->address, (size_t)count * size, access),
+                            tensor->type};
     for (int64_t i = 0; i < count; i++) {
         position p = pixel_at(tensor, i / tensor->dims[1]);
         p.at[1] = i % tensor->dims[1];
-        size_t offset = (size_t)offset_of(tensor, &p) * sizeof(float);
-        mock_touch(tensor->address + offset, sizeof(float), access);
+        size_t offset = (size_t)offset_of(tensor, &p) * size;
+        mock_touch(tensor->address + offset, size, access);
     }
-    return mock_contents(tensor->address);
+    return (mock_array){mock_contents(tensor->address), tensor->type};
 }
 
-static void gather(float *row, const float *from, int64_t stride, int64_t count)
+/* A negative `start` lies in the padding. */
+static void gather(float *row, mock_array from, int64_t start, int64_t stride, int64_t count)
 {
     for (int64_t i = 0; i < count; i++)
-        row[i] = from ? from[i * stride] : 0;
+        row[i] = start < 0 ? 0 : mock_element(from, start + i * stride);
 }
 
-static void gather_filter(const mock_convolution *c, const float *filters, int64_t filter,
-                          float *row)
+static void gather_filter(const mock_convolution *c, mock_array filters, int64_t filter, float *row)
 {
     int64_t taps = area_of(&c->filters), channels = c->filters.dims[1];
     for (int64_t tap = 0; tap < taps; tap++) {
         position p = pixel_at(&c->filters, filter * taps + (c->flips ? taps - 1 - tap : tap));
-        gather(row + tap * channels, filters + offset_of(&c->filters, &p), c->filters.strides[1],
+        gather(row + tap * channels, filters, offset_of(&c->filters, &p), c->filters.strides[1],
                channels);
     }
 }
 
-static void gather_patch(const mock_convolution *c, const float *source, const position *pixel,
+static void gather_patch(const mock_convolution *c, mock_array source, const position *pixel,
                          const position *taps, float *row)
 {
     int64_t channels = c->filters.dims[1];
@@ -88,25 +89,27 @@ static void gather_patch(const mock_convolution *c, const float *source, const p
             *at = *at * c->strides[s] - c->pads[s] + taps[tap].at[2 + s] * c->dilations[s];
             inside &= *at >= 0 && *at < c->source.dims[2 + s];
         }
-        gather(row + tap * channels, inside ? source + offset_of(&c->source, &p) : NULL,
+        gather(row + tap * channels, source, inside ? offset_of(&c->source, &p) : -1,
                c->source.strides[1], channels);
     }
 }
 
 static void finish(const mock_convolution *c, const operands *data, const position *p, float sum)
 {
-    float *result = data->result + offset_of(&c->result, p), value = (float)c->alpha * sum;
+    int64_t at = offset_of(&c->result, p);
+    float value = (float)c->alpha * sum;
     if (c->beta != 0)
-        value += (float)c->beta * *result;
+        value += (float)c->beta * mock_element(data->result, at);
     for (int s = 0; s < c->stage_count; s++) {
         const mock_stage *stage = &c->stages[s];
         value *= (float)stage->scale;
         if (!stage->is_relu)
-            value += (float)stage->addend_scale * data->addends[s][offset_of(&stage->addend, p)];
+            value += (float)stage->addend_scale *
+                     mock_element(data->addends[s], offset_of(&stage->addend, p));
         else if (value < 0 || (isnan(value) && !stage->keeps_nan))
             value = 0;
     }
-    *result = value;
+    mock_set_element(data->result, at, value);
 }
 
 static void convolve_group(const mock_convolution *c, const operands *data, const position *taps,
@@ -149,7 +152,8 @@ void mock_convolve(const mock_convolution *c)
 {
     operands data = {touch(&c->source, MOCK_READ), touch(&c->filters, MOCK_READ)};
     for (int s = 0; s < c->stage_count; s++)
-        data.addends[s] = c->stages[s].is_relu ? NULL : touch(&c->stages[s].addend, MOCK_READ);
+        data.addends[s] =
+            c->stages[s].is_relu ? (mock_array){0} : touch(&c->stages[s].addend, MOCK_READ);
     data.result = touch(&c->result, MOCK_WRITE_APART);
     position *taps = mock_zeroed((size_t)area_of(&c->filters) * sizeof *taps);
     for (int64_t tap = 0; tap < area_of(&c->filters); tap++)

@@ -3,6 +3,7 @@
 #define AOTC_TESTS_CUDA_CONVOLUTION_H
 
 #include "../device/device.h"
+#include "elements.h"
 
 enum {
     MOCK_AXES = 5, /* N, C, D, H, W: fewer spatial axes come after ones */
@@ -15,6 +16,7 @@ typedef struct mock_tensor {
     bool is_virtual;
     int64_t dims[MOCK_AXES], strides[MOCK_AXES];
     uintptr_t address;
+    mock_type type;
 } mock_tensor;
 
 /* One pointwise operation: a sum if not a ReLU. */

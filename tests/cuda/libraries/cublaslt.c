@@ -1,10 +1,11 @@
-/* libcublasLt.so.13 for float32, from cublasLt.h and its manual. No code of NVIDIA's takes part. */
+/* libcublasLt.so.13, from cublasLt.h and its manual. No code of NVIDIA's takes part. */
 #include <cublasLt.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "../device/device.h"
+#include "elements.h"
 
 #define HANDLE "cuBLASLt handle"
 #define OPERATION "cuBLASLt operation"
@@ -34,6 +35,7 @@ typedef struct layout {
     mock_object object;
     int64_t rows, columns, leading, batch_stride;
     int32_t order, batch;
+    mock_type type;
 } layout;
 
 typedef struct preference {
@@ -52,6 +54,7 @@ typedef struct algorithm {
 typedef struct view {
     int64_t rows, columns, row_stride, column_stride, batch_stride;
     uintptr_t address;
+    mock_type type;
 } view;
 
 typedef struct product {
@@ -149,9 +152,11 @@ cublasStatus_t cublasLtMatrixLayoutCreate(cublasLtMatrixLayout_t *matLayout, cud
                                           uint64_t rows, uint64_t cols, int64_t ld)
 {
     BEGIN();
-    REQUIRE(type == CUDA_R_32F);
+    REQUIRE(type == CUDA_R_32F || type == CUDA_R_16F || type == CUDA_R_16BF);
     layout *made = mock_create(LAYOUT, sizeof *made);
     *made = (layout){made->object, (int64_t)rows, (int64_t)cols, ld, 0, CUBLASLT_ORDER_COL, 1};
+    if (type != CUDA_R_32F)
+        made->type = type == CUDA_R_16F ? MOCK_FLOAT16 : MOCK_BFLOAT16;
     *matLayout = (cublasLtMatrixLayout_t)made;
     return CUBLAS_STATUS_SUCCESS;
 }
@@ -217,6 +222,7 @@ static cublasStatus_t read_view(const layout *matrix, int32_t transpose, view *o
     *out = transpose == CUBLAS_OP_T
                ? (view){matrix->columns, matrix->rows, across, down, matrix->batch_stride}
                : (view){matrix->rows, matrix->columns, down, across, matrix->batch_stride};
+    out->type = matrix->type;
     return CUBLAS_STATUS_SUCCESS;
 }
 
@@ -235,6 +241,9 @@ static cublasStatus_t read_product(cublasLtHandle_t handle, cublasLtMatmulDesc_t
             return CUBLAS_STATUS_INVALID_VALUE;
     }
     REQUIRE(v[A].rows == v[D].rows && v[A].columns == v[B].rows && v[B].columns == v[D].columns);
+    REQUIRE(v[A].type == v[B].type && v[C].type == v[D].type);
+    REQUIRE(v[D].type == v[A].type || v[D].type == MOCK_FLOAT32);
+    REQUIRE(v[A].type == MOCK_FLOAT32 || op->compute != CUBLAS_COMPUTE_32F_FAST_TF32);
     REQUIRE(v[C].rows == v[D].rows && v[C].columns == v[D].columns);
     REQUIRE(op->epilogue == CUBLASLT_EPILOGUE_DEFAULT || op->epilogue == CUBLASLT_EPILOGUE_RELU ||
             op->epilogue == CUBLASLT_EPILOGUE_BIAS || op->epilogue == CUBLASLT_EPILOGUE_RELU_BIAS);
@@ -263,6 +272,9 @@ cublasStatus_t cublasLtMatmulAlgoGetHeuristic(
     REQUIRE(requestedAlgoCount > 0);
     if (read_product(lightHandle, operationDesc, layouts, &p))
         return CUBLAS_STATUS_INVALID_VALUE;
+    if (p.views[D].type != MOCK_FLOAT32 &&
+        (wishes->reduction_schemes & ~(uint32_t)CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE))
+        mock_fault("cuBLASLt may add up the parts of a sum in 16 bits");
     algorithm chosen = {shape_of(&p),
                         wishes->workspace_bytes >= WORKSPACE_WANTED ? WORKSPACE_WANTED : 0};
     memcpy(chosen.alignments, wishes->alignments, sizeof chosen.alignments);
@@ -274,26 +286,27 @@ cublasStatus_t cublasLtMatmulAlgoGetHeuristic(
     return CUBLAS_STATUS_SUCCESS;
 }
 
-static float *touch(const view *v, int64_t item, mock_access access)
+static mock_array touch(const view *v, int64_t item, mock_access access)
 {
-    uintptr_t address = v->address + (uintptr_t)(item * v->batch_stride) * sizeof(float);
+    size_t size = mock_size_of(v->type);
+    uintptr_t address = v->address + (uintptr_t)(item * v->batch_stride) * size;
     bool by_columns = v->row_stride == 1 && v->column_stride >= v->rows;
     int64_t lines = by_columns ? v->columns : v->rows, length = by_columns ? v->rows : v->columns;
     int64_t leading = by_columns ? v->column_stride : v->row_stride;
     for (int64_t line = 0; line < lines; line++)
-        mock_touch(address + (uintptr_t)(line * leading) * sizeof(float),
-                   (size_t)length * sizeof(float), access);
-    return mock_contents(address);
+        mock_touch(address + (uintptr_t)(line * leading) * size, (size_t)length * size, access);
+    return (mock_array){mock_contents(address), v->type};
 }
 
-static mock_matrix gather(const product *p, const float *from, int64_t rows, int64_t row_stride,
+static mock_matrix gather(const product *p, mock_array from, int64_t rows, int64_t row_stride,
                           int64_t depth_stride)
 {
     int64_t depth = p->views[A].columns;
     mock_matrix matrix = mock_new_matrix(rows, depth);
     for (int64_t row = 0; row < rows; row++) {
         for (int64_t k = 0; k < depth; k++)
-            matrix.values[row * matrix.pitch + k] = from[row * row_stride + k * depth_stride];
+            matrix.values[row * matrix.pitch + k] =
+                mock_element(from, row * row_stride + k * depth_stride);
     }
     if (p->operation.compute == CUBLAS_COMPUTE_32F_FAST_TF32)
         mock_round_to_tf32(&matrix);
@@ -309,21 +322,22 @@ static void multiply_item(const product *p, int64_t item)
         gather(p, touch(b, item, MOCK_READ), b->columns, b->column_stride, b->row_stride);
     float *sums = mock_zeroed((size_t)(d->rows * d->columns) * sizeof *sums);
     mock_multiply(&left, &right, sums);
-    view bias_view = {d->rows, 1, 1, d->rows, p->operation.bias_stride, p->operation.bias};
+    view bias_view = {d->rows, 1, 1, d->rows, p->operation.bias_stride, p->operation.bias, d->type};
     bool has_bias = p->operation.epilogue & CUBLASLT_EPILOGUE_BIAS;
-    const float *bias = has_bias ? touch(&bias_view, item, MOCK_READ) : NULL;
-    const float *addend =
-        p->beta != 0 && c->address != d->address ? touch(c, item, MOCK_READ) : NULL;
-    float *result = touch(d, item, MOCK_WRITE_APART);
-    addend = addend ? addend : result;
+    mock_array bias = has_bias ? touch(&bias_view, item, MOCK_READ) : (mock_array){0};
+    bool has_addend = p->beta != 0 && c->address != d->address;
+    mock_array addend = has_addend ? touch(c, item, MOCK_READ) : (mock_array){0};
+    mock_array result = touch(d, item, MOCK_WRITE_APART);
+    addend = has_addend ? addend : result;
     for (int64_t i = 0; i < d->rows; i++) {
         for (int64_t j = 0; j < d->columns; j++) {
             float value = p->alpha * sums[i * d->columns + j];
-            value += p->beta != 0 ? p->beta * addend[i * c->row_stride + j * c->column_stride] : 0;
-            value += bias ? bias[i] : 0;
+            if (p->beta != 0)
+                value += p->beta * mock_element(addend, i * c->row_stride + j * c->column_stride);
+            value += has_bias ? mock_element(bias, i) : 0;
             /* Nothing promises that NaN survives. */
             value = p->operation.epilogue & CUBLASLT_EPILOGUE_RELU ? fmaxf(value, 0) : value;
-            result[i * d->row_stride + j * d->column_stride] = value;
+            mock_set_element(result, i * d->row_stride + j * d->column_stride, value);
         }
     }
     free(sums);

@@ -55,7 +55,17 @@ static void spread(const mock_attribute *list, int leading, int64_t filler, int6
 static void require_float(const mock_descriptor *descriptor, cudnnBackendAttributeName_t name)
 {
     if (enumerator(descriptor, name) != CUDNN_DATA_FLOAT)
-        mock_fault("cuDNN is simulated for float32 only");
+        mock_fault("cuDNN is simulated with float32 arithmetic only");
+}
+
+static mock_type type_of(const mock_descriptor *tensor)
+{
+    switch (enumerator(tensor, CUDNN_ATTR_TENSOR_DATA_TYPE)) {
+    case CUDNN_DATA_FLOAT: return MOCK_FLOAT32;
+    case CUDNN_DATA_HALF: return MOCK_FLOAT16;
+    case CUDNN_DATA_BFLOAT16: return MOCK_BFLOAT16;
+    default: mock_fault("cuDNN is simulated for float32, float16 and bfloat16 only");
+    }
 }
 
 static mock_tensor read_tensor(const mock_descriptor *operation, cudnnBackendAttributeName_t name)
@@ -67,7 +77,9 @@ static mock_tensor read_tensor(const mock_descriptor *operation, cudnnBackendAtt
         *(int64_t *)required(descriptor, CUDNN_ATTR_TENSOR_UNIQUE_ID)->values,
         *(int64_t *)required(descriptor, CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT)->values,
         is_virtual && *(bool *)is_virtual->values};
-    require_float(descriptor, CUDNN_ATTR_TENSOR_DATA_TYPE);
+    tensor.type = type_of(descriptor);
+    if (tensor.is_virtual)
+        require_float(descriptor, CUDNN_ATTR_TENSOR_DATA_TYPE);
     spread(required(descriptor, CUDNN_ATTR_TENSOR_DIMENSIONS), 2, 1, tensor.dims, MOCK_AXES);
     spread(required(descriptor, CUDNN_ATTR_TENSOR_STRIDES), 2, 0, tensor.strides, MOCK_AXES);
     return tensor;
