@@ -15,6 +15,11 @@ typedef struct aotc_cell {
     aotc_expr matrix, row, column;
 } aotc_cell;
 
+static inline aotc_cell aotc_cell_at(const aotc_index *at)
+{
+    return (aotc_cell){.matrix = at->axes[0], .row = at->axes[1], .column = at->axes[2]};
+}
+
 /* The index of a cell in a shape that has two axes, or three with the batch. */
 aotc_index aotc_cell_index(aotc_cell cell, const aotc_shape *shape);
 

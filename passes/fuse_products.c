@@ -1,9 +1,10 @@
 /* Gathers into one `fused` node a product of run-time matrices and the computes around it, so that
  * its factors are read where they lie and its result is written where it is wanted. A product,
  * computes that treat its rows apart, and a product of those rows become one such node: that is
- * attention, whose scores then never leave the cache. Needs epilogues fused, and denormals marked.
- */
+ * attention, whose scores then never leave the cache. A GPU takes only attention with a softmax.
+ * Needs epilogues fused, and denormals marked. */
 #include "ir/access.h"
+#include "ir/attention.h"
 #include "ir/linear.h"
 #include "ir/matrices.h"
 #include "ir/replay.h"
@@ -15,6 +16,9 @@ enum {
     /* Each thread packs the keys and values of a head, which with more than this leave its cache.
      */
     MAX_HEAD_WIDTH = 512,
+    /* A GPU keeps rows of this size in shared memory, and counts queries and keys in 32 bits. */
+    MAX_GPU_HEAD_BYTES = 512,
+    MAX_GPU_TOKENS = 1 << 30,
     /* These bound the search, and the size of a kernel. */
     MAX_MEMBERS = 32,
     MAX_VISITS = 64,
@@ -26,6 +30,7 @@ enum {
 
 typedef struct fusion {
     aotc_graph *graph;
+    const aotc_target *target;
     aotc_arena *scratch;
     uint32_t *uses; /* which may count too many, since members that are copied stay until dead */
     const uint32_t *only_users;
@@ -133,6 +138,11 @@ static void admit_factor(const fusion *f, group *g, aotc_value_id factor, bool i
         g->saves_a_step |= admit(g, node);
 }
 
+static bool can_store(const fusion *f, aotc_dtype dtype)
+{
+    return f->target->is_gpu ? aotc_type_of(dtype) == AOTC_TYPE_F32 : dtype == AOTC_FLOAT32;
+}
+
 static void admit_reader(const fusion *f, group *g)
 {
     g->final = g->last;
@@ -141,7 +151,7 @@ static void admit_reader(const fusion *f, group *g)
         return;
     aotc_node *reader = &f->graph->nodes.items[f->only_users[result]];
     if (reader->kind == AOTC_NODE_COMPUTE && reader->output_count > 0 &&
-        aotc_tensor_of(f->graph, reader->outputs[0]).dtype == AOTC_FLOAT32 &&
+        can_store(f, aotc_tensor_of(f->graph, reader->outputs[0]).dtype) &&
         !aotc_body_reduces(&reader->body) && !aotc_jumps_with(f->graph, reader, result) &&
         aotc_find_heads(f->graph, g->last, reader, &(aotc_extent){0}) && admit(g, reader)) {
         g->final = reader;
@@ -222,10 +232,7 @@ static bool keeps_to_its_row(aotc_graph *graph, const group *g, const aotc_matri
     aotc_arena scratch = {0};
     aotc_builder *b = aotc_builder_create(graph, &scratch, &box);
     aotc_index own = aotc_output_index(b);
-    row_probe probe = {.graph = graph,
-                       .group = g,
-                       .scores = scores,
-                       .cell = {.matrix = own.axes[0], .row = own.axes[1], .column = own.axes[2]}};
+    row_probe probe = {.graph = graph, .group = g, .scores = scores, .cell = aotc_cell_at(&own)};
     aotc_index at = aotc_index_in_rows(scores, probe.cell, &shape);
     aotc_replay(b, node, &at, &(aotc_replay_hooks){.load = probe_row, .context = &probe});
     aotc_arena_release(&scratch);
@@ -364,6 +371,23 @@ static aotc_value_id copy_member(const fusion *f, aotc_graph *inner, twins *t, a
     return output;
 }
 
+static bool suits_gpu(const fusion *f, const aotc_node *fused)
+{
+    aotc_attention a = aotc_attention_of(fused);
+    int64_t widest =
+        MAX_GPU_HEAD_BYTES / (int64_t)aotc_dtype_size(aotc_precision_dtype(f->target->precision));
+    if (a.depth.example > widest || a.width.example > widest ||
+        a.queries.example > MAX_GPU_TOKENS || a.keys.example > MAX_GPU_TOKENS)
+        return false;
+    aotc_arena scratch = {0};
+    aotc_index own = aotc_output_index(
+        aotc_builder_create(f->graph, &scratch, &AOTC_SHAPE_OF(a.matrices, a.queries, a.keys)));
+    bool suits = f->graph->status == AOTC_OK &&
+                 aotc_find_softmax(&a, aotc_cell_at(&own), &(aotc_softmax_form){0});
+    aotc_arena_release(&scratch);
+    return suits;
+}
+
 /* The fused node takes the place of its final member. The others are left to die. */
 static void fuse(const fusion *f, const group *g)
 {
@@ -391,6 +415,8 @@ static void fuse(const fusion *f, const group *g)
         aotc_graph_fail(f->graph, AOTC_ERR_MEMORY, "out of memory");
     fused.inputs = t.inputs.items;
     fused.input_count = (uint32_t)t.inputs.count;
+    if (f->graph->status != AOTC_OK || (f->target->is_gpu && !suits_gpu(f, &fused)))
+        return;
     g->first->output_count = g->last->output_count = 0;
     *g->final = fused;
 }
@@ -407,11 +433,13 @@ static void fuse_each(const fusion *f, bool (*find)(const fusion *f, group *g))
 void aotc_pass_fuse_products(aotc_graph *graph, const aotc_pass_context *context)
 {
     fusion f = {.graph = graph,
+                .target = context->target,
                 .scratch = context->scratch,
                 .uses = aotc_count_uses(graph, context->scratch),
                 .only_users = aotc_find_only_users(graph, context->scratch)};
-    if (!f.uses || !f.only_users)
+    if (!f.uses || !f.only_users || (f.target->is_gpu && f.target->prefers_library))
         return;
     fuse_each(&f, find_attention);
-    fuse_each(&f, find_moves);
+    if (!f.target->is_gpu)
+        fuse_each(&f, find_moves);
 }

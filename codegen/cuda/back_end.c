@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/checked.h"
+#include "codegen/cuda/attention.h"
 #include "codegen/cuda/depthwise.h"
 #include "codegen/cuda/library_call.h"
 #include "codegen/cuda/module.h"
@@ -51,6 +52,9 @@ static aotc_status fill_step(cuda_back_end *cuda, const aotc_site *site, aotc_st
                                .inputs = node->inputs,
                                .input_count = node->input_count,
                                .output_is_aligned = is_aligned(&draft->output)};
+    if (node->kind == AOTC_NODE_FUSED)
+        return aotc_cuda_make_attention(&cuda->module, draft, kernel, cuda->target->precision,
+                                        diag);
     if (aotc_cuda_is_depthwise(site) && !cuda->target->prefers_library)
         return aotc_cuda_make_depthwise(&cuda->module, draft, kernel, diag);
     aotc_cuda_layer layer;

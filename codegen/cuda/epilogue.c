@@ -4,22 +4,25 @@
 
 /* Gives the nest's variables the names of the parameters, and names each lane of the item. */
 static bool begin_lambda(aotc_cuda_printer *p, const aotc_cuda_kernel *kernel,
-                         const aotc_nest *nest, const char *name, bool vectors, unsigned *out_lanes)
+                         const aotc_nest *nest, aotc_cuda_lambda lambda, unsigned *out_lanes)
 {
     if (!aotc_cuda_printer_start(p, kernel, nest, (aotc_cuda_group){1, 1}))
         return false;
-    fprintf(p->out, "    const auto %s = [=](", name);
+    fprintf(p->out, "    const auto %s = [=](", lambda.name);
     for (int var = 0; var < nest->box.rank; var++) {
         p->scope.var_names[var] = ++p->name_count;
         p->scope.bound |= (uint64_t)1 << var;
-        fprintf(p->out, "%s t%u, ", aotc_cuda_counter_type(aotc_axis(&nest->box, var)),
-                p->name_count);
+        fprintf(p->out, "%s%s t%u", var ? ", " : "",
+                aotc_cuda_counter_type(aotc_axis(&nest->box, var)), p->name_count);
     }
-    fprintf(p->out, "%s item) {\n", vectors ? "float4" : "float");
+    if (lambda.takes_item)
+        fprintf(p->out, "%s%s item", nest->box.rank ? ", " : "",
+                lambda.vectors ? "float4" : "float");
+    fputs(") {\n", p->out);
     p->scope.depth = 1;
-    p->scope.vector_var = vectors ? nest->box.rank - 1 : -1;
-    for (int lane = 0; lane < AOTC_CUDA_LANES; lane++) {
-        if (vectors)
+    p->scope.vector_var = lambda.vectors ? nest->box.rank - 1 : -1;
+    for (int lane = 0; lambda.takes_item && lane < AOTC_CUDA_LANES; lane++) {
+        if (lambda.vectors)
             out_lanes[lane] = aotc_cuda_define(p, "float", "item.%c", "xyzw"[lane]);
         else
             out_lanes[lane] = lane ? out_lanes[0] : aotc_cuda_define(p, "float", "item");
@@ -27,27 +30,54 @@ static bool begin_lambda(aotc_cuda_printer *p, const aotc_cuda_kernel *kernel,
     return true;
 }
 
-void aotc_cuda_print_epilogue(const aotc_cuda_kernel *kernel, const aotc_shape *box, bool vectors)
+void aotc_cuda_print_lambda(const aotc_cuda_kernel *kernel, const aotc_nest *nest,
+                            aotc_cuda_lambda lambda)
 {
-    aotc_nest nest;
     aotc_cuda_printer p;
-    unsigned lanes[AOTC_CUDA_LANES];
-    if (!aotc_nest_of_shape(kernel->site, box, &nest) ||
-        !begin_lambda(&p, kernel, &nest, "finish", vectors, lanes))
+    unsigned lanes[AOTC_CUDA_LANES] = {0};
+    if (!begin_lambda(&p, kernel, nest, lambda, lanes))
         return;
-    for (uint32_t id = 0; id < nest.flat.body.term_count; id++) {
+    for (uint32_t id = 0; id < nest->flat.body.term_count; id++) {
         for (int lane = 0; p.terms[id].op == AOTC_OP_PRODUCT && lane < AOTC_CUDA_LANES; lane++)
             p.scope.names[id][lane] = lanes[lane];
     }
     for (int lane = 0; lane < AOTC_CUDA_LANES; lane++)
-        lanes[lane] = aotc_cuda_evaluate(&p, nest.value, lane);
-    if (vectors)
+        lanes[lane] = aotc_cuda_evaluate(&p, nest->value, lane);
+    if (lambda.vectors)
         aotc_cuda_line(&p, "return float4{t%u, t%u, t%u, t%u};", lanes[0], lanes[1], lanes[2],
                        lanes[3]);
     else
         aotc_cuda_line(&p, "return t%u;", lanes[0]);
     fputs("    };\n", p.out);
-    if (begin_lambda(&p, kernel, &nest, "store", vectors, lanes))
-        aotc_cuda_store_values(&p, lanes);
+}
+
+void aotc_cuda_print_address(const aotc_cuda_kernel *kernel, const aotc_nest *nest,
+                             const char *name)
+{
+    aotc_cuda_printer p;
+    if (!begin_lambda(&p, kernel, nest, (aotc_cuda_lambda){.name = name}, NULL))
+        return;
+    const aotc_term *load = &p.terms[nest->value];
+    unsigned offset = aotc_cuda_evaluate(&p, aotc_flat_offset(p.terms, load), 0);
+    aotc_cuda_line(&p, "return p%u + t%u;", p.parameters[load->integer], offset);
     fputs("    };\n", p.out);
+}
+
+void aotc_cuda_print_result(const aotc_cuda_kernel *kernel, const aotc_nest *nest, bool vectors)
+{
+    aotc_cuda_lambda lambda = {.name = "finish", .takes_item = true, .vectors = vectors};
+    aotc_cuda_print_lambda(kernel, nest, lambda);
+    aotc_cuda_printer p;
+    unsigned lanes[AOTC_CUDA_LANES];
+    lambda.name = "store";
+    if (begin_lambda(&p, kernel, nest, lambda, lanes))
+        aotc_cuda_store_values(&p, lanes);
+    fputs("    };\n", kernel->out);
+}
+
+void aotc_cuda_print_epilogue(const aotc_cuda_kernel *kernel, const aotc_shape *box, bool vectors)
+{
+    aotc_nest nest;
+    if (aotc_nest_of_shape(kernel->site, box, &nest))
+        aotc_cuda_print_result(kernel, &nest, vectors);
 }

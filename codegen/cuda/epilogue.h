@@ -1,4 +1,4 @@
-/* A node's epilogue, for a kernel that makes the sums itself. */
+/* Lambdas for a template of device/: above all the epilogue of a kernel that makes sums itself. */
 #ifndef AOTC_CODEGEN_CUDA_EPILOGUE_H
 #define AOTC_CODEGEN_CUDA_EPILOGUE_H
 
@@ -8,5 +8,20 @@
  * or with `vectors` a float4 along the last axis. `finish` turns sums into the output's elements,
  * and `store` stores those. The box has as many elements as the output. */
 void aotc_cuda_print_epilogue(const aotc_cuda_kernel *kernel, const aotc_shape *box, bool vectors);
+/* The same two, for a nest that is given. */
+void aotc_cuda_print_result(const aotc_cuda_kernel *kernel, const aotc_nest *nest, bool vectors);
+
+typedef struct aotc_cuda_lambda {
+    const char *name;
+    bool takes_item; /* which stands for the product */
+    bool vectors;
+} aotc_cuda_lambda;
+
+/* One that gives the nest's value, which is a float32. */
+void aotc_cuda_print_lambda(const aotc_cuda_kernel *kernel, const aotc_nest *nest,
+                            aotc_cuda_lambda lambda);
+/* One that gives the address of that value, which is a load. */
+void aotc_cuda_print_address(const aotc_cuda_kernel *kernel, const aotc_nest *nest,
+                             const char *name);
 
 #endif

@@ -23,19 +23,25 @@ enum {
 static const aotc_cuda_group groups[] = {{1, 1},   {8, 1},  {32, 1}, {256, 1},
                                          {512, 1}, {32, 8}, {64, 8}};
 
-bool aotc_cuda_is_vector(const aotc_term *terms, uint32_t offset, aotc_dtype dtype, int var)
+bool aotc_cuda_is_aligned_run(const aotc_term *terms, uint32_t offset, int var, int64_t length)
 {
     aotc_linear sum = {0};
     int64_t slope;
-    if (aotc_type_of(dtype) != AOTC_TYPE_F32 || !aotc_term_slope(terms, offset, var, &slope) ||
-        slope != 1 || !aotc_linear_add(&sum, terms, offset, 1))
+    if (!aotc_term_slope(terms, offset, var, &slope) || slope != 1 ||
+        !aotc_linear_add(&sum, terms, offset, 1))
         return false;
     for (int i = 0; i < sum.count; i++) {
         if (!aotc_term_uses(&terms[sum.parts[i].atom], var) &&
-            !aotc_extent_divides(AOTC_CUDA_LANES, sum.parts[i].factor, NULL))
+            !aotc_extent_divides(length, sum.parts[i].factor, NULL))
             return false;
     }
-    return aotc_extent_divides(AOTC_CUDA_LANES, sum.constant, NULL);
+    return aotc_extent_divides(length, sum.constant, NULL);
+}
+
+bool aotc_cuda_is_vector(const aotc_term *terms, uint32_t offset, aotc_dtype dtype, int var)
+{
+    return aotc_type_of(dtype) == AOTC_TYPE_F32 &&
+           aotc_cuda_is_aligned_run(terms, offset, var, AOTC_CUDA_LANES);
 }
 
 static void vectorise_if_useful(const aotc_site *site, const aotc_nest *nest, aotc_cuda_loop *loop)

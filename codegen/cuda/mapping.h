@@ -40,6 +40,8 @@ aotc_cuda_mapping aotc_cuda_choose_mapping(const aotc_site *site, const aotc_nes
 aotc_cuda_loop aotc_cuda_shared_loop(const aotc_site *site, const aotc_nest *nest,
                                      const aotc_term *reduction, uint32_t *out_item);
 
+/* Whether `offset` gives a run of `length` elements from a multiple of that, when `var` does. */
+bool aotc_cuda_is_aligned_run(const aotc_term *terms, uint32_t offset, int var, int64_t length);
 /* Whether the elements at `offset` are an aligned vector of floats when `var` goes in steps of
  * four. */
 bool aotc_cuda_is_vector(const aotc_term *terms, uint32_t offset, aotc_dtype dtype, int var);

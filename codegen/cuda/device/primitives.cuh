@@ -32,6 +32,13 @@ DEVICE unsigned short float_to_half(float value)
     return half;
 }
 
+/* One instruction, which gives 0 for a denormal result. */
+DEVICE float quick_exp2(float power)
+{
+    asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(power));
+    return power;
+}
+
 /* A kernel may start before those that it follows have ended. Until this returns, it may touch only
  * constants. It then lets the next kernel start in the same way. */
 DEVICE void await_earlier_kernels()
@@ -96,6 +103,17 @@ DEVICE uint4 load_matrices(const void *shared_row)
 {
     uint4 words;
     asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(words.x), "=r"(words.y), "=r"(words.z), "=r"(words.w)
+                 : "r"(shared_address(shared_row))
+                 : "memory");
+    return words;
+}
+
+/* The same for 16-bit numbers, with each matrix transposed. */
+DEVICE uint4 load_transposed_matrices(const void *shared_row)
+{
+    uint4 words;
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
                  : "=r"(words.x), "=r"(words.y), "=r"(words.z), "=r"(words.w)
                  : "r"(shared_address(shared_row))
                  : "memory");

@@ -272,16 +272,6 @@ DEVICE void multiply(const layer &l, const void *image, const void *weights, int
     __syncthreads();
 }
 
-DEVICE float sum_of(float a, float b)
-{
-    return a + b;
-}
-
-DEVICE float4 sum_of(float4 a, float4 b)
-{
-    return {a.x + b.x, a.y + b.y, a.z + b.z, a.w + b.w};
-}
-
 /* A tile's sums in items, which are floats or vectors. Each thread has one in every round. */
 template <class Tiling, class Item> struct tile_items {
     enum {

@@ -29,6 +29,16 @@ template <class T> DEVICE float element_of(uint4 chunk, int at)
         return widen_half_of<T>(word_of(chunk, at / 2), at % 2);
 }
 
+DEVICE float sum_of(float a, float b)
+{
+    return a + b;
+}
+
+DEVICE float4 sum_of(float4 a, float4 b)
+{
+    return {a.x + b.x, a.y + b.y, a.z + b.z, a.w + b.w};
+}
+
 /* The sums of ROWS rows of one tile times COLUMNS rows of another, in a warp's registers. The two
  * kinds have the same functions. `add` takes one step of the depth, for rows from `top` and from
  * `side` on. `each` calls `take(row, column, sum)`. */

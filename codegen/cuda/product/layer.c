@@ -57,7 +57,17 @@ static bool has_one_matrix_of_constants(const aotc_graph *graph, const aotc_node
     return !node->matmul.transpose_a && (weights.shape.rank == 2 || weights.shape.dims[0] == 1);
 }
 
-static aotc_precision precision_of(aotc_dtype source, aotc_precision wanted)
+const char *aotc_cuda_factor_type(aotc_precision factors)
+{
+    static const char *const types[AOTC_PRECISION_COUNT] = {[AOTC_PRECISION_FLOAT32] = "float",
+                                                            [AOTC_PRECISION_TF32] =
+                                                                "tensor_float32",
+                                                            [AOTC_PRECISION_FLOAT16] = "float16",
+                                                            [AOTC_PRECISION_BFLOAT16] = "bfloat16"};
+    return types[factors];
+}
+
+aotc_precision aotc_cuda_factor_precision(aotc_dtype source, aotc_precision wanted)
 {
     if (source == AOTC_FLOAT32)
         return wanted == AOTC_PRECISION_FLOAT32 ? wanted : AOTC_PRECISION_TF32;
@@ -83,7 +93,7 @@ bool aotc_cuda_describe_layer(const aotc_graph *graph, const aotc_node *node,
         return false;
     aotc_tensor source = aotc_tensor_of(graph, node->inputs[0]);
     const aotc_shape *result = aotc_shape_of(graph, node->outputs[0]);
-    aotc_cuda_layer l = {.factors = precision_of(source.dtype, precision),
+    aotc_cuda_layer l = {.factors = aotc_cuda_factor_precision(source.dtype, precision),
                          .rows = aotc_span_of(result, 0, result->rank - 1),
                          .columns = result->dims[result->rank - 1],
                          .channels = source.shape.dims[source.shape.rank - 1],

@@ -25,6 +25,10 @@ typedef struct aotc_cuda_layer {
     int64_t epilogue_bytes; /* that are written and read for each sum */
 } aotc_cuda_layer;
 
+/* How factors of a type are multiplied, and what device/ calls those. */
+aotc_precision aotc_cuda_factor_precision(aotc_dtype source, aotc_precision wanted);
+const char *aotc_cuda_factor_type(aotc_precision factors);
+
 /* False for a product that the kernel does not take. */
 bool aotc_cuda_describe_layer(const aotc_graph *graph, const aotc_node *node,
                               aotc_precision precision, aotc_cuda_layer *out_layer);

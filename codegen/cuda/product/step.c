@@ -13,12 +13,6 @@ enum {
     MOST_PREFETCHING_BLOCKS = 1024
 };
 
-static const char *const factor_types[AOTC_PRECISION_COUNT] = {
-    [AOTC_PRECISION_FLOAT32] = "float",
-    [AOTC_PRECISION_TF32] = "tensor_float32",
-    [AOTC_PRECISION_FLOAT16] = "float16",
-    [AOTC_PRECISION_BFLOAT16] = "bfloat16"};
-
 typedef struct product {
     const aotc_cuda_layer *layer;
     const aotc_cuda_tiling *tiling;
@@ -74,8 +68,8 @@ static void print_product(aotc_cuda_kernel *kernel, const void *context)
     fprintf(kernel->out,
             "    product::run<%s, product::tiling<%d, %d, %d, %d, %d, %d, %d>, %s, %s>(\n"
             "        layer, p0, p1, %s, finish, store);\n",
-            factor_types[layer->factors], tile->rows, tile->columns, tile->slice, tile->stages,
-            tile->down, tile->across, tile->deep, whole_chunks ? "true" : "false",
+            aotc_cuda_factor_type(layer->factors), tile->rows, tile->columns, tile->slice,
+            tile->stages, tile->down, tile->across, tile->deep, whole_chunks ? "true" : "false",
             vectors ? "float4" : "float",
             tiling->splits > 1 ? "scratch, tickets" : "nullptr, nullptr");
 }

@@ -41,6 +41,7 @@ char *dynamic_shared(void);
 unsigned long long mock_shuffle(int line, unsigned mask, unsigned long long bits, int flip);
 unsigned mock_ballot(int line, unsigned mask, bool holds);
 mock_words load_matrices(const void *shared_row);
+mock_words load_transposed_matrices(const void *shared_row);
 /* The factors' type is 'h' for float16, 'b' for bfloat16 or 't' for TensorFloat-32. */
 mock_floats mock_multiply_add(char type, mock_floats sums, mock_words left, uint32_t near,
                               uint32_t far);

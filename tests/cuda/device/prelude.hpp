@@ -60,6 +60,7 @@ void mock_start_copy(void *shared, const void *from, bool wanted);
 void end_group_of_copies(void);
 void mock_await_copies(int pending);
 uint4 load_matrices(const void *shared_row);
+uint4 load_transposed_matrices(const void *shared_row);
 float4 mock_multiply_add(char type, float4 sums, uint4 left, unsigned near, unsigned far);
 bool is_last_block(unsigned *ticket, unsigned blocks);
 void mock_load_from_other_block(void *to, const void *from, unsigned long bytes);
@@ -111,6 +112,11 @@ template <class T> static inline T mock_shuffle_any(int line, unsigned mask, T v
 }
 
 /* The rest of codegen/cuda/device/primitives.cuh. */
+
+static inline float quick_exp2(float power)
+{
+    return power < -126 ? 0 : exp2f(power);
+}
 
 static inline void prefetch(const void *)
 {

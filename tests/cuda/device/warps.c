@@ -58,14 +58,36 @@ static void deal_rows(void *const *lanes)
     }
 }
 
-mock_words load_matrices(const void *shared_row)
+static void deal_columns(void *const *lanes)
+{
+    for (int lane = 0; lane < MOCK_WARP; lane++) {
+        uint16_t halves[8];
+        for (int i = 0; i < 8; i++) {
+            const matrix_load *holder = lanes[i / 2 * 8 + lane % 4 * 2 + i % 2];
+            memcpy(&halves[i], (const uint16_t *)holder->row + lane / 4, sizeof *halves);
+        }
+        memcpy(&((matrix_load *)lanes[lane])->received, halves, sizeof halves);
+    }
+}
+
+static mock_words load_and_deal(const void *shared_row, void (*deal)(void *const *lanes))
 {
     if ((uintptr_t)shared_row % sizeof(mock_words) != 0)
         mock_misaligned();
     mock_read16(shared_row);
     matrix_load own = {.row = shared_row};
-    mock_meet_warp(0, deal_rows, &own);
+    mock_meet_warp(0, deal, &own);
     return own.received;
+}
+
+mock_words load_matrices(const void *shared_row)
+{
+    return load_and_deal(shared_row, deal_rows);
+}
+
+mock_words load_transposed_matrices(const void *shared_row)
+{
+    return load_and_deal(shared_row, deal_columns);
 }
 
 typedef struct fragments {

@@ -1,0 +1,50 @@
+"""Transformers as their exporters write them, on the simulated GPU."""
+
+import json
+
+import networks
+import pytest
+from simulation import simulated
+
+from bench.architectures import bert
+from bench.network import Network
+
+FLAGS = "--target", "cuda", "--arch", "sm_90"
+LAYER = ["product", "attention", "product", "reduction", "product", "product", "reduction"]
+
+
+def kinds(facts):
+    labels = [step["label"] for step in facts["steps"]]
+    return [
+        label.replace("matmul tiles", "product").removeprefix("matmul ").split()[0]
+        for label in labels
+    ]
+
+
+@pytest.mark.parametrize(("model", "precision"), [("json", "float16"), ("onnx", "float32")])
+def test_a_layer_of_bert_is_seven_launches(aotc, program, tmp_path, model, precision):
+    net = Network()
+    net.save(bert(net, batch=1, layers=2, length=20, heads=2, words=10), tmp_path)
+    words = f"model.{model}", *FLAGS, "--precision", precision
+    aotc(*words, "-o", "model.plan")
+    facts = json.loads(aotc("inspect", "model.plan", "--json").stdout)
+    assert kinds(facts)[-2 * len(LAYER) - 1 :] == ["reduction", *LAYER, *LAYER]
+    assert "The plan agrees" in aotc("verify", *words, env=simulated(program)).stdout
+
+
+def test_interleaved_heads_with_lengths_are_one_launch(program, simulate, tmp_path):
+    net = networks.Network()
+    heads, tokens, lengths = 2, 21, [21, 0, 5]
+    projected = net.dense(net.input(tokens, len(lengths), 8), 8, heads * 3 * 16)
+    valid = net.input(len(lengths))
+    net.inputs[list(net.inputs)[-1]][:] = lengths
+    valid = net.op("Reshape", net.op("Cast", valid, dtype="int32"), shape=(-1, 1, 1))
+    valid = net.op("broadcast_axis", valid, axis=(1, 2), size=(heads, tokens))
+    valid = net.op("Reshape", valid, shape=(-1, tokens))
+    scores = net.op("_contrib_interleaved_matmul_selfatt_qk", projected, heads=heads)
+    shares = net.op("softmax", scores, valid, use_length=True)
+    mixed = net.op("_contrib_interleaved_matmul_selfatt_valatt", projected, shares, heads=heads)
+    case = networks.solve(program, net.case(mixed), tmp_path)
+    made = networks.write_trial(program, [case], tmp_path, "--arch", "sm_90")
+    assert kinds(made.facts)[-1] == "attention" and "move" not in kinds(made.facts)
+    simulate("check_plan", made.plan, made.data)
