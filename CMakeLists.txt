@@ -84,6 +84,7 @@ if(AOTC_COMPILER)
                           PkgConfig::libarchive aotc_onnx_schema)
 
     aotc_glob(cli_sources *.c cli)
+    list(FILTER cli_sources EXCLUDE REGEX "^cli/serve/")
     add_executable(aotc ${cli_sources})
     target_link_libraries(aotc PRIVATE aotc_compiler)
     add_executable(aotc::aotc ALIAS aotc)

@@ -13,6 +13,7 @@
 #   make gpu-archive    pack the command that checks and times aotc on a machine with a GPU
 #   make gpu-rehearsal  try that command on the simulated GPU, in a new Debian root
 #   make fuzz     fuzz each parser for ten minutes; see docs/contributing/testing.md
+#   make soak-serve     load the server with 200,000 requests and 50 reloads
 #   make forecasters    export GluonTS's forecasters, and compare their quantiles with MXNet's
 #   make gpt2     export DistilGPT2, and generate text with it beside ONNX Runtime
 #   make differential   compare every operator with MXNet; see docs/contributing/testing.md
@@ -34,7 +35,7 @@ ctest := ctest --parallel $(JOBS) --output-on-failure --no-tests=error
 files = git ls-files --cached --others --exclude-standard
 
 .PHONY: all configure demo test asan tsan soak lint format packages bench fuzz differential \
-        differential-onnx open-graphs forecasters gpt2 gpu-archive \
+        differential-onnx soak-serve open-graphs forecasters gpt2 gpu-archive \
         gpu-rehearsal clean
 .NOTPARALLEL:
 
@@ -115,6 +116,10 @@ fuzz: all
 		-DAOTC_CUDA=OFF -DAOTC_INSTALL=OFF
 	cmake --build $(BUILD)-fuzz --parallel $(JOBS) --target aotc_fuzzer
 	'$(venv)/python' -m tests.fuzz.run $(BUILD)/aotc $(BUILD)-fuzz/aotc_fuzzer $(FUZZ)
+
+soak-serve: all
+	scripts/setup.sh test
+	'$(venv)/python' -m tests.serve.soak $(BUILD)/aotc $(SOAK)
 
 differential: all
 	scripts/setup.sh mxnet

@@ -7,13 +7,7 @@
 #include <string.h>
 
 #include "base/concurrency.h"
-#include "base/number.h"
 #include "compiler/input_flags.h"
-
-enum {
-    MAX_SECONDS = 86400,
-    HELP_COLUMN = 31
-};
 
 /* At most one of this group may be given. */
 #define REPORT_FLAGS "report"
@@ -83,15 +77,6 @@ static aotc_status take_seed(aotc_flag_value value)
     return AOTC_OK;
 }
 
-static aotc_status take_seconds(aotc_flag_value value)
-{
-    double *seconds = value.field;
-    if (!aotc_parse_double(&value.text, seconds) || *value.text ||
-        !(*seconds > 0 && *seconds <= MAX_SECONDS))
-        return aotc_flag_refuse(value, "expected a number above 0 and at most %d", MAX_SECONDS);
-    return AOTC_OK;
-}
-
 static aotc_status take_program(aotc_flag_value value)
 {
     return aotc_flag_take_count(value, AOTC_PLAN_MAX_PROGRAMS);
@@ -123,7 +108,8 @@ static const aotc_flag other_rows[] = {
     {"--profile", "FILE", "write a Chrome trace, and print times by layer", FIELD(profile)},
     {"--name", "PREFIX", "what the model's C names start with", FIELD(name)},
     {"--map-weights", NULL, "load the weights from the plan, not link them", FIELD(map_weights)},
-    {"--seconds", "S", "how long to measure (default: 2)", FIELD(seconds), .take = take_seconds},
+    {"--seconds", "S", "how long to measure (default: 2)", FIELD(seconds),
+     .take = aotc_flag_take_seconds},
     {"--json", NULL, "print JSON", FIELD(json), .group = REPORT_FLAGS},
     {"--format", "mxnet|onnx", "whose operators to list (default: mxnet)", FIELD(format)},
     {"--markdown", NULL, "print a Markdown page, with attributes", FIELD(markdown),
@@ -182,13 +168,6 @@ aotc_status aotc_arguments_read(const char *const *words, const char *accepted, 
     return aotc_options_check(&out_arguments->options, &out_arguments->line, diag);
 }
 
-static void explain(const aotc_flag *flag, FILE *out)
-{
-    int width = fprintf(out, "  %s %s%s", flag->spelling,
-                        flag->placeholder ? flag->placeholder : "", flag->repeats ? "..." : "");
-    fprintf(out, "%*s%s\n", HELP_COLUMN - width, "", flag->help);
-}
-
 void aotc_arguments_explain(const char *accepted, FILE *out)
 {
     aotc_arguments unused = {0};
@@ -197,7 +176,7 @@ void aotc_arguments_explain(const char *accepted, FILE *out)
         for (size_t i = 0; i < tables.items[t].count; i++) {
             const aotc_flag *flag = &tables.items[t].rows[i];
             if (aotc_flag_is_in(flag, accepted) || aotc_flag_is_in(flag, "--help"))
-                explain(flag, out);
+                aotc_flag_explain(flag, out);
         }
     }
 }

@@ -16,11 +16,14 @@ typedef struct aotc_command {
     /* `arena` lasts until the program ends. Any failure is exit status 1. */
     aotc_status (*run)(const char *operand, const aotc_arguments *arguments, aotc_arena *arena,
                        aotc_diag *diag);
+    /* For a command that is a program of its own, and has only this, a name and a summary. It gets
+     * the words after its name, and returns only if that cannot start. */
+    aotc_status (*hand_over)(const char *const *words, aotc_arena *arena, aotc_diag *diag);
 } aotc_command;
 
 extern const aotc_command aotc_compile_command, aotc_run_command, aotc_interpret_command,
     aotc_verify_command, aotc_inspect_command, aotc_bench_command, aotc_emit_command,
-    aotc_ops_command;
+    aotc_serve_command, aotc_ops_command;
 
 /* Writes the .npz file of -o. */
 aotc_status aotc_command_write_outputs(const aotc_arguments *arguments, const char *const *names,

@@ -17,8 +17,9 @@ enum {
 
 /* The first needs no name on the command line. */
 static const aotc_command *const commands[] = {
-    &aotc_compile_command, &aotc_run_command,   &aotc_interpret_command, &aotc_verify_command,
-    &aotc_inspect_command, &aotc_bench_command, &aotc_emit_command,      &aotc_ops_command,
+    &aotc_compile_command, &aotc_run_command,     &aotc_interpret_command,
+    &aotc_verify_command,  &aotc_inspect_command, &aotc_bench_command,
+    &aotc_emit_command,    &aotc_serve_command,   &aotc_ops_command,
 };
 
 static void print_usage(const aotc_command *command, FILE *out)
@@ -96,6 +97,8 @@ static int complain(const aotc_diag *diag)
 static int run_command(const aotc_command *command, const char *const *words, aotc_arena *arena)
 {
     aotc_diag diag = {""};
+    if (command->hand_over && command->hand_over(words, arena, &diag) != AOTC_OK)
+        return complain(&diag);
     aotc_arguments arguments;
     aotc_status status = aotc_arguments_read(words, command->flags, arena, &arguments, &diag);
     arguments.options.notice = arguments.options.progress = print_notice;

@@ -7,10 +7,31 @@
 
 #define misuse(diag, ...) aotc_fail(diag, AOTC_ERR_ARGUMENT, __VA_ARGS__)
 
+enum {
+    MAX_SECONDS = 86400,
+    HELP_COLUMN = 31
+};
+
 bool aotc_flag_is_in(const aotc_flag *flag, const char *selection)
 {
     return aotc_has_word(selection, flag->spelling) ||
            (flag->group && aotc_has_word(selection, flag->group));
+}
+
+void aotc_flag_explain(const aotc_flag *flag, FILE *out)
+{
+    int width = fprintf(out, "  %s %s%s", flag->spelling,
+                        flag->placeholder ? flag->placeholder : "", flag->repeats ? "..." : "");
+    fprintf(out, "%*s%s\n", HELP_COLUMN - width, "", flag->help);
+}
+
+aotc_status aotc_flag_take_seconds(aotc_flag_value value)
+{
+    double *seconds = value.field;
+    if (!aotc_parse_double(&value.text, seconds) || *value.text ||
+        !(*seconds > 0 && *seconds <= MAX_SECONDS))
+        return aotc_flag_refuse(value, "expected a number above 0 and at most %d", MAX_SECONDS);
+    return AOTC_OK;
 }
 
 aotc_status aotc_flag_take_count(aotc_flag_value value, int most)

@@ -2,6 +2,8 @@
 #ifndef AOTC_COMPILER_FLAGS_H
 #define AOTC_COMPILER_FLAGS_H
 
+#include <stdio.h>
+
 #include "base/arena.h"
 
 /* One flag's value, on its way into its field. */
@@ -49,12 +51,17 @@ aotc_status aotc_read_flags(const aotc_flag_reader *reader, const char *const *w
 /* Whether `selection` has the flag's spelling or its group. */
 bool aotc_flag_is_in(const aotc_flag *flag, const char *selection);
 
+/* Prints its line of the help. */
+void aotc_flag_explain(const aotc_flag *flag, FILE *out);
+
 /* For `take` functions. */
 #define aotc_flag_refuse(value, ...) aotc_fail((value).diag, AOTC_ERR_ARGUMENT, __VA_ARGS__)
 #define aotc_flag_push(value, list, ...)                                                           \
     (aotc_list_push((value).arena, list, __VA_ARGS__) ? AOTC_OK : aotc_out_of_memory((value).diag))
 /* Into a uint32_t, from 1 to `most`. */
 aotc_status aotc_flag_take_count(aotc_flag_value value, int most);
+/* Into a double, up to a day. */
+aotc_status aotc_flag_take_seconds(aotc_flag_value value);
 /* A copy of the value up to `end`, or NULL if memory runs out. */
 const char *aotc_flag_text_before(aotc_flag_value value, const char *end);
 

@@ -42,7 +42,7 @@ setup_llvm() {
 
 setup_build() {
     apt_install build-essential cmake ninja-build libjansson-dev libarchive-dev libcmocka-dev \
-        nettle-dev zlib1g-dev libstb-dev libprotobuf-c-dev protobuf-c-compiler
+        nettle-dev zlib1g-dev libstb-dev libprotobuf-c-dev protobuf-c-compiler libmicrohttpd-dev
     have pkg-config || apt_install pkg-config
     setup_llvm
     "$root/scripts/setup-onednn.sh"
@@ -65,7 +65,7 @@ setup_test() {
     setup_java
     make_venv venv python3
     apt_install scala
-    apt_install clang musl-tools
+    apt_install clang musl-tools curl wrk
     [[ $(uname -m) != x86_64 ]] || apt_install qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross
 }
 

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-COMMANDS = ["compile", "run", "interpret", "verify", "inspect", "bench", "emit", "ops"]
+COMMANDS = ["compile", "run", "interpret", "verify", "inspect", "bench", "emit", "serve", "ops"]
 
 
 def test_version(aotc):

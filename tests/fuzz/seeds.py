@@ -1,5 +1,6 @@
 """The inputs that each fuzz target starts from, made out of the project's own files."""
 
+import gzip
 import io
 import json
 import subprocess
@@ -206,4 +207,20 @@ def onnx(program):
         yield test.model.SerializeToString()
 
 
-MAKERS = {maker.__name__: maker for maker in (graph, attributes, params, numpy, ir, plan, onnx)}
+def request(_program):
+    """The kept requests, and those that are not text. requests.c gives the form."""
+    for path in sorted((ROOT / "tests/fuzz/kept/request").iterdir()):
+        yield path.read_bytes()
+    image = ramp(1, 4, 6, 6)
+    for array in (image, image[0].astype(">f8"), image.reshape(1, -1).astype(np.int16)):
+        yield b"/predictions/standalone\naccept application/x-npy\n\n" + npy(array)
+    yield b"/predictions/tables\nencoding gzip\n\n" + gzip.compress(b"1,2,3", mtime=0)
+    yield b"/v2/models/standalone/infer\nlength 0\n\n" + image.tobytes()
+    tensor = {"name": "ids", "datatype": "INT32", "shape": [3]}
+    head = json.dumps({"inputs": [tensor | {"parameters": {"binary_data_size": 12}}]})
+    yield f"/v2/models/tables/infer\nlength {len(head)}\n\n{head}".encode() + bytes(12)
+
+
+MAKERS = {
+    maker.__name__: maker for maker in (graph, attributes, params, numpy, ir, plan, onnx, request)
+}

@@ -11,7 +11,7 @@ static const struct {
     {"graph", fuzz_graph},   {"attributes", fuzz_attributes},
     {"params", fuzz_params}, {"numpy", fuzz_numpy},
     {"ir", fuzz_ir},         {"plan", fuzz_plan},
-    {"onnx", fuzz_onnx},
+    {"onnx", fuzz_onnx},     {"request", fuzz_request},
 };
 
 aotc_status fuzz_run(const char *target, aotc_bytes input, aotc_diag *diag)

@@ -36,7 +36,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TARGET("graph"), TARGET("attributes"), TARGET("params"), TARGET("numpy"),
-        TARGET("ir"),    TARGET("plan"),       TARGET("onnx"),
+        TARGET("ir"),    TARGET("plan"),       TARGET("onnx"),   TARGET("request"),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
