@@ -21,7 +21,7 @@ STAGES = {
 
 def run_stage(name: str, report: Report) -> None:
     began = time.monotonic()
-    allowed = report.options.seconds_for
+    allowed = report.seconds_for
     report.deadline = min(began + allowed(name), report.started + allowed("all"))
     report.log(f"stage {name}")
     try:

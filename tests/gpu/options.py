@@ -59,9 +59,6 @@ class Options:
     kernels: bool
     exits: int
 
-    def seconds_for(self, stage: str) -> float:
-        return dict(self.limit).get(stage, SECONDS[stage])
-
 
 def stage_limit(text: str) -> tuple[str, float]:
     stage, _, seconds = text.partition("=")

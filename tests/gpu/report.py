@@ -9,7 +9,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from tests.gpu.options import Options
+from tests.gpu.options import SECONDS, Options
+
+SIMULATOR_PATIENCE = 100
 
 
 def home() -> Path:
@@ -39,6 +41,10 @@ class Report:
         target = ["--target", "cuda", "--arch", self.architecture]
         narrow = ["--precision", precision] if precision != "float32" else []
         return [*target, *narrow, *shlex.split(self.options.flags)]
+
+    def seconds_for(self, stage: str) -> float:
+        usual = SECONDS[stage] * (SIMULATOR_PATIENCE if self.is_simulated else 1)
+        return dict(self.options.limit).get(stage, usual)
 
     def seconds_left(self) -> float:
         left = self.deadline - time.monotonic()
