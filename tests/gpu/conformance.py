@@ -23,6 +23,7 @@ from tests.gpu.workers import FAILED_CAPTURE, Resident
 
 CONTEXTS = 6  # they are made one after another, and take turns on the device
 SECONDS_FOR_A_RUN = 30
+OF_WHOLE_MODELS = ("models", "published", "exports")
 MOST_OPERATORS_SHOWN = 25
 
 
@@ -172,7 +173,8 @@ def run(report: Report) -> None:
         report.summary.append("This archive has no conformance suites.")
         return
     suites = Suites(folder)
-    cases = [case for name in options.suites for case in suites.cases(name, options.precisions)]
+    names = [name for name in options.suites if not (options.small and name in OF_WHOLE_MODELS)]
+    cases = [case for name in names for case in suites.cases(name, options.precisions)]
     cases = [case for case in cases if fnmatch.fnmatchcase(case.spec["name"], options.only)]
     with tempfile.TemporaryDirectory() as work:
         summarise(report, "conformance", Stage(report, suites, Path(work)).outcomes(cases))

@@ -93,7 +93,11 @@ def parse() -> Options:
     add("--jobs", type=int, default=len(os.sched_getaffinity(0)), help="processors to use")
     add("--flags", default="", help="more flags for every compile")
     add("--also", action="append", default=[], metavar="FLAGS", help="time plans with these too")
-    add("--small", action="store_true", help="a few layers of each network, for the simulated GPU")
+    add(
+        "--small",
+        action="store_true",
+        help="for the simulated GPU: no large models, and few layers",
+    )
     add("--peer-times", type=Path, metavar="FILE", help="reuse what an earlier peer.json has")
     add("--no-peer-times", action="store_true", help="time PyTorch no further")
     add("--seconds", type=float, default=0.1, help="how long each timing lasts")
