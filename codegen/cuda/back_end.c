@@ -74,9 +74,10 @@ static aotc_status fill_step(cuda_back_end *cuda, const aotc_site *site, aotc_st
         step->kind = AOTC_STEP_KERNEL;
         step->label = aotc_image_string(&self->image, kernel_label(node));
     }
-    aotc_cuda_print *print =
-        node->kind == AOTC_NODE_ROUTINE ? aotc_cuda_print_scatter : aotc_cuda_print_nest;
-    return aotc_cuda_add_launch(&cuda->module, step, kernel, print, NULL, diag);
+    if (node->kind == AOTC_NODE_ROUTINE)
+        return aotc_cuda_add_launch(&cuda->module, step, kernel, aotc_cuda_print_scatter, NULL,
+                                    diag);
+    return aotc_cuda_add_nest(&cuda->module, step, kernel, diag);
 }
 
 static aotc_status make_step(aotc_back_end *self, const aotc_site *site, aotc_step_draft *draft,

@@ -6,7 +6,7 @@
 static bool begin_lambda(aotc_cuda_printer *p, const aotc_cuda_kernel *kernel,
                          const aotc_nest *nest, aotc_cuda_lambda lambda, unsigned *out_lanes)
 {
-    if (!aotc_cuda_printer_start(p, kernel, nest, (aotc_cuda_group){1, 1}))
+    if (!aotc_cuda_printer_start(p, kernel, nest))
         return false;
     fprintf(p->out, "    const auto %s = [=](", lambda.name);
     for (int var = 0; var < nest->box.rank; var++) {

@@ -4,25 +4,16 @@
 #ifndef AOTC_CODEGEN_CUDA_MAPPING_H
 #define AOTC_CODEGEN_CUDA_MAPPING_H
 
-#include "codegen/nest.h"
+#include "codegen/cuda/loops.h"
 
 enum {
-    AOTC_CUDA_LANES = 4, /* of a float4 */
-    AOTC_CUDA_WARP = 32,
-    AOTC_CUDA_BLOCK = 256
+    AOTC_CUDA_MAX_TURNS = 32
 };
 
-/* Variables that one counter goes through, outermost first. */
-typedef struct aotc_cuda_loop {
-    int count;
-    int vars[AOTC_MAX_VARS];
-    int64_t rounds;
-    bool vectorised; /* each round takes AOTC_CUDA_LANES values of the last variable */
-} aotc_cuda_loop;
-
-/* Both are powers of two. If their product is over a warp, it is the size of a block. */
+/* The threads of a block that take one row. Times the spacing, which is a power of two, they are a
+ * power of two within a warp, or else the whole warps of a block. */
 typedef struct aotc_cuda_group {
-    int size; /* threads */
+    int size;
     /* How far apart they are. Those between take the next rows, which suits rows that lie side by
      * side in memory, as channels do. */
     int spacing;
@@ -31,29 +22,23 @@ typedef struct aotc_cuda_group {
 typedef struct aotc_cuda_mapping {
     aotc_cuda_loop rows, within;
     aotc_cuda_group group;
+    int threads; /* of a block */
+    int parts;   /* blocks that share each row */
+    int lanes;   /* the most that a reduction's loop takes */
+    /* If it has a variable, every loop along a row is this, and the group keeps the row in
+     * registers. */
+    aotc_cuda_loop kept;
 } aotc_cuda_mapping;
 
-aotc_cuda_mapping aotc_cuda_choose_mapping(const aotc_site *site, const aotc_nest *nest);
+/* For a nest that reduces, which it may rewrite. */
+aotc_cuda_mapping aotc_cuda_choose_mapping(const aotc_site *site, aotc_nest *nest);
 
-/* The loop that a group shares for a reduction. It takes in the same reduction over further axes,
- * and `*out_item` is the term that they reduce. */
-aotc_cuda_loop aotc_cuda_shared_loop(const aotc_site *site, const aotc_nest *nest,
-                                     const aotc_term *reduction, uint32_t *out_item);
-
-/* Whether `offset` gives a run of `length` elements from a multiple of that, when `var` does. */
-bool aotc_cuda_is_aligned_run(const aotc_term *terms, uint32_t offset, int var, int64_t length);
-/* Whether the elements at `offset` are an aligned vector of floats when `var` goes in steps of
- * four. */
-bool aotc_cuda_is_vector(const aotc_term *terms, uint32_t offset, aotc_dtype dtype, int var);
-
-static inline int aotc_reduction_variable(const aotc_term *terms, const aotc_term *reduction)
-{
-    return (int)terms[reduction->args[1]].integer;
-}
-
-static inline uint32_t aotc_flat_offset(const aotc_term *terms, const aotc_term *load)
-{
-    return terms[load->args[0]].args[0];
-}
+/* How many rounds of a loop of the nest a thread may take side by side, with no loop of its own. */
+int aotc_cuda_most_turns(const aotc_nest *nest, int lanes);
+/* The size of a block, in a grid of so many threads that share nothing between warps. */
+int aotc_cuda_block_size(int64_t threads);
+/* Whether a reduction is long enough for the blocks that share a row to take a part each. */
+bool aotc_cuda_is_split(const aotc_nest *nest, const aotc_cuda_mapping *mapping,
+                        const aotc_term *term);
 
 #endif

@@ -57,7 +57,8 @@ aotc_extent_text aotc_cuda_name_extent(const aotc_cuda_kernel *kernel, aotc_exte
     return name;
 }
 
-/* A load through a restricted pointer could be moved before the wait for earlier kernels. */
+/* No pointer is restricted: loads through such a one cross the wait for earlier kernels, either
+ * way. */
 static void print_parameters(const aotc_cuda_kernel *kernel, FILE *out)
 {
     const aotc_graph *graph = kernel->site->graph;
@@ -67,9 +68,8 @@ static void print_parameters(const aotc_cuda_kernel *kernel, FILE *out)
             fprintf(out, "const void *p%zu, ", i);
             continue;
         }
-        aotc_tensor input = aotc_tensor_of(graph, kernel->inputs[i]);
-        fprintf(out, "const %s *%sp%zu, ", aotc_cuda_storage_type(input.dtype),
-                input.data ? "__restrict__ " : "", i);
+        aotc_dtype dtype = aotc_tensor_of(graph, kernel->inputs[i]).dtype;
+        fprintf(out, "const %s *p%zu, ", aotc_cuda_storage_type(dtype), i);
     }
     fprintf(out, "%s *output",
             aotc_cuda_storage_type(aotc_tensor_of(graph, kernel->site->node->outputs[0]).dtype));

@@ -1,17 +1,27 @@
 /* A thread keeps a total for each lane. Where a group shares the loop, its totals are joined by
  * shuffles within each warp and through shared memory between warps, always in the same order. */
-#include "codegen/cuda/printer.h"
+#include "codegen/cuda/reduction.h"
+
+#include "base/checked.h"
 
 enum {
     /* A float32 total of more numbers than this would lose digits that MXNet keeps. */
-    MAX_FLOAT_ROUNDS = 1024
+    MAX_FLOAT_ROUNDS = 1024,
+    /* Of a loop that a group shares. */
+    MAX_TURNS = 8
 };
 
 typedef struct reducer {
     aotc_cuda_printer *p;
     const aotc_term *term;
+    const aotc_cuda_sharing *sharing; /* or NULL */
+    aotc_cuda_loop loop;
+    uint32_t item;
+    int sharers;
     bool widened; /* float32 items go into a double */
     const char *total_type;
+    int lanes;
+    unsigned totals[AOTC_CUDA_MAX_LANES];
 } reducer;
 
 static const char *identity(const aotc_term *term)
@@ -49,25 +59,43 @@ static void join(const reducer *r, unsigned total, unsigned item)
                        op == AOTC_OP_LEAST ? '<' : '>', total, item, total);
 }
 
-static void take(const reducer *r, unsigned total, uint32_t id, int lane)
+static bool multiplies_and_adds(const reducer *r)
 {
-    const aotc_term *item = &r->p->terms[id];
-    if (r->term->op != AOTC_OP_SUM || item->op != AOTC_OP_MUL || item->type == AOTC_TYPE_INT ||
-        r->widened) {
-        join(r, total, aotc_cuda_evaluate(r->p, id, lane));
-        return;
+    const aotc_term *item = &r->p->terms[r->item];
+    return r->term->op == AOTC_OP_SUM && item->op == AOTC_OP_MUL && item->type != AOTC_TYPE_INT &&
+           !r->widened;
+}
+
+static void evaluate_item(const reducer *r)
+{
+    for (int i = 0; i < 2; i++)
+        aotc_cuda_evaluate_lanes(r->p,
+                                 multiplies_and_adds(r) ? r->p->terms[r->item].args[i] : r->item);
+}
+
+/* Either the totals or the loop has lanes, never both. */
+static void take_item(const reducer *r)
+{
+    const aotc_term *item = &r->p->terms[r->item];
+    for (int lane = 0; lane < r->lanes * r->loop.lanes; lane++) {
+        unsigned total = r->totals[lane % r->lanes];
+        if (!multiplies_and_adds(r)) {
+            join(r, total, aotc_cuda_evaluate(r->p, r->item, lane));
+            continue;
+        }
+        unsigned a = aotc_cuda_evaluate(r->p, item->args[0], lane);
+        unsigned b = aotc_cuda_evaluate(r->p, item->args[1], lane);
+        aotc_cuda_line(r->p, "t%u = fma%s(t%u, t%u, t%u);", total,
+                       item->type == AOTC_TYPE_F32 ? "f" : "", a, b, total);
     }
-    unsigned a = aotc_cuda_evaluate(r->p, item->args[0], lane);
-    unsigned b = aotc_cuda_evaluate(r->p, item->args[1], lane);
-    aotc_cuda_line(r->p, "t%u = fma%s(t%u, t%u, t%u);", total,
-                   item->type == AOTC_TYPE_F32 ? "f" : "", a, b, total);
 }
 
 /* Leaves the whole group's total in each of its threads. */
 static unsigned join_group(const reducer *r, unsigned total)
 {
     aotc_cuda_printer *p = r->p;
-    int spacing = p->group.spacing, span = p->group.size * spacing;
+    aotc_cuda_group group = r->sharing->mapping->group;
+    int spacing = group.spacing, span = group.size * spacing;
     for (int mask = spacing; mask < span && mask < AOTC_CUDA_WARP; mask *= 2)
         join(r, total,
              aotc_cuda_define(p, r->total_type, "__shfl_xor_sync(0xffffffff, t%u, %d)", total,
@@ -89,34 +117,144 @@ static unsigned join_group(const reducer *r, unsigned total)
     return total;
 }
 
-void aotc_cuda_reduce(aotc_cuda_printer *p, uint32_t id)
+static reducer begin(aotc_cuda_printer *p, uint32_t id)
 {
     const aotc_term *term = &p->terms[id];
-    int var = aotc_reduction_variable(p->terms, term);
-    int sharers = p->scope.depth == 0 ? p->group.size : 1;
-    uint32_t item = term->args[0];
-    aotc_cuda_loop loop = sharers > 1 ? aotc_cuda_shared_loop(p->site, p->nest, term, &item)
-                                      : (aotc_cuda_loop){1, {var}, p->nest->flat.body.extents[var]};
-    int items = loop.vectorised ? AOTC_CUDA_LANES : 1, lanes = aotc_cuda_lanes_of(p, term);
-
+    reducer r = {.p = p,
+                 .term = term,
+                 .sharing = p->scope.sharing,
+                 .loop = aotc_cuda_loop_over(p->nest, p->terms[term->args[1]].vars),
+                 .item = term->args[0],
+                 .sharers = 1,
+                 .lanes = aotc_cuda_lanes_of(p, term)};
+    if (r.sharing) {
+        const aotc_cuda_mapping *m = r.sharing->mapping;
+        r.sharers = m->group.size * (aotc_cuda_is_split(p->nest, m, term) ? m->parts : 1);
+        if (r.sharers > 1)
+            r.loop = aotc_cuda_shared_loop(p->nest, term, &r.item);
+        if (aotc_reduction_is_whole(p->terms, term))
+            r.loop = aotc_cuda_vectorise(p->site, p->nest, r.loop, m->lanes);
+    }
     /* A product could overflow in one order and not in another, so it is always wide. */
-    bool long_sum = term->op == AOTC_OP_SUM && loop.rounds * items / sharers > MAX_FLOAT_ROUNDS;
-    reducer r = {p, term, term->type == AOTC_TYPE_F32 && (term->op == AOTC_OP_PROD || long_sum)};
+    int64_t rounds = aotc_extent_high(r.loop.rounds) / r.sharers;
+    bool long_sum = term->op == AOTC_OP_SUM && rounds > MAX_FLOAT_ROUNDS / r.loop.lanes;
+    r.widened = term->type == AOTC_TYPE_F32 && (term->op == AOTC_OP_PROD || long_sum);
     r.total_type = r.widened ? "double" : aotc_cuda_term_type(term);
-    unsigned totals[AOTC_CUDA_LANES];
-    for (int lane = 0; lane < lanes; lane++)
-        totals[lane] = start_total(&r);
+    for (int lane = 0; lane < r.lanes; lane++)
+        r.totals[lane] = start_total(&r);
+    return r;
+}
 
-    unsigned limit =
-        aotc_reduction_is_whole(p->terms, term) ? 0 : aotc_cuda_evaluate(p, term->args[2], 0);
-    aotc_cuda_scope outside = aotc_cuda_begin_loop(p, &loop, sharers, limit, item);
-    /* Either the output or the loop has lanes, never both. */
-    for (int lane = 0; lane < lanes * items; lane++)
-        take(&r, totals[lane % lanes], item, lane);
-    aotc_cuda_end_loop(p, &outside);
+static void take_turns(const reducer *r, aotc_cuda_turns *turns)
+{
+    aotc_cuda_printer *p = r->p;
+    for (int turn = 0; turn < turns->count; turn++) {
+        aotc_cuda_scope outside = aotc_cuda_enter_turn(p, turns, turn);
+        evaluate_item(r);
+        aotc_cuda_begin_if(p, turns->exists[turn]);
+        take_item(r);
+        aotc_cuda_end_if(p, turns->exists[turn]);
+        p->scope = outside;
+    }
+}
 
-    for (int lane = 0; lane < lanes; lane++) {
-        unsigned total = sharers > 1 ? join_group(&r, totals[lane]) : totals[lane];
+/* Takes this thread's share of the items, which starts at the round that `first` names. */
+static void sweep(const reducer *r, unsigned first)
+{
+    aotc_cuda_printer *p = r->p;
+    aotc_cuda_hoist(p, r->item, aotc_cuda_loop_variables(&r->loop));
+    if (r->sharing && r->sharing->kept) {
+        take_turns(r, r->sharing->kept);
+        return;
+    }
+    bool is_whole = aotc_reduction_is_whole(p->terms, r->term);
+    aotc_extent rounds = r->loop.rounds;
+    int64_t most = aotc_min_i64(MAX_TURNS, aotc_cuda_most_turns(p->nest, r->lanes * r->loop.lanes));
+    int64_t needed = aotc_max_i64(aotc_ceil_div(rounds.example, r->sharers), 1);
+    aotc_cuda_share share = {
+        .first = first, .first_end = aotc_fixed(r->sharers), .step = r->sharers, .count = 1};
+    /* NVRTC unrolls a thread's own loops well, since it knows where they start. */
+    if (r->sharers > 1 && is_whole)
+        share.count = (int)aotc_ceil_div(needed, aotc_ceil_div(needed, most));
+    bool loops =
+        !is_whole || aotc_extent_is_open(rounds) || rounds.example == 0 || needed > share.count;
+    aotc_cuda_scope outside = p->scope;
+    if (loops) {
+        unsigned limit = is_whole ? 0 : aotc_cuda_evaluate(p, r->term->args[2], 0);
+        int stride = share.step * share.count;
+        share.first = aotc_cuda_begin_loop(p, first, rounds, stride, limit, &outside);
+        bool is_even = aotc_extent_divides(stride, rounds, NULL);
+        share.first_end = aotc_extent_sub(rounds, is_even ? stride - share.step : 0);
+    }
+    aotc_cuda_turns turns;
+    aotc_cuda_take_turns(p, &r->loop, share, &turns);
+    take_turns(r, &turns);
+    if (loops)
+        aotc_cuda_end_loop(p, &outside);
+}
+
+static int count_split(const aotc_nest *nest, const aotc_cuda_mapping *mapping, uint32_t end)
+{
+    int count = 0;
+    for (uint32_t id = 0; id < end; id++)
+        count += aotc_cuda_is_split(nest, mapping, &nest->flat.body.terms[id]);
+    return count;
+}
+
+/* Each part's total has the room of a double. */
+aotc_extent aotc_cuda_bytes_of_parts(const aotc_nest *nest, const aotc_cuda_mapping *mapping)
+{
+    int64_t in_row = (int64_t)count_split(nest, mapping, nest->flat.body.term_count) *
+                     mapping->rows.lanes * mapping->parts;
+    return aotc_extent_mul(mapping->rows.rounds, in_row * (int64_t)sizeof(double));
+}
+
+/* Names the address of the total of a lane and a part. */
+static unsigned locate_part(const reducer *r, int lane, unsigned part)
+{
+    aotc_cuda_printer *p = r->p;
+    const aotc_cuda_mapping *m = r->sharing->mapping;
+    int all = count_split(p->nest, m, p->nest->flat.body.term_count) * m->rows.lanes;
+    int own = count_split(p->nest, m, (uint32_t)(r->term - p->terms)) * m->rows.lanes + lane;
+    return aotc_cuda_define(p, "auto", "(%s *)((double *)scratch + (t%u * %dLL + %d) * %d + t%u)",
+                            r->total_type, r->sharing->row, all, own, m->parts, part);
+}
+
+void aotc_cuda_reduce_part(aotc_cuda_printer *p, uint32_t id, unsigned writes)
+{
+    reducer r = begin(p, id);
+    const aotc_cuda_sharing *s = p->scope.sharing;
+    sweep(&r,
+          aotc_cuda_define(p, "int", "t%u * %d + t%u", s->part, s->mapping->group.size, s->member));
+    for (int lane = 0; lane < r.lanes; lane++) {
+        unsigned total = join_group(&r, r.totals[lane]);
+        aotc_cuda_line(p, "if (t%u) *t%u = t%u;", writes, locate_part(&r, lane, s->part), total);
+    }
+}
+
+static void take_parts(const reducer *r)
+{
+    const aotc_cuda_mapping *m = r->sharing->mapping;
+    aotc_cuda_scope outside;
+    unsigned part = aotc_cuda_begin_loop(r->p, r->sharing->member, aotc_fixed(m->parts),
+                                         m->group.size, 0, &outside);
+    for (int lane = 0; lane < r->lanes; lane++)
+        join(r, r->totals[lane],
+             aotc_cuda_define(r->p, r->total_type, "*t%u", locate_part(r, lane, part)));
+    aotc_cuda_end_loop(r->p, &outside);
+}
+
+void aotc_cuda_reduce(aotc_cuda_printer *p, uint32_t id)
+{
+    reducer r = begin(p, id);
+    if (!r.sharing)
+        sweep(&r, aotc_cuda_define(p, "int", "0"));
+    else if (aotc_cuda_is_split(p->nest, r.sharing->mapping, r.term))
+        take_parts(&r);
+    else
+        sweep(&r, r.sharing->member);
+    for (int lane = 0; lane < r.lanes; lane++) {
+        unsigned total = r.sharers > 1 ? join_group(&r, r.totals[lane]) : r.totals[lane];
         p->scope.names[id][lane] = r.widened ? aotc_cuda_define(p, "float", "t%u", total) : total;
     }
 }

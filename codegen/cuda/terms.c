@@ -5,8 +5,13 @@
 #include <string.h>
 
 #include "base/number.h"
-#include "codegen/cuda/printer.h"
+#include "codegen/cuda/reduction.h"
 #include "format/random.h"
+#include "ir/empty_reads.h"
+
+enum {
+    ADDRESS_BYTES = 32
+};
 
 /* The last two are called on an element that is loaded, and on one about to be stored. */
 static const struct {
@@ -54,43 +59,82 @@ static unsigned constant(aotc_cuda_printer *p, const aotc_term *term)
                             (uint64_t)term->integer, digits.text);
 }
 
-static void name_lanes(aotc_cuda_printer *p, uint32_t id, unsigned vector)
+/* `address` is the source for the first lane's. Unless the flag `filled` is 0 or true, they are 0.
+ */
+static unsigned load_lanes(aotc_cuda_printer *p, uint32_t id, int lane, const char *address,
+                           unsigned filled)
 {
-    for (int lane = 0; lane < AOTC_CUDA_LANES; lane++)
-        p->scope.names[id][lane] = aotc_cuda_define(p, "float", "t%u.%c", vector, "xyzw"[lane]);
+    bool is_wide = p->scope.lanes > AOTC_CUDA_LANES;
+    const char *type = is_wide ? "float8" : "float4";
+    const char *call = is_wide ? "load_wide_vector" : "load_vector";
+    unsigned vector =
+        filled ? aotc_cuda_define(p, type, "t%u ? %s(%s) : %s{}", filled, call, address, type)
+               : aotc_cuda_define(p, type, "%s(%s)", call, address);
+    for (int i = 0; i < p->scope.lanes; i++) {
+        const char *half = i < AOTC_CUDA_LANES ? ".low" : ".high";
+        p->scope.names[id][i] = aotc_cuda_define(p, "float", "t%u%s.%c", vector,
+                                                 is_wide ? half : "", "xyzw"[i % AOTC_CUDA_LANES]);
+    }
+    return p->scope.names[id][lane];
+}
+
+/* The name of a flag that is false where a load's tensor is empty, or 0 if that cannot be. */
+static unsigned test_filled(aotc_cuda_printer *p, const aotc_term *load)
+{
+    const aotc_graph *graph = p->site->graph;
+    aotc_value_id value = p->nest->flat.inputs[load->integer];
+    if (!aotc_may_read_empty(graph, &p->nest->flat, value, p->site->node->outputs[0]))
+        return 0;
+    return aotc_cuda_define(
+        p, "bool", "%s > 0",
+        AOTC_CUDA_EXTENT(p->kernel, aotc_shape_count(aotc_shape_of(graph, value))));
 }
 
 static unsigned load(aotc_cuda_printer *p, uint32_t id, int lane)
 {
     const aotc_term *term = &p->terms[id];
-    aotc_dtype dtype = aotc_tensor_of(p->site->graph, p->nest->flat.inputs[term->integer]).dtype;
-    unsigned pointer = p->parameters[term->integer];
+    unsigned pointer = p->parameters[term->integer], filled = test_filled(p, term);
     uint32_t offset = aotc_flat_offset(p->terms, term);
-    if (aotc_cuda_lanes_of(p, term) > 1 &&
-        aotc_cuda_is_vector(p->terms, offset, dtype, p->scope.vector_var)) {
-        unsigned first = aotc_cuda_evaluate(p, offset, 0);
-        name_lanes(p, id, aotc_cuda_define(p, "float4", "load_vector(p%u + t%u)", pointer, first));
-        return p->scope.names[id][lane];
+    if (aotc_cuda_loads_vector(p->site, p->nest, term, p->scope.vector_var,
+                               aotc_cuda_lanes_of(p, term))) {
+        char address[ADDRESS_BYTES];
+        snprintf(address, sizeof address, "p%u + t%u", pointer, aotc_cuda_evaluate(p, offset, 0));
+        return load_lanes(p, id, lane, address, filled);
     }
+    const char *type = aotc_cuda_term_type(term);
+    const char *widen = storage[aotc_loaded_tensor(p->site, p->nest, term).dtype].widen;
     unsigned at = aotc_cuda_evaluate(p, offset, lane);
-    return aotc_cuda_define(p, aotc_cuda_term_type(term), "%s(p%u[t%u])", storage[dtype].widen,
-                            pointer, at);
+    if (filled)
+        return aotc_cuda_define(p, type, "t%u ? %s(p%u[t%u]) : 0", filled, widen, pointer, at);
+    return aotc_cuda_define(p, type, "%s(p%u[t%u])", widen, pointer, at);
 }
 
+/* A library has left its result in `products`, in the order of the nest's loops. */
 static unsigned product(aotc_cuda_printer *p, uint32_t id, int lane)
 {
+    const aotc_shape *box = &p->nest->box;
+    const char *type = aotc_cuda_counter_type(aotc_shape_count(box));
+    unsigned at = aotc_cuda_define(p, type, "0");
+    for (int var = 0; var < box->rank; var++)
+        at = aotc_cuda_define(p, type, "t%u * %s + t%u", at,
+                              AOTC_CUDA_EXTENT(p->kernel, aotc_axis(box, var)),
+                              p->scope.var_names[var]);
     if (aotc_cuda_lanes_of(p, &p->terms[id]) == 1)
-        return aotc_cuda_define(p, "float", "widen(products[t%u])", p->product_position);
-    name_lanes(
-        p, id,
-        aotc_cuda_define(p, "float4", "load_vector(products + 4ULL * t%u)", p->product_position));
-    return p->scope.names[id][lane];
+        return aotc_cuda_define(p, "float", "widen(products[t%u])", at);
+    char address[ADDRESS_BYTES];
+    snprintf(address, sizeof address, "products + t%u", at);
+    return load_lanes(p, id, lane, address, 0);
+}
+
+static int stored_lanes(const aotc_cuda_printer *p)
+{
+    return p->scope.vector_var < 0 ? 1 : p->scope.lanes;
 }
 
 void aotc_cuda_store(aotc_cuda_printer *p)
 {
-    unsigned values[AOTC_CUDA_LANES];
-    for (int lane = 0; lane < AOTC_CUDA_LANES; lane++)
+    unsigned values[AOTC_CUDA_MAX_LANES] = {0};
+    for (int lane = 0; lane < stored_lanes(p); lane++)
         values[lane] = aotc_cuda_evaluate(p, p->nest->value, lane);
     aotc_cuda_store_values(p, values);
 }
@@ -98,15 +142,17 @@ void aotc_cuda_store(aotc_cuda_printer *p)
 void aotc_cuda_store_values(aotc_cuda_printer *p, const unsigned *values)
 {
     const aotc_nest *nest = p->nest;
-    aotc_dtype dtype = aotc_tensor_of(p->site->graph, p->site->node->outputs[0]).dtype;
-    int lanes = p->scope.vector_var < 0 ? 1 : AOTC_CUDA_LANES;
-    if (lanes > 1 && p->output_is_aligned &&
-        aotc_cuda_is_vector(p->terms, nest->offset, dtype, p->scope.vector_var)) {
-        unsigned first = aotc_cuda_evaluate(p, nest->offset, 0);
-        aotc_cuda_line(p, "store_vector(output + t%u, {t%u, t%u, t%u, t%u});", first, values[0],
-                       values[1], values[2], values[3]);
+    int lanes = stored_lanes(p);
+    if (p->kernel->output_is_aligned &&
+        aotc_cuda_stores_vector(p->site, nest, p->scope.vector_var, lanes)) {
+        aotc_diag vectors = {""};
+        for (const unsigned *v = values; v < values + lanes; v += AOTC_CUDA_LANES)
+            aotc_diag_append(&vectors, ", {t%u, t%u, t%u, t%u}", v[0], v[1], v[2], v[3]);
+        aotc_cuda_line(p, "store_vector(output + t%u%s);", aotc_cuda_evaluate(p, nest->offset, 0),
+                       vectors.message);
         return;
     }
+    aotc_dtype dtype = aotc_tensor_of(p->site->graph, p->site->node->outputs[0]).dtype;
     for (int lane = 0; lane < lanes; lane++) {
         unsigned at = aotc_cuda_evaluate(p, nest->offset, lane);
         aotc_cuda_line(p, "output[t%u] = %s(t%u);", at, storage[dtype].narrow, values[lane]);

@@ -31,6 +31,12 @@ template <class T> DEVICE float widen_half_of(unsigned pair, int which)
     return widen(T{(unsigned short)(pair >> 16 * which)});
 }
 
+template <class T> DEVICE float4 widen_pairs(unsigned first, unsigned second)
+{
+    return {widen_half_of<T>(first, 0), widen_half_of<T>(first, 1), widen_half_of<T>(second, 0),
+            widen_half_of<T>(second, 1)};
+}
+
 /* Four neighbours, which are aligned as one. */
 DEVICE float4 load_vector(const float *from)
 {
@@ -40,8 +46,7 @@ DEVICE float4 load_vector(const float *from)
 template <class T> DEVICE float4 load_vector(const T *from)
 {
     const uint2 pairs = *(const uint2 *)from;
-    return {widen_half_of<T>(pairs.x, 0), widen_half_of<T>(pairs.x, 1),
-            widen_half_of<T>(pairs.y, 0), widen_half_of<T>(pairs.y, 1)};
+    return widen_pairs<T>(pairs.x, pairs.y);
 }
 
 DEVICE void store_vector(float *to, float4 values)
@@ -52,6 +57,34 @@ DEVICE void store_vector(float *to, float4 values)
 template <class T> DEVICE void store_vector(T *to, float4 values)
 {
     *(uint2 *)to = {round_pair(T{}, values.x, values.y), round_pair(T{}, values.z, values.w)};
+}
+
+/* Eight neighbours. Those of 16 bits are aligned as one, and others as two vectors. */
+struct float8 {
+    float4 low, high;
+};
+
+DEVICE float8 load_wide_vector(const float *from)
+{
+    return {load_vector(from), load_vector(from + 4)};
+}
+
+template <class T> DEVICE float8 load_wide_vector(const T *from)
+{
+    const uint4 pairs = *(const uint4 *)from;
+    return {widen_pairs<T>(pairs.x, pairs.y), widen_pairs<T>(pairs.z, pairs.w)};
+}
+
+DEVICE void store_vector(float *to, float4 low, float4 high)
+{
+    store_vector(to, low);
+    store_vector(to + 4, high);
+}
+
+template <class T> DEVICE void store_vector(T *to, float4 low, float4 high)
+{
+    *(uint4 *)to = {round_pair(T{}, low.x, low.y), round_pair(T{}, low.z, low.w),
+                    round_pair(T{}, high.x, high.y), round_pair(T{}, high.z, high.w)};
 }
 
 template <class T> DEVICE long long to_integer(T a)

@@ -73,9 +73,9 @@ static void reductions_agree_in_every_kind_of_group(void **state)
     };
     cuda_plan p = {0};
     run_text(&p, join_rows(&p, "%x: float32[20000] = input x\n", rows, AOTC_COUNT(rows)), true);
-    static const char *const kinds[] = {
-        "member = threadIdx.x % 8;",   "member = threadIdx.x % 32;", "member = threadIdx.x % 256;",
-        "member = threadIdx.x % 512;", "member = threadIdx.x / 8;",  "double t"};
+    /* Threads alone, in part of a warp, in a block, and spaced; and a wide total. */
+    static const char *const kinds[] = {"threadIdx.x % 1 / 1;", "threadIdx.x % 8 / 1;",
+                                        "__shared__", "+ threadIdx.x % 8;", "double t"};
     for (size_t i = 0; i < AOTC_COUNT(kinds); i++) {
         if (!strstr(p.source, kinds[i]))
             fail_msg("no kernel has \"%s\"", kinds[i]);

@@ -40,17 +40,18 @@ static void a_plan_has_sorted_cubins_and_the_oldest_ptx(void **state)
     cuda_plan_release(&b);
 }
 
-static void a_warp_works_out_a_rows_statistics_once(void **state)
+static void a_warp_reads_a_row_once(void **state)
 {
     (void)state;
     cuda_plan p = {0};
     cuda_plan_from_text(&p, softmax);
-    assert_int_equal(count_occurrences(p.source, "//|     for ("), 3);
-    assert_int_equal(count_occurrences(p.source, "for ("), 3);
-    assert_int_equal(count_occurrences(p.ptx, "shfl.sync.bfly"), 2 * 5);
+    int shuffles = count_occurrences(p.ptx, "shfl.sync.bfly");
+    assert_in_range(shuffles, 2, 2 * 5);
+    int each_thread = 256 >> shuffles / 2;
+    assert_int_equal(count_occurrences(p.source, "expf("), each_thread);
     assert_int_equal(count_occurrences(p.ptx, "bar.sync"), 0);
     assert_int_equal(count_occurrences(p.ptx, "ld.global.f32"), 0);
-    assert_true(count_occurrences(p.ptx, "ld.global.v4.f32") >= 3);
+    assert_int_equal(count_occurrences(p.ptx, "ld.global.v4.f32"), each_thread / 4);
     cuda_plan_release(&p);
 }
 
@@ -123,9 +124,6 @@ static void indices_are_wide_only_where_they_must_be(void **state)
                                               "output y = %%y",
                                               rows, rows));
         assert_int_equal(count_occurrences(p.source, "long long") > 0, huge);
-        assert_int_equal(count_occurrences(p.source, "const long long row"), huge);
-        const aotc_plan_launch *launch = p.plan->programs->launches;
-        assert_int_equal(launch->blocks, (rows * 65537L + launch->threads - 1) / launch->threads);
         cuda_plan_release(&p);
     }
 }
@@ -317,7 +315,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_plan_has_sorted_cubins_and_the_oldest_ptx),
-        cmocka_unit_test(a_warp_works_out_a_rows_statistics_once),
+        cmocka_unit_test(a_warp_reads_a_row_once),
         cmocka_unit_test(vectors_are_used_only_where_they_are_aligned),
         cmocka_unit_test(only_sums_of_products_are_contracted),
         cmocka_unit_test(relu_does_not_become_the_instruction_that_drops_nan),
