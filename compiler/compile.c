@@ -68,9 +68,6 @@ static aotc_status make_plan(aotc_graph *graph, const aotc_compile_options *opti
         return aotc_fail(diag, AOTC_ERR_UNSUPPORTED,
                          "--target cuda takes no --state; leave it out, and keep those inputs and "
                          "outputs in the device's memory");
-    if (options->for_cuda && aotc_graph_is_open(graph))
-        return aotc_fail(diag, AOTC_ERR_UNSUPPORTED,
-                         "--target cuda takes no open extents; give --shape once for each size");
     back_end->stop = options->stop;
     back_end->image.program.flags = options->independent_rows ? AOTC_PROGRAM_INDEPENDENT_ROWS : 0;
     back_end->image.program.flags |= (uint32_t)target->precision << AOTC_PROGRAM_PRECISION_SHIFT;

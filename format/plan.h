@@ -131,7 +131,8 @@ typedef struct aotc_plan_module {
 /* A CUDA kernel and its one-dimensional grid. Its parameters are the addresses of its step's
  * operands, and then as many as it wants of these. In a library step: the library's result. In a
  * kernel step: the step's `scratch_bytes`, and AOTC_CUDA_TICKETS of uint32 that it finds zero and
- * leaves so. */
+ * leaves so. An operand in AOTC_SPACE_ARGUMENTS is no address: its extents come last, by value,
+ * after two such pointers. */
 typedef struct aotc_plan_launch {
     uint32_t name; /* string */
     uint32_t blocks, threads;
@@ -292,6 +293,10 @@ typedef struct aotc_plan_call {
     aotc_plan_packing packing;
 } aotc_plan_call;
 
+enum {
+    AOTC_CALL_WORDS = sizeof(aotc_plan_call) / sizeof(int64_t) - 1 /* from `source_dims` on */
+};
+
 /* One single-threaded library call. With an epilogue the result goes to the thread's scratch, and
  * the kernel then runs tasks `first_task` to `end_task` - 1 on it while it is in cache. */
 typedef struct aotc_plan_slice {
@@ -305,7 +310,7 @@ typedef struct aotc_plan_slice {
 /* A program with symbols is open. Its records are those for the symbols' typical values. To bind it
  * is to take the values from the inputs, work out EXTENTS in order, test GUARDS, and apply PATCHES
  * to a copy. Then an empty operand moves to offset 0, and a kernel whose output is empty has no
- * tasks. It has no library steps, and is not for CUDA. */
+ * tasks. Only on CUDA may it have library steps, which are skipped likewise. */
 typedef enum aotc_symbol_source {
     AOTC_SYMBOL_FROM_INPUT, /* the input axes that name it, which must be equal */
     AOTC_SYMBOL_FROM_STATE  /* the rows that caches have to spare, which the runtime chooses */
@@ -359,13 +364,16 @@ typedef enum aotc_patch_field {
     AOTC_PATCH_RUN_COUNT,
     AOTC_PATCH_ARGUMENT,   /* one of ARGUMENTS */
     AOTC_PATCH_SPARE_ROWS, /* of STATES */
+    AOTC_PATCH_HOST_BYTES, /* of PROGRAMS */
+    AOTC_PATCH_BLOCKS,     /* of LAUNCHES */
+    AOTC_PATCH_CALL,       /* of CALLS: an int64 from `source_dims` on */
     AOTC_PATCH_FIELD_COUNT
 } aotc_patch_field;
 
 /* Says that a field of a record is an extent. */
 typedef struct aotc_plan_patch {
     uint16_t field;
-    uint16_t axis; /* of a dim, and else 0 */
+    uint16_t axis; /* of a dim, or which int64 of a call, and else 0 */
     uint32_t record;
     uint32_t extent; /* EXTENTS */
 } aotc_plan_patch;

@@ -12,8 +12,9 @@ void aotc_pass_align_views(aotc_graph *graph, const aotc_pass_context *context)
         if (node->kind != AOTC_NODE_VIEW)
             continue;
         aotc_tensor viewed = aotc_tensor_of(graph, node->inputs[0]);
-        size_t offset_bytes = (size_t)node->view_offset.example * aotc_dtype_size(viewed.dtype);
-        if (offset_bytes % AOTC_CUDA_OPERAND_ALIGNMENT == 0)
+        aotc_extent vectors,
+            bytes = aotc_extent_mul(node->view_offset, (int64_t)aotc_dtype_size(viewed.dtype));
+        if (aotc_extent_divides(AOTC_CUDA_OPERAND_ALIGNMENT, bytes, &vectors))
             continue;
         aotc_shape shape = aotc_tensor_of(graph, node->outputs[0]).shape;
         aotc_builder *b = aotc_builder_create(graph, context->scratch, &shape);

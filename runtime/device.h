@@ -4,14 +4,19 @@
 
 #include "runtime/observer.h"
 
-/* Each kind of device keeps this as its first member. The instance's ports have been checked. */
+/* Each kind of device keeps this as its first member. Its functions are for the instance's
+ * current shape set, whose ports have been checked before a run. */
 typedef struct aotc_device aotc_device;
 struct aotc_device {
+    /* Makes room for an open shape set at the size that it has just been bound to. */
+    aotc_status (*bind)(aotc_device *device, aotc_diag *diag);
     /* `observer` may be NULL. It is shown copies of the operands, in the host's memory. */
     aotc_status (*run)(aotc_device *device, aotc_observer *observer, void *context,
                        aotc_diag *diag);
     aotc_status (*enqueue)(aotc_device *device, void *stream, aotc_diag *diag);
     aotc_status (*count_graphs)(const aotc_device *device, size_t *out_count, aotc_diag *diag);
+    size_t (*grown_bytes)(const aotc_device *device);
+    void (*trim)(aotc_device *device);
     /* Releases everything, whatever fails on the way. */
     aotc_status (*close)(aotc_device *device, aotc_diag *diag);
 };

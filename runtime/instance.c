@@ -49,13 +49,6 @@ static uint64_t padded(uint64_t bytes)
                                  : beyond_memory;
 }
 
-static void select_set(aotc_instance *instance, uint32_t set)
-{
-    instance->current = &instance->programs[set];
-    instance->program = instance->current->program;
-    instance->addresses = instance->current->addresses;
-}
-
 static uint64_t larger(uint64_t a, uint64_t b)
 {
     return a > b ? a : b;
@@ -157,7 +150,7 @@ static aotc_status start_device(aotc_instance *instance, const aotc_instance_opt
                                 aotc_diag *diag)
 {
 #ifdef AOTC_WITH_CUDA
-    return aotc_cuda_device_create(instance, options, &instance->current->device, diag);
+    return aotc_cuda_device_create(instance, options, &instance->device, diag);
 #else
     (void)instance, (void)options;
     return aotc_fail(diag, AOTC_ERR_UNSUPPORTED,
@@ -177,7 +170,7 @@ static aotc_status equip_program(aotc_instance *instance, const aotc_instance_op
     aotc_custom_steps *customs = &instance->current->customs;
     AOTC_TRY(aotc_custom_steps_bind(customs, program, options->registry, diag));
     if (program->cuda)
-        return start_device(instance, options, diag);
+        return AOTC_OK;
     AOTC_TRY(aotc_custom_steps_start(customs, diag));
     if (program->state->calls)
         AOTC_TRY(create_callers(instance, scratch_bytes, diag));
@@ -214,10 +207,12 @@ static AOTC_COLD aotc_status equip_instance(aotc_instance *instance, aotc_plan *
         if (aotc_program_is_open(&sets[set]))
             AOTC_TRY(aotc_binding_create(&sets[set], &kept->binding, diag));
         kept->program = kept->binding ? &kept->binding->program : &sets[set];
-        select_set(instance, set);
+        aotc_instance_select_set(instance, set);
         AOTC_TRY(equip_program(instance, options, needs.scratch, diag));
     }
-    select_set(instance, 0);
+    if (sets->cuda)
+        AOTC_TRY(start_device(instance, options, diag));
+    aotc_instance_select_set(instance, 0);
     if (aotc_plan_state_count(plan) > 0)
         AOTC_TRY(aotc_state_create(plan, &instance->own_state, diag));
     return aotc_instance_set_state(instance, NULL, diag);
@@ -247,10 +242,8 @@ aotc_status aotc_instance_create(const aotc_plan *plan, const aotc_instance_opti
     return AOTC_OK;
 }
 
-static aotc_status close_program(aotc_instance *instance, aotc_diag *diag)
+static void close_program(const aotc_instance *instance, aotc_instance_program *kept)
 {
-    aotc_instance_program *kept = instance->current;
-    aotc_status status = kept->device ? kept->device->close(kept->device, diag) : AOTC_OK;
     aotc_custom_steps_release(&kept->customs);
     if (kept->engine)
         kept->engine->destroy(kept->engine);
@@ -259,7 +252,6 @@ static aotc_status close_program(aotc_instance *instance, aotc_diag *diag)
     free(kept->callers);
     free(kept->addresses);
     aotc_binding_destroy(kept->binding);
-    return status;
 }
 
 aotc_status aotc_instance_close(aotc_instance *instance, aotc_diag *diag)
@@ -267,14 +259,11 @@ aotc_status aotc_instance_close(aotc_instance *instance, aotc_diag *diag)
     if (!instance)
         return AOTC_OK;
     aotc_plan *plan = instance->plan;
-    aotc_status status = AOTC_OK;
+    aotc_device *device = instance->device;
+    aotc_status status = device ? device->close(device, diag) : AOTC_OK;
     aotc_pool_destroy(instance->pool);
-    /* Backward, because on a device the first set holds the weights of all. */
-    for (uint32_t set = instance->programs ? plan->set_count : 0; set-- > 0;) {
-        select_set(instance, set);
-        aotc_status closed = close_program(instance, status == AOTC_OK ? diag : NULL);
-        status = status == AOTC_OK ? closed : status;
-    }
+    for (uint32_t set = 0; instance->programs && set < plan->set_count; set++)
+        close_program(instance, &instance->programs[set]);
     aotc_pages_release(&instance->memory);
     aotc_pages_release(&instance->grown.pages);
     free(instance->programs);
@@ -302,13 +291,17 @@ void aotc_instance_set_seed(aotc_instance *instance, uint64_t seed)
 
 size_t aotc_instance_grown_bytes(const aotc_instance *instance)
 {
+    if (instance && instance->device)
+        return instance->device->grown_bytes(instance->device);
     return instance ? instance->grown.pages.size : 0;
 }
 
 void aotc_instance_trim(aotc_instance *instance)
 {
-    if (!instance || instance->grown.pages.size == 0)
+    if (aotc_instance_grown_bytes(instance) == 0)
         return;
+    if (instance->device)
+        instance->device->trim(instance->device);
     aotc_pages_release(&instance->grown.pages);
     instance->checked = instance->resolved = false;
 }
@@ -350,7 +343,7 @@ static aotc_status run_steps(run_request *run, aotc_diag *diag)
 
 static aotc_status run_part(run_request *run, aotc_diag *diag)
 {
-    aotc_device *device = run->instance->current->device;
+    aotc_device *device = run->instance->device;
     if (device && run->enqueues)
         return device->enqueue(device, run->stream, diag);
     if (device)
@@ -358,7 +351,7 @@ static aotc_status run_part(run_request *run, aotc_diag *diag)
     aotc_instance_bind_part(run->instance);
     AOTC_TRY(run_steps(run, diag));
     aotc_instance_return_part(run->instance);
-    return aotc_count_outputs(run->instance->program, run->instance->addresses,
+    return aotc_count_outputs(run->instance->program, run->instance->addresses, NULL,
                               run->instance->buffers, diag);
 }
 
@@ -366,7 +359,7 @@ static aotc_status run_part(run_request *run, aotc_diag *diag)
 static aotc_status run_parts(run_request *run, aotc_diag *diag)
 {
     aotc_instance *instance = run->instance;
-    select_set(instance, instance->first_set);
+    aotc_instance_select_set(instance, instance->first_set);
     /* Parts share the key. No batch is split whose rows have draws of their own. */
     if (instance->program->draws)
         aotc_seeding_advance(&instance->seeding);
@@ -377,7 +370,8 @@ static aotc_status run_parts(run_request *run, aotc_diag *diag)
         left -= instance->row_count;
         if (left == 0)
             return AOTC_OK;
-        select_set(instance, aotc_shapes_next_set(instance->sets, instance->buffers, left));
+        aotc_instance_select_set(instance,
+                                 aotc_shapes_next_set(instance->sets, instance->buffers, left));
     }
 }
 
@@ -442,7 +436,7 @@ aotc_status aotc_instance_graph_count(const aotc_instance *instance, size_t *out
 {
     if (!instance || !out_count)
         return aotc_fail(diag, AOTC_ERR_ARGUMENT, "the instance or the count's place is NULL");
-    const aotc_device *device = instance->current->device;
+    const aotc_device *device = instance->device;
     *out_count = 0;
     return device ? device->count_graphs(device, out_count, diag) : AOTC_OK;
 }

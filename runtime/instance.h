@@ -31,9 +31,8 @@ typedef struct aotc_instance_program {
     aotc_binding *binding;       /* NULL unless it is open */
     aotc_room room;
     void **addresses;      /* by operand */
-    aotc_device *device;   /* for a CUDA plan, which uses neither of the next two */
-    aotc_caller **callers; /* by thread; NULL without library steps */
-    aotc_streams *engine;  /* NULL for the serial one */
+    aotc_caller **callers; /* by thread; NULL without library steps for the CPU */
+    aotc_streams *engine;  /* NULL for the serial one, and on a device */
     aotc_custom_steps customs;
 } aotc_instance_program;
 
@@ -66,6 +65,8 @@ struct aotc_instance {
     aotc_state *state, *own_state; /* NULL if the plan has none */
     bool rehearses;                /* runs leave the state as it was */
 
+    aotc_device *device; /* for a CUDA plan */
+
     /* The program that is being made, run or released, and two of its members. */
     aotc_instance_program *current;
     const aotc_program *program;
@@ -87,6 +88,13 @@ static inline void *aotc_instance_scratch(const aotc_instance *instance, uint32_
 {
     const aotc_room *room = &instance->current->room;
     return room->scratch + thread * room->scratch_stride;
+}
+
+static inline void aotc_instance_select_set(aotc_instance *instance, uint32_t set)
+{
+    instance->current = &instance->programs[set];
+    instance->program = instance->current->program;
+    instance->addresses = instance->current->addresses;
 }
 
 /* Where each space starts. */

@@ -119,8 +119,13 @@ static aotc_status bind_set(aotc_instance *instance, uint32_t set, aotc_diag *di
 {
     aotc_instance_program *kept = &instance->programs[set];
     instance->bound = NULL;
-    return aotc_binding_take_inputs(kept->binding, instance->buffers, instance->threads,
-                                    &instance->grown, &kept->room, diag);
+    AOTC_TRY(aotc_binding_take_inputs(kept->binding, instance->buffers, instance->grown.arena_limit,
+                                      diag));
+    if (!instance->device)
+        return aotc_binding_find_room(kept->binding, instance->threads, &instance->grown,
+                                      &kept->room, diag);
+    aotc_instance_select_set(instance, set);
+    return instance->device->bind(instance->device, diag);
 }
 
 /* A set of just the inputs' shapes comes first, then an open one, and then one that takes the batch

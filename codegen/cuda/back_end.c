@@ -35,9 +35,9 @@ static const char *kernel_label(const aotc_node *node)
     return aotc_body_result(&node->body)->op == AOTC_OP_LOAD ? "move" : "element-wise";
 }
 
-static bool is_aligned(const aotc_plan_operand *operand)
+static bool is_aligned(aotc_extent offset)
 {
-    return operand->offset % AOTC_CUDA_OPERAND_ALIGNMENT == 0;
+    return aotc_extent_divides(AOTC_CUDA_OPERAND_ALIGNMENT, offset, &offset);
 }
 
 static aotc_status fill_step(cuda_back_end *cuda, const aotc_site *site, aotc_step_draft *draft,
@@ -47,18 +47,19 @@ static aotc_status fill_step(cuda_back_end *cuda, const aotc_site *site, aotc_st
     const aotc_node *node = site->node;
     aotc_plan_step *step = &draft->step;
     for (size_t i = 0; i < draft->inputs.count; i++)
-        assert(is_aligned(&draft->inputs.items[i]) && draft->inputs.items[i].flags == 0);
+        assert(is_aligned(aotc_fixed((int64_t)draft->inputs.items[i].offset)) &&
+               draft->inputs.items[i].flags == 0);
     aotc_cuda_kernel kernel = {.site = site,
                                .inputs = node->inputs,
                                .input_count = node->input_count,
-                               .output_is_aligned = is_aligned(&draft->output)};
+                               .output_is_aligned = is_aligned(draft->open_output->offset)};
     if (node->kind == AOTC_NODE_FUSED)
         return aotc_cuda_make_attention(&cuda->module, draft, kernel, cuda->target->precision,
                                         diag);
     if (aotc_cuda_is_depthwise(site) && !cuda->target->prefers_library)
         return aotc_cuda_make_depthwise(&cuda->module, draft, kernel, diag);
     aotc_cuda_layer layer;
-    if (!cuda->target->prefers_library &&
+    if (!cuda->target->prefers_library && !aotc_node_is_open(site->graph, node) &&
         aotc_cuda_describe_layer(site->graph, node, cuda->target->precision, &layer)) {
         aotc_cuda_tiling tilings[AOTC_CUDA_MAX_TILINGS];
         aotc_cuda_list_tilings(&layer, tilings);

@@ -7,6 +7,7 @@
 #include "codegen/cuda/mapping.h"
 #include "codegen/cuda/product/layer.h"
 #include "format/library_steps.h"
+#include "ir/access.h"
 #include "ir/linear.h"
 
 enum {
@@ -14,8 +15,30 @@ enum {
     MAX_BIASES = 2
 };
 
+/* A call whose record has the examples of its extents. */
+typedef struct open_call {
+    aotc_plan_call record;
+    aotc_extent words[AOTC_CALL_WORDS]; /* those that set_word() has set */
+} open_call;
+
+static void set_word(open_call *call, int64_t *field, aotc_extent value)
+{
+    *field = value.example;
+    call->words[(size_t)((char *)field - (char *)call->record.source_dims) / sizeof *field] = value;
+}
+
+static uint32_t add_call(aotc_image *image, const aotc_site *site, const open_call *call)
+{
+    if (!aotc_node_is_open(site->graph, site->node))
+        return aotc_image_call(image, &call->record);
+    uint32_t number = aotc_image_add(image, calls, call->record);
+    for (int word = 0; word < AOTC_CALL_WORDS; word++)
+        aotc_image_patch_axis(image, AOTC_PATCH_CALL, number, word, call->words[word]);
+    return number;
+}
+
 /* cuDNN has no convolution over one axis, so that gets a height of 1. */
-static aotc_plan_call describe_conv(const aotc_site *site, uint32_t flags)
+static open_call describe_conv(const aotc_site *site, uint32_t flags)
 {
     const aotc_conv *conv = &site->node->conv;
     aotc_shape image = aotc_tensor_of(site->graph, site->node->inputs[0]).shape;
@@ -26,47 +49,61 @@ static aotc_plan_call describe_conv(const aotc_site *site, uint32_t flags)
     aotc_plan_call call = {
         AOTC_CALL_CONV,
         (uint32_t)(image.rank + added),
-        .source_dims = {image.dims[0], conv->groups * filters.dims[1], 1},
+        .source_dims = {0, conv->groups * filters.dims[1], 1},
         .weight_dims = {conv->groups, filters.dims[0] / conv->groups, filters.dims[1], 1},
-        .result_dims = {result.dims[0], filters.dims[0], 1},
+        .result_dims = {0, filters.dims[0], 1},
         .stride = {1},
         .dilation = {1}};
     for (int from = 0, to = added; from < spatial; from++, to++) {
-        call.source_dims[2 + to] = image.dims[first_spatial + from];
         call.weight_dims[3 + to] = filters.dims[2 + from];
-        call.result_dims[2 + to] = result.dims[first_spatial + from];
         call.stride[to] = conv->stride[from];
         call.dilation[to] = filters.dims[2 + from] > 1 ? conv->dilation[from] : 1;
         call.pad_before[to] = conv->pad_before[from];
         call.pad_after[to] = conv->pad_after[from];
     }
     call.packing = aotc_cuda_filter_packing(&call, flags);
-    return call;
+    open_call open = {.record = call};
+    for (int axis = 0; axis <= spatial; axis++) {
+        int from = axis > 0 ? first_spatial + axis - 1 : 0, to = axis > 0 ? 1 + added + axis : 0;
+        set_word(&open, &open.record.source_dims[to], aotc_axis(&image, from));
+        set_word(&open, &open.record.result_dims[to], aotc_axis(&result, from));
+    }
+    return open;
 }
 
 /* A single row or column counts as not transposed, so that its leading dimension is valid. */
-static void stride_matrices(const int64_t dims[3], bool transposed, int64_t *out_strides)
+static void set_matrices(open_call *call, int64_t *dims, int64_t *strides,
+                         const aotc_extent extents[3], bool transposed)
 {
-    transposed &= dims[1] > 1 && dims[2] > 1;
-    out_strides[0] = dims[1] * dims[2];
-    out_strides[1] = transposed ? 1 : dims[2];
-    out_strides[2] = transposed ? dims[1] : 1;
+    aotc_extent rows = extents[1], columns = extents[2], one = aotc_fixed(1);
+    transposed &= !aotc_extent_is(rows, 1) && !aotc_extent_is(columns, 1);
+    for (int axis = 0; axis < 3; axis++)
+        set_word(call, &dims[axis], extents[axis]);
+    if (!strides)
+        return;
+    set_word(call, &strides[0], aotc_extent_mul(rows, columns));
+    set_word(call, &strides[1], transposed ? one : columns);
+    set_word(call, &strides[2], transposed ? rows : one);
 }
 
-static aotc_plan_call describe_matmul(const aotc_site *site)
+static open_call describe_matmul(const aotc_site *site)
 {
     aotc_matmul matmul = site->node->matmul;
     aotc_shape source = aotc_tensor_of(site->graph, site->node->inputs[0]).shape;
     aotc_shape result = aotc_tensor_of(site->graph, site->node->outputs[0]).shape;
     int row_axis = result.rank - 2;
-    int64_t batch = aotc_shape_span(&result, 0, row_axis), rows = result.dims[row_axis];
-    int64_t columns = result.dims[row_axis + 1];
-    int64_t depth = source.dims[row_axis + !matmul.transpose_a];
-    aotc_plan_call call = {AOTC_CALL_MATMUL,       3,
-                           {batch, rows, depth},   {batch, depth, columns},
-                           {batch, rows, columns}, .packing.elements = batch * depth * columns};
-    stride_matrices(call.source_dims, matmul.transpose_a, call.source_strides);
-    stride_matrices(call.weight_dims, matmul.transpose_b, call.packing.strides);
+    aotc_extent batch = aotc_span_of(&result, 0, row_axis), rows = aotc_axis(&result, row_axis);
+    aotc_extent columns = aotc_axis(&result, row_axis + 1);
+    aotc_extent depth = aotc_axis(&source, row_axis + !matmul.transpose_a);
+    open_call call = {.record = {.kind = AOTC_CALL_MATMUL, .rank = 3}};
+    aotc_plan_call *record = &call.record;
+    set_matrices(&call, record->source_dims, record->source_strides,
+                 (aotc_extent[]){batch, rows, depth}, matmul.transpose_a);
+    set_matrices(&call, record->weight_dims, record->packing.strides,
+                 (aotc_extent[]){batch, depth, columns}, matmul.transpose_b);
+    set_matrices(&call, record->result_dims, NULL, (aotc_extent[]){batch, rows, columns}, false);
+    set_word(&call, &record->packing.elements,
+             aotc_extent_mul(batch, aotc_extent_mul(depth, columns)));
     return call;
 }
 
@@ -316,7 +353,7 @@ void aotc_cuda_make_library_call(aotc_image *image, const aotc_site *site, aotc_
 
     aotc_plan_step *step = &draft->step;
     step->flags |= form_flags(site);
-    aotc_plan_call call =
+    open_call call =
         node->kind == AOTC_NODE_CONV ? describe_conv(site, step->flags) : describe_matmul(site);
     aotc_tensor output = aotc_tensor_of(site->graph, node->outputs[0]);
     aotc_dtype written = aotc_result_dtype(step->flags);
@@ -324,19 +361,23 @@ void aotc_cuda_make_library_call(aotc_image *image, const aotc_site *site, aotc_
                         (node->body.term_count == 1 && node->body.terms->op != AOTC_OP_PRODUCT);
     fusion f;
     /* A piece of a concat may have gaps, or start anywhere. */
-    if (draft->output.run_count > 1 || !epilogue->output_is_aligned || output.dtype != written)
-        step->scratch_bytes = (uint64_t)aotc_shape_size(&output.shape) * aotc_dtype_size(written);
-    else if (has_epilogue && match_epilogue(site, &call, step->flags, &f) &&
+    bool needs_scratch = !aotc_extent_is(draft->open_output->run_count, 1) ||
+                         !epilogue->output_is_aligned || output.dtype != written;
+    if (needs_scratch)
+        draft->scratch_bytes =
+            aotc_extent_mul(aotc_shape_count(&output.shape), (int64_t)aotc_dtype_size(written));
+    else if (has_epilogue && !aotc_node_is_open(site->graph, node) &&
+             match_epilogue(site, &call.record, step->flags, &f) &&
              !fuse(image, site, &f, draft, values))
         aotc_graph_fail(site->graph, AOTC_ERR_MEMORY, "out of memory");
-    prepare_weights(image, site, &call, draft);
+    prepare_weights(image, site, &call.record, draft);
 
-    epilogue->follows_library = has_epilogue || step->scratch_bytes > 0;
+    epilogue->follows_library = has_epilogue || needs_scratch;
     epilogue->products_dtype = written;
     step->kind = AOTC_STEP_LIBRARY;
     step->label =
         add_label(image, site, epilogue->follows_library && !(step->flags & AOTC_STEP_BIAS));
-    aotc_plan_slice slice = {aotc_image_call(image, &call)};
+    aotc_plan_slice slice = {add_call(image, site, &call)};
     step->detail = aotc_image_add(image, slices, slice);
     step->count = 1;
     epilogue->inputs = values;

@@ -137,12 +137,11 @@ aotc_status aotc_cuda_add_launch(aotc_cuda_module *module, aotc_plan_step *step,
                                .threads = (uint32_t)kernel.threads,
                                .shared_bytes = kernel.shared_bytes};
     uint32_t number = aotc_image_add(module->image, launches, launch);
+    aotc_image_patch(module->image, AOTC_PATCH_BLOCKS, number, kernel.blocks);
     if (step->kernel == AOTC_PLAN_NONE)
         step->kernel = number;
     step->count += step->kind == AOTC_STEP_KERNEL;
     module->scratch_bytes = aotc_extent_max(module->scratch_bytes, kernel.scratch_bytes);
-    if (step->scratch_bytes < (uint64_t)kernel.scratch_bytes.example)
-        step->scratch_bytes = (uint64_t)kernel.scratch_bytes.example;
     return AOTC_OK;
 }
 
@@ -150,7 +149,7 @@ void aotc_cuda_end_step(aotc_cuda_module *module, aotc_step_draft *draft)
 {
     draft->extents = module->extents.items;
     draft->extent_count = module->extents.count;
-    draft->scratch_bytes = module->scratch_bytes;
+    draft->scratch_bytes = aotc_extent_max(draft->scratch_bytes, module->scratch_bytes);
     module->extents = (aotc_cuda_extents){0};
     module->scratch_bytes = aotc_fixed(0);
 }

@@ -4,7 +4,7 @@
 
 #include "base/stop.h"
 #include "codegen/nest.h"
-#include "codegen/plan/image.h"
+#include "codegen/plan/extent_records.h"
 
 typedef struct aotc_step_draft {
     aotc_plan_step step;
@@ -12,9 +12,10 @@ typedef struct aotc_step_draft {
      * weights start zeroed, and are the node's if they stay so. */
     AOTC_LIST(aotc_plan_operand) inputs;
     aotc_plan_operand output;
+    const aotc_open_operand *open_output; /* the same at any size */
     const char *weights_type; /* of a product's packed weights, or NULL for the node's */
-    /* A kernel step on the CPU has these in place of its record's `count` and `scratch_bytes`. It
-     * is not run at a size where its output is empty. */
+    /* A kernel step on the CPU has these in place of its record's `count` and `scratch_bytes`, and
+     * any step on a device the second. It is not run at a size where its output is empty. */
     aotc_extent tasks, scratch_bytes;
     /* If there are any, the kernel gets their values as int64, in an operand after its output. */
     const aotc_extent *extents;

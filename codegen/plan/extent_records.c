@@ -33,11 +33,18 @@ static void note_patch(aotc_image *image, aotc_plan_patch patch, aotc_extent ext
     aotc_image_add(image, patched_extents, extent);
 }
 
+void aotc_image_patch_axis(aotc_image *image, aotc_patch_field field, uint32_t record, int axis,
+                           aotc_extent extent)
+{
+    aotc_plan_patch patch = {.field = (uint16_t)field, .axis = (uint16_t)axis, .record = record};
+    if (aotc_extent_is_open(extent))
+        note_patch(image, patch, extent);
+}
+
 uint64_t aotc_image_patch(aotc_image *image, aotc_patch_field field, uint32_t record,
                           aotc_extent extent)
 {
-    if (aotc_extent_is_open(extent))
-        note_patch(image, (aotc_plan_patch){.field = (uint16_t)field, .record = record}, extent);
+    aotc_image_patch_axis(image, field, record, 0, extent);
     return (uint64_t)extent.example;
 }
 
@@ -63,11 +70,8 @@ uint32_t aotc_image_tensor(aotc_image *image, const char *name, const aotc_tenso
                                .rank = (uint32_t)shape->rank};
     memcpy(record.dims, shape->dims, record.rank * sizeof *record.dims);
     uint32_t number = aotc_image_add(image, tensors, record);
-    for (int axis = 0; axis < shape->rank; axis++) {
-        aotc_plan_patch patch = {.field = AOTC_PATCH_DIM, .axis = (uint16_t)axis, .record = number};
-        if (shape->formulas[axis])
-            note_patch(image, patch, aotc_formula_extent(shape->formulas[axis]));
-    }
+    for (int axis = 0; axis < shape->rank; axis++)
+        aotc_image_patch_axis(image, AOTC_PATCH_DIM, number, axis, aotc_axis(shape, axis));
     return number;
 }
 

@@ -24,6 +24,8 @@ uint32_t aotc_image_arguments(aotc_image *image, const aotc_extent *extents, siz
 /* Notes that a field of a record is this extent, and gives the value to store there meanwhile. */
 uint64_t aotc_image_patch(aotc_image *image, aotc_patch_field field, uint32_t record,
                           aotc_extent extent);
+void aotc_image_patch_axis(aotc_image *image, aotc_patch_field field, uint32_t record, int axis,
+                           aotc_extent extent);
 
 /* Lists the axes of an input or output that vary. `counts` has for each axis the
  * operand that counts it, or AOTC_PLAN_NONE. */

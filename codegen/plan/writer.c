@@ -16,6 +16,7 @@ typedef struct writer {
     aotc_compiled *compiled;
     aotc_map known_layers;
     uint32_t buffer_count;
+    aotc_extent host_bytes;
     aotc_diag *diag;
 } writer;
 
@@ -115,13 +116,15 @@ static void add_copy(writer *w, const aotc_frame *f, const aotc_node *node, aotc
 /* Bytes on the host for a copy of the operand. They are few, so they are never used again. */
 static aotc_open_operand add_host_twin(writer *w, aotc_open_operand operand)
 {
-    aotc_plan_operand twin = {AOTC_SPACE_HOST, .tensor = AOTC_PLAN_NONE,
-                              .buffer = w->buffer_count++, .offset = w->image->program.host_bytes,
-                              .run_count = 1};
-    twin.run_bytes = twin.run_stride = operand.record.run_bytes;
-    w->image->program.host_bytes +=
-        (uint64_t)aotc_round_up((int64_t)twin.run_bytes, AOTC_PLAN_ALIGNMENT);
-    return aotc_fixed_operand(twin);
+    aotc_open_operand twin = {
+        .record = {.space = AOTC_SPACE_HOST, .tensor = AOTC_PLAN_NONE, .buffer = w->buffer_count++},
+        .offset = w->host_bytes,
+        .run_bytes = operand.run_bytes,
+        .run_stride = operand.run_bytes,
+        .run_count = aotc_fixed(1)};
+    w->host_bytes =
+        aotc_extent_add(w->host_bytes, aotc_extent_round_up(twin.run_bytes, AOTC_PLAN_ALIGNMENT));
+    return aotc_with_examples(twin);
 }
 
 /* The operand where the host can read it, which on a device takes a copy. */
@@ -197,7 +200,7 @@ static aotc_status add_kernel_step(writer *w, const aotc_frame *f, const aotc_si
                                    const aotc_open_operand *output)
 {
     const aotc_node *node = site->node;
-    aotc_step_draft draft = {.output = output->record};
+    aotc_step_draft draft = {.output = output->record, .open_output = output};
     aotc_open_operand *inputs = aotc_arena_zeroed(site->scratch, node->input_count, sizeof *inputs);
     for (uint32_t i = 0; i < node->input_count; i++) {
         /* Naming a constant stores it, and a product's weights may be replaced by a packed copy. */
@@ -217,10 +220,10 @@ static aotc_status add_kernel_step(writer *w, const aotc_frame *f, const aotc_si
     uint32_t result = aotc_image_operand(w->image, output);
     if (draft.extent_count > 0)
         aotc_image_arguments(w->image, draft.extents, draft.extent_count);
-    if (draft.step.kind == AOTC_STEP_KERNEL && !w->back_end->on_device) {
+    if (draft.step.kind == AOTC_STEP_KERNEL && !w->back_end->on_device)
         draft.step.count = patch_step(w, AOTC_PATCH_COUNT, draft.tasks);
+    if (draft.step.kind == AOTC_STEP_KERNEL || w->back_end->on_device)
         draft.step.scratch_bytes = patch_step(w, AOTC_PATCH_SCRATCH_BYTES, draft.scratch_bytes);
-    }
     draft.step.flops = patch_step(w, AOTC_PATCH_FLOPS, aotc_open_flops(f->graph, node));
     draft.step.types = add_types(w, f->graph, node, draft.weights_type);
     end_step(w, draft.step);
@@ -285,7 +288,7 @@ static aotc_status write_routine(writer *w, const aotc_frame *f, const aotc_node
         tensors[i] = aotc_tensor_of(f->graph, value);
         operands[i] = aotc_operand_of(w->image, f, value);
         if (data_stays && (i == 0 || !is_input)) {
-            tensors[i].shape.dims[0] = 0;
+            aotc_set_axis(&tensors[i].shape, 0, aotc_fixed(0));
             operands[i].run_bytes = aotc_fixed(0);
             operands[i].record.run_bytes = 0;
         }
@@ -507,6 +510,7 @@ static void describe_program(writer *w, const aotc_frame *outermost)
     program->event_count = source->schedule->event_count;
     program->arena_bytes =
         aotc_image_patch(w->image, AOTC_PATCH_ARENA_BYTES, 0, source->placement->arena_bytes);
+    program->host_bytes = aotc_image_patch(w->image, AOTC_PATCH_HOST_BYTES, 0, w->host_bytes);
     program->peak_live_bytes = source->placement->peak_live_bytes;
 }
 
@@ -522,26 +526,11 @@ static aotc_status write_steps(writer *w, aotc_frame outermost)
     return AOTC_OK;
 }
 
-static aotc_status refuse_counts(const aotc_graph *graph, aotc_diag *diag)
-{
-    for (size_t i = 0; i < graph->outputs.count; i++) {
-        uint32_t counted = graph->outputs.items[i].holds_shape_of;
-        if (counted > 0)
-            return aotc_fail(diag, AOTC_ERR_UNSUPPORTED,
-                             "the size of output '%s' depends on the data, which --target cuda "
-                             "does not take",
-                             graph->outputs.items[counted - 1].name);
-    }
-    return AOTC_OK;
-}
-
 aotc_status aotc_write_plan(const aotc_plan_source *source, aotc_compiled *out_compiled,
                             aotc_diag *diag)
 {
     *out_compiled = (aotc_compiled){0};
     writer w = {source, source->back_end, &source->back_end->image, out_compiled, .diag = diag};
-    if (source->back_end->on_device)
-        AOTC_TRY(refuse_counts(source->graph, diag));
     aotc_frame outermost = open_frame(&w, source->graph, source->placement);
     AOTC_TRY(write_steps(&w, outermost));
     aotc_write_tables(source->graph, w.image);

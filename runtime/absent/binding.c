@@ -13,14 +13,19 @@ aotc_status aotc_binding_create(const aotc_program *origin, aotc_binding **out, 
 }
 
 aotc_status aotc_binding_take_inputs(aotc_binding *binding, const aotc_buffer *buffers,
-                                     uint32_t threads, aotc_growing_room *grown,
-                                     aotc_room *out_room, aotc_diag *diag)
+                                     uint64_t arena_limit, aotc_diag *diag)
+{
+    return aotc_absent(diag, "open extents");
+}
+
+aotc_status aotc_binding_find_room(const aotc_binding *binding, uint32_t threads,
+                                   aotc_growing_room *grown, aotc_room *out_room, aotc_diag *diag)
 {
     return aotc_absent(diag, "open extents");
 }
 
 aotc_status aotc_count_outputs(const aotc_program *program, void *const *addresses,
-                               aotc_buffer *buffers, aotc_diag *diag)
+                               const int64_t *fetched, aotc_buffer *buffers, aotc_diag *diag)
 {
     return AOTC_OK;
 }

@@ -28,7 +28,8 @@ static bool copy_sections(aotc_binding *binding)
            COPY_SECTION(tensors, AOTC_SECTION_TENSORS) && COPY_SECTION(steps, AOTC_SECTION_STEPS) &&
            COPY_SECTION(operands, AOTC_SECTION_OPERANDS) &&
            COPY_SECTION(arguments, AOTC_SECTION_ARGUMENTS) &&
-           COPY_SECTION(states, AOTC_SECTION_STATES);
+           COPY_SECTION(launches, AOTC_SECTION_LAUNCHES) &&
+           COPY_SECTION(calls, AOTC_SECTION_CALLS) && COPY_SECTION(states, AOTC_SECTION_STATES);
 #undef COPY_SECTION
 }
 
@@ -179,7 +180,8 @@ static void restore_work(const aotc_binding *binding)
            origin->counts[AOTC_SECTION_OPERANDS] * sizeof *origin->operands);
 }
 
-static void apply_patches(const aotc_binding *binding)
+/* False if a launch would have more blocks than a GPU takes. */
+static bool apply_patches(const aotc_binding *binding)
 {
     const aotc_program *program = &binding->program;
     for (size_t i = 0; i < program->counts[AOTC_SECTION_PATCHES]; i++) {
@@ -187,9 +189,15 @@ static void apply_patches(const aotc_binding *binding)
         const aotc_patch_target *target = aotc_patch_target_of(patch->field);
         unsigned char *record = (unsigned char *)binding->copies[target->tag] +
                                 (size_t)patch->record * target->record_bytes;
-        memcpy(record + target->offset + patch->axis * sizeof(int64_t),
-               &binding->extents[patch->extent], sizeof(int64_t));
+        const int64_t *value = &binding->extents[patch->extent];
+        if (patch->field != AOTC_PATCH_BLOCKS)
+            memcpy(record + target->offset + patch->axis * sizeof *value, value, sizeof *value);
+        else if (*value <= INT32_MAX)
+            ((aotc_plan_launch *)record)->blocks = (uint32_t)aotc_max_i64(*value, 0);
+        else
+            return false;
     }
+    return true;
 }
 
 static void skip_empty_work(const aotc_binding *binding)
@@ -202,7 +210,8 @@ static void skip_empty_work(const aotc_binding *binding)
     }
     aotc_plan_step *steps = binding->copies[AOTC_SECTION_STEPS];
     for (size_t i = 0; i < program->counts[AOTC_SECTION_STEPS]; i++) {
-        if (steps[i].kind == AOTC_STEP_KERNEL && steps[i].operands.count > 0 &&
+        bool computes = steps[i].kind == AOTC_STEP_KERNEL || steps[i].kind == AOTC_STEP_LIBRARY;
+        if (computes && steps[i].operands.count > 0 &&
             aotc_operand_bytes(aotc_step_output(program, &steps[i])) == 0)
             steps[i].count = steps[i].scratch_bytes = 0;
     }
@@ -243,8 +252,7 @@ aotc_status aotc_binding_patch(aotc_binding *binding, aotc_diag *diag)
     AOTC_TRY(check_ranges(binding, diag));
     AOTC_TRY(test_guards(binding, work_out_extents(binding), diag));
     restore_work(binding);
-    apply_patches(binding);
-    return AOTC_OK;
+    return apply_patches(binding) ? AOTC_OK : refuse_huge_tensor(binding, diag);
 }
 
 aotc_status aotc_binding_apply(aotc_binding *binding, aotc_diag *diag)

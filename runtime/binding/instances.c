@@ -10,10 +10,7 @@
 #define MOST_BOUND_BYTES (UINT64_C(1) << 40)
 
 enum {
-    UNSET_SYMBOL = -1,
-    /* The arena grows by this share more than it must, so that rising sizes seldom move it. Pages
-     * that no run touches cost nothing. */
-    HEADROOM_DIVISOR = 2
+    UNSET_SYMBOL = -1
 };
 
 static int64_t given_extent(const aotc_buffer *buffers, const aotc_plan_axis *axis)
@@ -142,20 +139,20 @@ static uint64_t in_cache_lines(uint64_t bytes)
     return (uint64_t)aotc_round_up((int64_t)bytes, AOTC_CACHE_LINE);
 }
 
-static aotc_status find_room(const aotc_binding *binding, uint32_t threads,
-                             aotc_growing_room *grown, aotc_room *out_room, aotc_diag *diag)
+static uint64_t within_bounds(uint64_t limit)
+{
+    return limit < MOST_BOUND_BYTES ? limit : MOST_BOUND_BYTES;
+}
+
+aotc_status aotc_binding_find_room(const aotc_binding *binding, uint32_t threads,
+                                   aotc_growing_room *grown, aotc_room *out_room, aotc_diag *diag)
 {
     const aotc_program *program = &binding->program;
-    uint64_t arena = program->record->arena_bytes;
-    uint64_t limit = grown->arena_limit < MOST_BOUND_BYTES ? grown->arena_limit : MOST_BOUND_BYTES;
-    if (arena > limit)
-        return refuse_arena(binding, limit, diag);
-    if (program->scratch_bytes > MOST_BOUND_BYTES)
-        return aotc_fail(diag, AOTC_ERR_LIMIT, "a step would take over 1 TiB of scratch");
+    uint64_t arena = program->record->arena_bytes, limit = within_bounds(grown->arena_limit);
     uint64_t stride = in_cache_lines(program->scratch_bytes), scratch = threads * stride;
     aotc_pages *pages = &grown->pages;
     if (!pages->start || pages->size < scratch + arena) {
-        uint64_t ample = scratch + arena + (scratch + arena) / HEADROOM_DIVISOR;
+        uint64_t ample = scratch + arena + (scratch + arena) / AOTC_HEADROOM_DIVISOR;
         aotc_pages_release(pages);
         if (ample > scratch + limit || aotc_pages_reserve(ample, pages, NULL) != AOTC_OK)
             AOTC_TRY(aotc_pages_reserve(scratch + arena, pages, diag));
@@ -166,18 +163,21 @@ static aotc_status find_room(const aotc_binding *binding, uint32_t threads,
 }
 
 aotc_status aotc_binding_take_inputs(aotc_binding *binding, const aotc_buffer *buffers,
-                                     uint32_t threads, aotc_growing_room *grown,
-                                     aotc_room *out_room, aotc_diag *diag)
+                                     uint64_t arena_limit, aotc_diag *diag)
 {
     AOTC_TRY(read_symbols(binding, buffers, diag));
     AOTC_TRY(choose_spare_rows(binding, buffers, diag));
     AOTC_TRY(aotc_binding_apply(binding, diag));
     AOTC_TRY(check_bound_inputs(binding, buffers, diag));
-    return find_room(binding, threads, grown, out_room, diag);
+    if (binding->program.record->arena_bytes > within_bounds(arena_limit))
+        return refuse_arena(binding, within_bounds(arena_limit), diag);
+    if (binding->program.scratch_bytes > MOST_BOUND_BYTES)
+        return aotc_fail(diag, AOTC_ERR_LIMIT, "a step would take over 1 TiB of scratch");
+    return AOTC_OK;
 }
 
 aotc_status aotc_count_outputs(const aotc_program *program, void *const *addresses,
-                               aotc_buffer *buffers, aotc_diag *diag)
+                               const int64_t *fetched, aotc_buffer *buffers, aotc_diag *diag)
 {
     if (!aotc_program_varies(program))
         return AOTC_OK;
@@ -194,7 +194,7 @@ aotc_status aotc_count_outputs(const aotc_program *program, void *const *address
         int64_t count = 0;
         REQUIRE(aotc_operand_extent(&program->operands[axis->count]) == sizeof count,
                 "the plan is malformed: a count is no int64");
-        memcpy(&count, addresses[axis->count], sizeof count);
+        memcpy(&count, fetched ? &fetched[i] : addresses[axis->count], sizeof count);
         aotc_buffer *output = &buffers[axis->port];
         if (count < 0 || count > output->tensor.dims[axis->axis])
             return aotc_fail(diag, AOTC_ERR_MODEL,

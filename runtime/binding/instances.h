@@ -13,20 +13,28 @@ typedef struct aotc_room {
     size_t scratch_stride;
 } aotc_room;
 
+enum {
+    /* Room grows by this share more than it must, so that rising sizes seldom move it. */
+    AOTC_HEADROOM_DIVISOR = 2
+};
+
 /* The scratch and arena that an instance's open programs share. */
 typedef struct aotc_growing_room {
     aotc_pages pages;
     uint64_t arena_limit;
 } aotc_growing_room;
 
-/* Binds the program to the inputs, which match it, and finds it room. */
+/* Binds the program to the inputs, which match it, unless its arena would pass the limit. */
 AOTC_INTERNAL aotc_status aotc_binding_take_inputs(aotc_binding *binding,
-                                                   const aotc_buffer *buffers, uint32_t threads,
-                                                   aotc_growing_room *grown, aotc_room *out_room,
+                                                   const aotc_buffer *buffers, uint64_t arena_limit,
                                                    aotc_diag *diag);
-/* After any program has run: if its sizes vary, gives each output its true shape. `addresses` are
- * by operand. */
+AOTC_INTERNAL aotc_status aotc_binding_find_room(const aotc_binding *binding, uint32_t threads,
+                                                 aotc_growing_room *grown, aotc_room *out_room,
+                                                 aotc_diag *diag);
+/* After any program has run: if its sizes vary, gives each output its true shape. The counts are at
+ * `addresses`, by operand, unless they have been `fetched` from a device, by axis. */
 AOTC_INTERNAL aotc_status aotc_count_outputs(const aotc_program *program, void *const *addresses,
-                                             aotc_buffer *buffers, aotc_diag *diag);
+                                             const int64_t *fetched, aotc_buffer *buffers,
+                                             aotc_diag *diag);
 
 #endif

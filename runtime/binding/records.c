@@ -19,6 +19,9 @@ static const aotc_patch_target patch_targets[AOTC_PATCH_FIELD_COUNT] = {
     [AOTC_PATCH_RUN_COUNT] = PATCHED(OPERANDS, aotc_plan_operand, run_count),
     [AOTC_PATCH_ARGUMENT] = {AOTC_SECTION_ARGUMENTS, sizeof(int64_t), 0},
     [AOTC_PATCH_SPARE_ROWS] = PATCHED(STATES, aotc_plan_state, spare_rows),
+    [AOTC_PATCH_HOST_BYTES] = PATCHED(PROGRAMS, aotc_plan_program, host_bytes),
+    [AOTC_PATCH_BLOCKS] = PATCHED(LAUNCHES, aotc_plan_launch, blocks),
+    [AOTC_PATCH_CALL] = PATCHED(CALLS, aotc_plan_call, source_dims),
 };
 
 const aotc_patch_target *aotc_patch_target_of(aotc_patch_field field)
@@ -79,13 +82,15 @@ static aotc_status check_patch(const aotc_program *program, uint32_t index, aotc
     REQUIRE(is_record(program, patch_targets[patch->field].tag, patch->record) &&
                 is_record(program, AOTC_SECTION_EXTENTS, patch->extent),
             "its record or extent does not exist");
-    REQUIRE(patch->axis <
-                (patch->field == AOTC_PATCH_DIM ? program->tensors[patch->record].rank : 1),
-            "its axis does not exist");
+    size_t axes = patch->field == AOTC_PATCH_DIM    ? program->tensors[patch->record].rank
+                  : patch->field == AOTC_PATCH_CALL ? AOTC_CALL_WORDS
+                                                    : 1;
+    REQUIRE(patch->axis < axes, "its axis does not exist");
     if (patch->field != AOTC_PATCH_COUNT)
         return AOTC_OK;
     uint32_t kind = program->steps[patch->record].kind;
-    REQUIRE(kind == AOTC_STEP_KERNEL || kind == AOTC_STEP_LOOP, "its step's count must be fixed");
+    REQUIRE((kind == AOTC_STEP_KERNEL && !program->cuda) || kind == AOTC_STEP_LOOP,
+            "its step's count must be fixed");
     return AOTC_OK;
 }
 
@@ -117,14 +122,16 @@ aotc_status aotc_program_read_extents(aotc_program *program, aotc_diag *diag)
     AOTC_TRY(aotc_check_each(program, checks, AOTC_COUNT(checks), diag));
     const size_t *counts = program->counts;
     if (aotc_program_is_open(program))
-        REQUIRE(counts[AOTC_SECTION_SLICES] == 0, "an open program calls a library");
+        REQUIRE(counts[AOTC_SECTION_SLICES] == 0 || program->cuda,
+                "an open program calls a library");
     else
         REQUIRE(counts[AOTC_SECTION_GUARDS] + counts[AOTC_SECTION_PATCHES] +
                         counts[AOTC_SECTION_ARGUMENTS] ==
                     0,
                 "a program without symbols has guards, patches or arguments");
-    REQUIRE(!aotc_program_varies(program) || (!program->cuda && program->record->flags == 0),
-            "a program whose sizes vary is for CUDA, or is split into rows");
+    REQUIRE(!aotc_program_varies(program) ||
+                !(program->record->flags & AOTC_PROGRAM_INDEPENDENT_ROWS),
+            "a program whose sizes vary is split into rows");
     for (size_t i = 0; i < counts[AOTC_SECTION_AXES]; i++) {
         const aotc_plan_axis *axis = &program->axes[i];
         const aotc_plan_axis **place = &program->ports[axis->port].axes[axis->axis];

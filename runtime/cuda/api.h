@@ -20,13 +20,14 @@
     X(cuStreamDestroy) X(cuStreamSynchronize) X(cuStreamWaitEvent) X(cuEventCreate) \
     X(cuEventDestroy) X(cuEventRecord) X(cuStreamBeginCapture) X(cuStreamEndCapture) \
     X(cuGraphInstantiate) X(cuGraphLaunch) X(cuGraphDestroy) X(cuGraphExecDestroy) \
-    X(cuEventElapsedTime) X(cuFuncSetAttribute)
+    X(cuEventElapsedTime) X(cuFuncSetAttribute) X(cuPointerGetAttributes) \
+    X(cuEventSynchronize) X(cuLaunchHostFunc) X(cuStreamGetCaptureInfo) X(cuGraphExecKernelNodeSetParams)
 
 #define AOTC_CUDNN_FUNCTIONS(X) \
     X(cudnnGetErrorString) X(cudnnCreate) X(cudnnDestroy) X(cudnnSetStream) \
     X(cudnnBackendCreateDescriptor) X(cudnnBackendDestroyDescriptor) \
     X(cudnnBackendSetAttribute) X(cudnnBackendGetAttribute) X(cudnnBackendFinalize) \
-    X(cudnnBackendExecute)
+    X(cudnnBackendExecute) X(cudnnGetVersion) X(cudnnGetCudartVersion)
 
 #define AOTC_CUBLASLT_FUNCTIONS(X) \
     X(cublasLtGetStatusName) X(cublasLtCreate) X(cublasLtDestroy) X(cublasLtMatmulDescCreate) \

@@ -65,14 +65,16 @@ static bool library_can_use(const aotc_plan_operand *operand, uint64_t bytes)
 static aotc_status check_cuda_library_step(const aotc_program *program, const aotc_plan_step *step,
                                            aotc_diag *diag)
 {
+    if (step->count == 0 && aotc_program_is_open(program))
+        return AOTC_OK;
     REQUIRE(step->count == 1, "it must have one slice");
     const aotc_plan_slice *slice = &program->slices[step->detail];
     const aotc_plan_call *call = &program->calls[slice->call];
     const aotc_plan_operand *operands = program->operands + step->operands.first;
-    uint32_t last = step->operands.count - 1;
+    size_t last = (size_t)(aotc_step_output(program, step) - operands);
     REQUIRE((slice->source_offset | slice->weights_offset | slice->output_offset) == 0,
             "its slice has offsets");
-    REQUIRE(suits_the_libraries(call, step->flags),
+    REQUIRE(aotc_call_has_no_terms(program, call) || suits_the_libraries(call, step->flags),
             "its call is laid out in a way that no library takes");
     REQUIRE(library_can_use(&operands[0], 0) && library_can_use(&operands[1], 0) &&
                 (step->scratch_bytes > 0 || library_can_use(&operands[last], 0)),
@@ -81,6 +83,7 @@ static aotc_status check_cuda_library_step(const aotc_program *program, const ao
             "its result is left in the scratch");
     if (!(step->flags & AOTC_STEP_EPILOGUE_FLAGS))
         return AOTC_OK;
+    REQUIRE(!aotc_call_has_no_terms(program, call), "it fuses an epilogue, and has no terms");
     uint64_t size = aotc_dtype_size(aotc_result_dtype(step->flags));
     int64_t width = call->result_dims[call->kind == AOTC_CALL_CONV ? 1 : 2];
     int64_t elements = aotc_packing_plain((int)call->rank, call->result_dims).elements;

@@ -33,52 +33,78 @@ static uint64_t bytes_of(const issued_step *issued, uint32_t operand)
     return aotc_operand_bytes(&issued->program->operands[issued->step->operands.first + operand]);
 }
 
-/* The two point to the values of the parameters that may follow the operands. */
-static void launch_kernel(issued_step *issued, uint32_t number, void **next, void **last)
+CUDA_KERNEL_NODE_PARAMS aotc_cuda_describe_launch(const aotc_cuda_state *state, uint32_t step,
+                                                  uint32_t launch)
 {
-    const aotc_plan_launch *launch = &issued->program->launches[number];
-    void **parameters = issued->state->parameters;
-    uint32_t count = issued->step->operands.count;
-    for (uint32_t i = 0; i < count; i++)
-        parameters[i] = &issued->addresses[i];
-    parameters[count] = next;
-    parameters[count + 1] = last;
-    if (launch->blocks == 0)
+    const aotc_program *program = state->instance->program;
+    const aotc_plan_step *facts = &program->steps[step];
+    aotc_lane *lane = aotc_lane_of(state, facts);
+    void **parameter = state->parameters;
+    uint32_t operand = facts->operands.first, end = operand + facts->operands.count;
+    for (; operand < end && program->operands[operand].space != AOTC_SPACE_ARGUMENTS; operand++)
+        *parameter++ = &state->instance->addresses[operand];
+    aotc_product *product = aotc_variant_of(state)->products[step];
+    *parameter++ = product ? &product->result : &lane->scratch;
+    *parameter++ = &lane->tickets;
+    size_t extents =
+        operand < end ? aotc_operand_extent(&program->operands[operand]) / sizeof(int64_t) : 0;
+    for (size_t i = 0; i < extents; i++)
+        *parameter++ = (int64_t *)state->instance->addresses[operand] + i;
+    return (CUDA_KERNEL_NODE_PARAMS){
+        .func = aotc_cuda_set_of(state)->resident->functions[launch],
+        .gridDimX = program->launches[launch].blocks,
+        .gridDimY = 1,
+        .gridDimZ = 1,
+        .blockDimX = program->launches[launch].threads,
+        .blockDimY = 1,
+        .blockDimZ = 1,
+        .sharedMemBytes = program->launches[launch].shared_bytes,
+        .kernelParams = state->parameters,
+    };
+}
+
+static void launch_kernel(issued_step *issued, uint32_t number)
+{
+    CUDA_KERNEL_NODE_PARAMS launch =
+        aotc_cuda_describe_launch(issued->state, issued->index, number);
+    if (launch.gridDimX == 0)
         return;
-    const aotc_resident *resident = issued->state->resident;
+    const aotc_resident *resident = aotc_cuda_set_of(issued->state)->resident;
     CUlaunchAttribute early = {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
                                .value.programmaticStreamSerializationAllowed = 1};
     CUlaunchConfig config = {
-        .gridDimX = launch->blocks,
+        .gridDimX = launch.gridDimX,
         .gridDimY = 1,
         .gridDimZ = 1,
-        .blockDimX = launch->threads,
+        .blockDimX = launch.blockDimX,
         .blockDimY = 1,
         .blockDimZ = 1,
-        .sharedMemBytes = launch->shared_bytes,
+        .sharedMemBytes = launch.sharedMemBytes,
         .hStream = issued->stream,
         .attrs = &early,
         .numAttrs = resident->launches_early && issued->lane->follows_kernel,
     };
-    AOTC_CUDA(&issued->calls, cuLaunchKernelEx, &config, resident->functions[number], parameters,
-              NULL);
+    AOTC_CUDA(&issued->calls, cuLaunchKernelEx, &config, launch.func, launch.kernelParams, NULL);
     issued->lane->follows_kernel = true;
+    if (issued->state->capturing && issued->step->kind == AOTC_STEP_KERNEL)
+        aotc_cuda_note_launch(&issued->calls, issued->state, issued->index, number);
 }
 
 static void issue_kernels(issued_step *issued)
 {
-    aotc_lane *lane = issued->lane;
     for (uint32_t i = 0; i < issued->step->count; i++)
-        launch_kernel(issued, issued->step->kernel + i, &lane->scratch, &lane->tickets);
+        launch_kernel(issued, issued->step->kernel + i);
 }
 
 static void issue_product(issued_step *issued)
 {
-    aotc_product *product = issued->state->products[issued->index];
-    product->issue(&issued->calls, product);
+    const aotc_product *product = aotc_variant_of(issued->state)->products[issued->index];
+    if (!product)
+        return;
     issued->lane->follows_kernel = true;
+    product->issue(&issued->calls, product);
     if (issued->step->kernel != AOTC_PLAN_NONE && !(product->flags & AOTC_STEP_BIAS))
-        launch_kernel(issued, issued->step->kernel, &product->result, NULL);
+        launch_kernel(issued, issued->step->kernel);
 }
 
 static void issue_copy(issued_step *issued)
@@ -107,7 +133,7 @@ static void issue_inner_steps(issued_step *outer, uint32_t first, uint32_t end)
     for (uint32_t i = first + 1; outer->calls.status == AOTC_OK && i <= end;
          i += 1 + aotc_step_nested_count(outer->step + i))
         outer->calls.status =
-            aotc_cuda_issue_step(outer->state, outer->index + i, 0, outer->calls.diag);
+            aotc_cuda_issue_step(outer->state, outer->index + i, outer->calls.diag);
 }
 
 static void issue_loop(issued_step *issued)
@@ -155,8 +181,7 @@ static aotc_status issue_step(aotc_cuda_state *state, uint32_t step, aotc_diag *
     issued.addresses = issued.state->instance->addresses + issued.step->operands.first;
     issued.lane = aotc_lane_of(issued.state, issued.step);
     issued.stream = issued.lane->stream;
-    if (issued.step->kind != AOTC_STEP_KERNEL || issued.step->waits.count > 0 ||
-        state->timing.wanted)
+    if (issued.step->kind != AOTC_STEP_KERNEL || state->timing.wanted)
         issued.lane->follows_kernel = false;
     switch (issued.step->kind) {
     case AOTC_STEP_LOOP: issue_loop(&issued); return calls->status;
@@ -173,8 +198,9 @@ static aotc_status issue_step(aotc_cuda_state *state, uint32_t step, aotc_diag *
     default:
         wait_for_stream(&issued);
         if (calls->status == AOTC_OK)
-            calls->status = aotc_run_routine_step(issued.program, issued.step, issued.addresses,
-                                                  issued.state->routine_scratch.start, diag);
+            calls->status =
+                aotc_run_routine_step(issued.program, issued.step, issued.addresses,
+                                      aotc_cuda_room_of(state)->routine_scratch.start, diag);
         break;
     }
     if (calls->status != AOTC_OK)
@@ -182,10 +208,9 @@ static aotc_status issue_step(aotc_cuda_state *state, uint32_t step, aotc_diag *
     return calls->status;
 }
 
-aotc_status aotc_cuda_issue_step(void *state, uint32_t step, uint32_t unused, aotc_diag *diag)
+aotc_status aotc_cuda_issue_step(aotc_cuda_state *state, uint32_t step, aotc_diag *diag)
 {
-    (void)unused;
-    if (((aotc_cuda_state *)state)->timing.wanted)
+    if (state->timing.wanted)
         return aotc_cuda_time_step(state, step, issue_step, diag);
     return issue_step(state, step, diag);
 }

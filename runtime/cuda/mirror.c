@@ -48,7 +48,7 @@ static void copy_changes(aotc_cuda_calls *calls, const aotc_tables *tables, aotc
 void aotc_mirror_refresh(aotc_cuda_calls *calls, const aotc_cuda_state *state)
 {
     const aotc_tables *tables = state->instance->plan->tables;
-    aotc_mirror *mirror = state->resident->mirror;
+    aotc_mirror *mirror = state->sets->resident->mirror;
     if (!mirror || calls->status != AOTC_OK || atomic_load(&mirror->version) == tables->version)
         return;
     aotc_plan_lock(tables->plan);

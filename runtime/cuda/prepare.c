@@ -1,7 +1,6 @@
-/* Gives an instance its streams, its memory and its library plans, and takes them back. */
+/* Gives an instance its streams, its events and its shape sets, and takes them back. */
 #include <stdlib.h>
 
-#include "format/library_steps.h"
 #include "runtime/cuda/state.h"
 
 void *aotc_cuda_calloc(aotc_cuda_calls *calls, size_t count, size_t size)
@@ -12,204 +11,119 @@ void *aotc_cuda_calloc(aotc_cuda_calls *calls, size_t count, size_t size)
     return memory;
 }
 
-/* Deals out aligned pieces of one allocation: first without a start, to learn its size. */
-typedef struct carving {
-    CUdeviceptr start;
-    uint64_t used;
-} carving;
-
-static void *carve(carving *block, uint64_t bytes)
+static void allocate_lists(aotc_cuda_calls *calls, aotc_cuda_state *state)
 {
-    const uint64_t beyond_memory = UINT64_C(1) << 60, slack = AOTC_CUDA_ALIGNMENT - 1;
-    void *piece = aotc_device_pointer(block->start + block->used);
-    if (bytes < beyond_memory && block->used < beyond_memory)
-        block->used += (bytes + slack) & ~slack;
-    else
-        block->used = beyond_memory;
-    return piece;
-}
-
-static void allocate(aotc_cuda_calls *calls, aotc_cuda_state *state, CUdeviceptr *out_memory,
-                     void (*deal)(aotc_cuda_state *, carving *))
-{
-    carving block = {0};
-    deal(state, &block);
-    if (block.used > 0)
-        AOTC_CUDA(calls, cuMemAlloc, out_memory, block.used);
-    deal(state, &(carving){*out_memory});
-}
-
-static void deal_memory(aotc_cuda_state *state, carving *block)
-{
-    const aotc_program *program = state->instance->program;
-    carve(block, program->record->arena_bytes);
-    state->key = carve(block, program->draws ? sizeof(int64_t) : 0);
-    for (size_t i = 0; i < aotc_program_port_count(program); i++)
-        state->ports[i] = carve(block, program->ports[i].bytes);
-    for (uint32_t lane = 0; lane < state->lane_count; lane++) {
-        state->lanes[lane].scratch = carve(block, state->lanes[lane].scratch_bytes);
-        state->lanes[lane].tickets = carve(block, AOTC_CUDA_TICKETS * sizeof(uint32_t));
+    const aotc_program *sets = state->instance->sets;
+    uint32_t set_count = state->instance->plan->set_count;
+    int64_t parameters = 0, axes = 0;
+    for (const aotc_program *program = sets; program < sets + set_count; program++) {
+        int64_t extents = (int64_t)program->counts[AOTC_SECTION_ARGUMENTS];
+        for (uint32_t i = 0; i < program->record->steps.count; i++)
+            parameters = aotc_max_i64(parameters, program->steps[i].operands.count + extents + 2);
+        axes = aotc_max_i64(axes, (int64_t)program->counts[AOTC_SECTION_AXES]);
     }
+    size_t ports = aotc_program_port_count(sets);
+    state->parameters = aotc_cuda_calloc(calls, (size_t)parameters, sizeof(void *));
+    state->counts = aotc_cuda_calloc(calls, (size_t)axes, sizeof *state->counts);
+    state->ports = aotc_cuda_calloc(calls, ports, sizeof *state->ports);
+    state->port_addresses = aotc_cuda_calloc(calls, ports, sizeof(void *));
+    state->is_signalled = aotc_cuda_calloc(calls, state->event_count, sizeof(bool));
+    state->events = aotc_cuda_calloc(calls, state->event_count, sizeof(CUevent));
+    state->sets = aotc_cuda_calloc(calls, set_count, sizeof *state->sets);
+    state->lanes = aotc_cuda_calloc(calls, state->lane_count, sizeof *state->lanes);
 }
 
-static void deal_workspaces(aotc_cuda_state *state, carving *block)
+static void open_lanes(aotc_cuda_calls *calls, aotc_cuda_state *state)
 {
-    for (uint32_t lane = 0; lane < state->lane_count; lane++)
-        state->lanes[lane].workspace = carve(block, state->lanes[lane].workspace_bytes);
-}
-
-static void reserve_device_memory(aotc_cuda_calls *calls, aotc_cuda_state *state)
-{
-    const aotc_program *program = state->instance->program;
-    uint32_t most_operands = 0;
-    bool has_routines = false;
-    for (uint32_t i = 0; i < program->record->steps.count; i++) {
-        const aotc_plan_step *step = &program->steps[i];
-        aotc_lane *lane = aotc_lane_of(state, step);
-        if (step->kind != AOTC_STEP_ROUTINE && lane->scratch_bytes < step->scratch_bytes)
-            lane->scratch_bytes = step->scratch_bytes;
-        if (most_operands < step->operands.count)
-            most_operands = step->operands.count;
-        has_routines |= step->kind == AOTC_STEP_ROUTINE;
+    for (aotc_lane *lane = state->lanes; lane < state->lanes + state->lane_count; lane++) {
+        AOTC_CUDA(calls, cuStreamCreate, &lane->stream, CU_STREAM_NON_BLOCKING);
+        if (state->lane_count > 1)
+            AOTC_CUDA(calls, cuEventCreate, &lane->joint, CU_EVENT_DISABLE_TIMING);
     }
-    state->parameters = aotc_cuda_calloc(calls, (size_t)most_operands + 2, sizeof(void *));
-    state->ports = aotc_cuda_calloc(calls, aotc_program_port_count(program), sizeof(void *));
+    for (uint32_t i = 0; i < state->event_count; i++)
+        AOTC_CUDA(calls, cuEventCreate, &state->events[i], CU_EVENT_DISABLE_TIMING);
+    AOTC_CUDA(calls, cuEventCreate, &state->entry, CU_EVENT_DISABLE_TIMING);
+    AOTC_CUDA(calls, cuEventCreate, &state->exit, CU_EVENT_DISABLE_TIMING);
+}
+
+static void issue_tickets(aotc_cuda_calls *calls, aotc_cuda_state *state)
+{
+    size_t count = (size_t)state->lane_count * AOTC_CUDA_TICKETS;
+    aotc_cuda_reserve(calls, &state->tickets, count * sizeof(uint32_t) + sizeof(int64_t), false);
+    AOTC_CUDA(calls, cuMemsetD32Async, aotc_device_address(state->tickets.start), 0, count,
+              state->lanes[0].stream);
     if (calls->status != AOTC_OK)
         return;
-    allocate(calls, state, &state->memory, deal_memory);
-    for (aotc_lane *lane = state->lanes; lane < state->lanes + state->lane_count; lane++)
-        AOTC_CUDA(calls, cuMemsetD32Async, aotc_device_address(lane->tickets), 0, AOTC_CUDA_TICKETS,
-                  lane->stream);
-    if (program->record->host_bytes > 0)
-        AOTC_CUDA(calls, cuMemAllocHost, &state->host, program->record->host_bytes);
-    if (calls->status == AOTC_OK && has_routines)
-        calls->status =
-            aotc_pages_reserve(program->scratch_bytes, &state->routine_scratch, calls->diag);
-    aotc_spaces spaces = {aotc_device_pointer(state->memory),
-                          aotc_device_pointer(state->resident->weights), state->host, state->ports};
-    spaces.key = state->key;
-    if (state->resident->mirror)
-        spaces.tables = aotc_device_pointer(state->resident->mirror->memory);
-    aotc_instance_locate_operands(state->instance, &spaces);
-}
-
-static void open_handle(aotc_cuda_calls *calls, aotc_lane *lane, bool conv)
-{
-    if (conv && !lane->cudnn) {
-        if (!calls->api->cudnnCreate)
-            aotc_cuda_open(calls, AOTC_CUDA_CUDNN);
-        AOTC_CUDA(calls, cudnnCreate, &lane->cudnn);
-        AOTC_CUDA(calls, cudnnSetStream, lane->cudnn, lane->stream);
-    } else if (!conv && !lane->cublas) {
-        if (!calls->api->cublasLtCreate)
-            aotc_cuda_open(calls, AOTC_CUDA_CUBLASLT);
-        AOTC_CUDA(calls, cublasLtCreate, &lane->cublas);
-    }
-}
-
-static aotc_product *plan_product(aotc_cuda_calls *calls, aotc_cuda_state *state, uint32_t index)
-{
-    const aotc_program *program = state->instance->program;
-    const aotc_plan_step *step = &program->steps[index];
-    void *const *operands = state->instance->addresses + step->operands.first;
-    aotc_lane *lane = aotc_lane_of(state, step);
-    aotc_product wanted = {
-        .call = &program->calls[program->slices[step->detail].call],
-        .lane = lane,
-        .flags = step->flags,
-        .source = operands[0],
-        .weights = operands[1],
-        .bias = step->flags & AOTC_STEP_BIAS ? operands[2] : NULL,
-        .residual = step->flags & AOTC_STEP_RESIDUAL ? operands[3] : NULL,
-        .result = step->scratch_bytes > 0 ? lane->scratch : operands[step->operands.count - 1],
-    };
-    bool conv = wanted.call->kind == AOTC_CALL_CONV;
-    aotc_product *(*plan_it)(aotc_cuda_calls *, const aotc_product *) =
-        conv ? aotc_cuda_plan_conv : aotc_cuda_plan_matmul;
-    open_handle(calls, lane, conv);
-    if (calls->status != AOTC_OK)
-        return NULL;
-    /* The libraries' ReLU turns a NaN into 0, so the step's kernel does such an epilogue. */
-    bool may_fuse = (step->flags & AOTC_STEP_BIAS) && !(step->flags & AOTC_STEP_RELU);
-    aotc_product *product = may_fuse ? plan_it(&(aotc_cuda_calls){calls->api}, &wanted) : NULL;
-    if (product)
-        return product;
-    wanted.flags &= ~(uint32_t)AOTC_STEP_EPILOGUE_FLAGS;
-    product = plan_it(calls, &wanted);
-    if (!product)
-        aotc_blame_step(program, index, calls->diag);
-    return product;
-}
-
-static void plan_products(aotc_cuda_calls *calls, aotc_cuda_state *state)
-{
-    const aotc_program *program = state->instance->program;
-    uint32_t steps = program->record->steps.count;
-    state->products = aotc_cuda_calloc(calls, steps, sizeof(aotc_product *));
-    for (uint32_t i = 0; calls->status == AOTC_OK && i < steps; i++) {
-        if (program->steps[i].kind != AOTC_STEP_LIBRARY)
-            continue;
-        aotc_product *product = state->products[i] = plan_product(calls, state, i);
-        if (product && product->lane->workspace_bytes < product->workspace_bytes)
-            product->lane->workspace_bytes = product->workspace_bytes;
-    }
-    allocate(calls, state, &state->workspaces, deal_workspaces);
-    for (uint32_t i = 0; calls->status == AOTC_OK && i < steps; i++) {
-        if (state->products[i] && state->products[i]->bind)
-            state->products[i]->bind(calls, state->products[i]);
-    }
+    uint32_t *tickets = state->tickets.start;
+    for (uint32_t lane = 0; lane < state->lane_count; lane++)
+        state->lanes[lane].tickets = tickets + lane * AOTC_CUDA_TICKETS;
+    state->key = tickets + count;
 }
 
 void aotc_cuda_prepare(aotc_cuda_calls *calls, aotc_cuda_state *state)
 {
-    state->lanes = aotc_cuda_calloc(calls, state->lane_count, sizeof *state->lanes);
-    if (!state->lanes)
+    aotc_instance *instance = state->instance;
+    allocate_lists(calls, state);
+    if (calls->status != AOTC_OK)
         return;
-    for (uint32_t lane = 0; lane < state->lane_count; lane++)
-        AOTC_CUDA(calls, cuStreamCreate, &state->lanes[lane].stream, CU_STREAM_NON_BLOCKING);
-    AOTC_CUDA(calls, cuEventCreate, &state->entry, CU_EVENT_DISABLE_TIMING);
-    AOTC_CUDA(calls, cuEventCreate, &state->exit, CU_EVENT_DISABLE_TIMING);
-    if (state->lane_count > 1)
-        aotc_cuda_streams_create(calls, state);
-    aotc_resident_join(calls, state);
-    if (!state->resident)
-        return;
-    reserve_device_memory(calls, state);
-    plan_products(calls, state);
-    if (calls->status == AOTC_OK)
-        calls->status = aotc_custom_steps_start(&state->instance->current->customs, calls->diag);
+    open_lanes(calls, state);
+    issue_tickets(calls, state);
+    aotc_cuda_reserve_staging(calls, state);
+    for (uint32_t set = 0; calls->status == AOTC_OK && set < instance->plan->set_count; set++) {
+        aotc_instance_select_set(instance, set);
+        aotc_resident_join(calls, state);
+        aotc_cuda_find_movable_ports(calls, state);
+        if (calls->status == AOTC_OK)
+            calls->status = aotc_custom_steps_start(&instance->current->customs, calls->diag);
+    }
+    aotc_cuda_make_fixed_variants(calls, state);
+    AOTC_CUDA(calls, cuStreamSynchronize, state->lanes[0].stream);
 }
 
-/* What is in use goes before what it uses: graph, plans, handles, events, streams, code, memory. */
-void aotc_cuda_release(aotc_cuda_calls *calls, aotc_cuda_state *state)
+static void close_lanes(aotc_cuda_calls *calls, aotc_cuda_state *state)
 {
-    aotc_lane *lanes = state->lanes, *end = lanes ? lanes + state->lane_count : NULL;
-    for (aotc_lane *lane = lanes; lane != end; lane++)
-        AOTC_CUDA_RELEASE(calls, cuStreamSynchronize, lane->stream);
-    aotc_custom_steps_stop(&state->instance->current->customs);
-    AOTC_CUDA_RELEASE(calls, cuGraphExecDestroy, state->graph);
-    for (uint32_t i = 0; state->products && i < state->instance->program->record->steps.count;
-         i++) {
-        if (state->products[i])
-            state->products[i]->destroy(calls, state->products[i]);
-    }
-    for (aotc_lane *lane = lanes; lane != end; lane++) {
-        AOTC_CUDA_RELEASE(calls, cudnnDestroy, lane->cudnn);
-        AOTC_CUDA_RELEASE(calls, cublasLtDestroy, lane->cublas);
-    }
-    aotc_cuda_streams_release(calls, state);
+    for (uint32_t lane = 0; lane < state->lane_count; lane++)
+        aotc_cuda_destroy_handles(calls, &state->lanes[lane]);
     aotc_cuda_release_timing(calls, &state->timing);
+    for (uint32_t i = 0; i < state->event_count; i++)
+        AOTC_CUDA_RELEASE(calls, cuEventDestroy, state->events[i]);
     AOTC_CUDA_RELEASE(calls, cuEventDestroy, state->entry);
     AOTC_CUDA_RELEASE(calls, cuEventDestroy, state->exit);
-    for (aotc_lane *lane = lanes; lane != end; lane++)
-        AOTC_CUDA_RELEASE(calls, cuStreamDestroy, lane->stream);
-    aotc_resident_leave(calls, state);
-    AOTC_CUDA_RELEASE(calls, cuMemFree, state->workspaces);
-    AOTC_CUDA_RELEASE(calls, cuMemFree, state->memory);
-    AOTC_CUDA_RELEASE(calls, cuMemFreeHost, state->host);
-    aotc_pages_release(&state->routine_scratch);
-    free(state->products);
+    for (uint32_t lane = 0; lane < state->lane_count; lane++) {
+        AOTC_CUDA_RELEASE(calls, cuEventDestroy, state->lanes[lane].joint);
+        AOTC_CUDA_RELEASE(calls, cuStreamDestroy, state->lanes[lane].stream);
+    }
+}
+
+/* What is in use goes before what it uses. The first shape set holds the weights of all. */
+static void release_from_device(aotc_cuda_calls *calls, aotc_cuda_state *state)
+{
+    aotc_instance *instance = state->instance;
+    aotc_cuda_wait_until_idle(calls, state);
+    for (uint32_t set = 0; set < instance->plan->set_count; set++)
+        aotc_custom_steps_stop(&instance->programs[set].customs);
+    aotc_cuda_drop_variants(calls, state, true);
+    aotc_cuda_drop_variants(calls, state, false);
+    close_lanes(calls, state);
+    for (uint32_t set = instance->plan->set_count; set-- > 0;) {
+        aotc_instance_select_set(instance, set);
+        aotc_resident_leave(calls, state);
+        free(state->sets[set].is_movable);
+    }
+    aotc_cuda_free(calls, &state->tickets, false);
+    aotc_cuda_free(calls, &state->staging, true);
+}
+
+void aotc_cuda_release(aotc_cuda_calls *calls, aotc_cuda_state *state)
+{
+    if (state->lanes)
+        release_from_device(calls, state);
     free(state->parameters);
+    free(state->counts);
     free(state->ports);
+    free(state->port_addresses);
+    free(state->is_signalled);
+    free(state->events);
+    free(state->sets);
     free(state->lanes);
 }

@@ -89,9 +89,8 @@ static aotc_resident *load_resident(aotc_cuda_calls *calls, const aotc_cuda_stat
     resident->device = state->device;
     if (launches > 0)
         load_kernels(calls, program, resident);
-    const aotc_instance_program *first_set = state->instance->programs;
-    if (program != first_set->program) {
-        const aotc_resident *lender = ((const aotc_cuda_state *)first_set->device)->resident;
+    const aotc_resident *lender = state->sets->resident;
+    if (lender) {
         resident->weights = lender->weights;
         resident->mirror = lender->mirror;
         resident->borrows_weights = true;
@@ -126,15 +125,15 @@ void aotc_resident_join(aotc_cuda_calls *calls, aotc_cuda_state *state)
     aotc_resident **place = place_in_list(state);
     if (!*place)
         *place = load_resident(calls, state);
-    state->resident = *place;
-    if (state->resident)
-        state->resident->users++;
+    aotc_cuda_set_of(state)->resident = *place;
+    if (*place)
+        (*place)->users++;
     aotc_plan_unlock(state->instance->plan);
 }
 
 void aotc_resident_leave(aotc_cuda_calls *calls, aotc_cuda_state *state)
 {
-    aotc_resident *resident = state->resident;
+    aotc_resident *resident = aotc_cuda_set_of(state)->resident;
     if (!resident)
         return;
     aotc_plan_lock(state->instance->plan);

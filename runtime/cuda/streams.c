@@ -1,72 +1,68 @@
 /* The plan's streams and events as CUDA's. Steps are issued in the plan's order, because a wait
- * refers to its event's latest record. Every stream is forked from the first and joined to it, so
- * that a capture holds them all and one run cannot overtake another. */
-#include <stdlib.h>
+ * refers to its event's latest record. Each stream in use is forked from the first and joined to
+ * it, so that a capture holds them all, and no steps can overtake those that were issued before. */
+#include <string.h>
 
 #include "runtime/cuda/state.h"
 
-typedef struct cuda_streams {
-    aotc_streams base;
-    aotc_cuda_state *state;
-    size_t event_count;
-    CUevent events[]; /* one for each lane, to fork and join with, and then the plan's */
-} cuda_streams;
-
-static void issue_in_order(aotc_cuda_calls *calls, const cuda_streams *engine)
+static void await_event(aotc_cuda_calls *calls, aotc_lane *lane, CUevent event)
 {
-    const aotc_program *program = engine->base.program;
-    const CUevent *events = engine->events + engine->state->lane_count;
-    for (uint32_t i = 0; calls->status == AOTC_OK && i < program->record->steps.count;
-         i += 1 + aotc_step_nested_count(&program->steps[i])) {
-        const aotc_plan_step *step = &program->steps[i];
-        CUstream stream = aotc_lane_of(engine->state, step)->stream;
-        for (uint32_t w = 0; w < step->waits.count; w++)
-            AOTC_CUDA(calls, cuStreamWaitEvent, stream,
-                      events[program->numbers[step->waits.first + w]], 0);
-        if (calls->status == AOTC_OK)
-            calls->status = engine->base.runner.run(engine->base.runner.context, i, 0, calls->diag);
-        if (step->signal != AOTC_PLAN_NONE)
-            AOTC_CUDA(calls, cuEventRecord, events[step->signal], stream);
-    }
+    AOTC_CUDA(calls, cuStreamWaitEvent, lane->stream, event, 0);
+    lane->follows_kernel = false;
 }
 
-static aotc_status run_on_lanes(aotc_streams *streams, aotc_diag *diag)
-{
-    const cuda_streams *engine = (cuda_streams *)streams;
-    const aotc_lane *lanes = engine->state->lanes;
-    uint32_t count = engine->state->lane_count;
-    aotc_cuda_calls calls = {&engine->state->api, diag};
-    AOTC_CUDA(&calls, cuEventRecord, engine->events[0], lanes[0].stream);
-    for (uint32_t lane = 1; lane < count; lane++)
-        AOTC_CUDA(&calls, cuStreamWaitEvent, lanes[lane].stream, engine->events[0], 0);
-    issue_in_order(&calls, engine);
-    for (uint32_t lane = 1; lane < count; lane++) {
-        AOTC_CUDA(&calls, cuEventRecord, engine->events[lane], lanes[lane].stream);
-        AOTC_CUDA(&calls, cuStreamWaitEvent, lanes[0].stream, engine->events[lane], 0);
-    }
-    return calls.status;
-}
-
-void aotc_cuda_streams_create(aotc_cuda_calls *calls, aotc_cuda_state *state)
+static void issue_between_events(aotc_cuda_calls *calls, aotc_cuda_state *state, uint32_t index)
 {
     const aotc_program *program = state->instance->program;
-    size_t count = (size_t)state->lane_count + program->record->event_count;
-    cuda_streams *engine = aotc_cuda_calloc(calls, 1, sizeof *engine + count * sizeof(CUevent));
-    if (!engine)
-        return;
-    engine->base = (aotc_streams){
-        .run = run_on_lanes, .program = program, .runner = {aotc_cuda_issue_step, state}};
-    engine->state = state;
-    engine->event_count = count;
-    state->engine = &engine->base;
-    for (size_t i = 0; i < count; i++)
-        AOTC_CUDA(calls, cuEventCreate, &engine->events[i], CU_EVENT_DISABLE_TIMING);
+    const aotc_plan_step *step = &program->steps[index];
+    aotc_lane *lane = aotc_lane_of(state, step);
+    bool has_events = state->lane_count > 1;
+    if (!lane->is_forked)
+        await_event(calls, lane, state->lanes[0].joint);
+    lane->is_forked = true;
+    for (uint32_t w = 0; has_events && w < step->waits.count; w++) {
+        uint32_t event = program->numbers[step->waits.first + w];
+        if (state->is_signalled[event])
+            await_event(calls, lane, state->events[event]);
+    }
+    if (calls->status == AOTC_OK)
+        calls->status = aotc_cuda_issue_step(state, index, calls->diag);
+    if (has_events && step->signal != AOTC_PLAN_NONE) {
+        AOTC_CUDA(calls, cuEventRecord, state->events[step->signal], lane->stream);
+        state->is_signalled[step->signal] = true;
+    }
 }
 
-void aotc_cuda_streams_release(aotc_cuda_calls *calls, aotc_cuda_state *state)
+void aotc_cuda_issue_steps(aotc_cuda_calls *calls, aotc_cuda_state *state, uint32_t first,
+                           uint32_t end)
 {
-    cuda_streams *engine = (cuda_streams *)state->engine;
-    for (size_t i = 0; engine && i < engine->event_count; i++)
-        AOTC_CUDA_RELEASE(calls, cuEventDestroy, engine->events[i]);
-    free(engine);
+    const aotc_plan_step *steps = state->instance->program->steps;
+    aotc_lane *origin = state->lanes, *lanes_end = origin + state->lane_count;
+    for (aotc_lane *lane = origin; lane < lanes_end; lane++) {
+        lane->is_forked = lane == origin;
+        lane->follows_kernel = false;
+    }
+    memset(state->is_signalled, false, state->event_count);
+    if (state->lane_count > 1)
+        AOTC_CUDA(calls, cuEventRecord, origin->joint, origin->stream);
+    for (uint32_t i = first; calls->status == AOTC_OK && i < end;
+         i += 1 + aotc_step_nested_count(&steps[i]))
+        issue_between_events(calls, state, i);
+    for (aotc_lane *lane = origin + 1; lane < lanes_end; lane++) {
+        if (!lane->is_forked)
+            continue;
+        AOTC_CUDA(calls, cuEventRecord, lane->joint, lane->stream);
+        await_event(calls, origin, lane->joint);
+    }
+}
+
+void aotc_cuda_wait_until_idle(aotc_cuda_calls *calls, aotc_cuda_state *state)
+{
+    if (state->backlog == AOTC_BACKLOG_ON_CALLERS_STREAM)
+        AOTC_CUDA_RELEASE(calls, cuEventSynchronize, state->exit);
+    /* After a failure the lanes may not have been joined. */
+    for (uint32_t lane = 0; lane < state->lane_count && (lane == 0 || calls->status != AOTC_OK);
+         lane++)
+        AOTC_CUDA_RELEASE(calls, cuStreamSynchronize, state->lanes[lane].stream);
+    state->backlog = AOTC_BACKLOG_NONE;
 }

@@ -160,7 +160,9 @@ static bool measure_call(const aotc_plan_call *call, uint32_t flags, call_reach 
 static aotc_status check_call(const aotc_program *program, uint32_t index, aotc_diag *diag)
 {
     call_reach reach;
-    REQUIRE(measure_call(&program->calls[index], 0, &reach), "its kind, dims or packing is wrong");
+    REQUIRE(aotc_call_has_no_terms(program, &program->calls[index]) ||
+                measure_call(&program->calls[index], 0, &reach),
+            "its kind, dims or packing is wrong");
     return AOTC_OK;
 }
 
@@ -175,16 +177,18 @@ static aotc_status check_library_step(const aotc_program *program, const aotc_pl
 {
     const aotc_plan_operand *operands = program->operands + step->operands.first;
     REQUIRE(step->operands.count >= 3, "it lacks a source, weights or an output");
-    const aotc_plan_operand *output = &operands[step->operands.count - 1];
+    const aotc_plan_operand *output = aotc_step_output(program, step);
     REQUIRE(aotc_operand_is_writable(output), "it writes to an input or a weight");
     REQUIRE(aotc_fits(step->detail, step->count, program->counts[AOTC_SECTION_SLICES]),
             "its slices are out of range");
     for (uint64_t i = 0; i < step->count; i++) {
         const aotc_plan_slice *slice = &program->slices[step->detail + i];
         call_reach reach;
-        REQUIRE(slice->call < program->counts[AOTC_SECTION_CALLS] &&
-                    measure_call(&program->calls[slice->call], step->flags, &reach),
-                "a slice's call does not exist");
+        REQUIRE(slice->call < program->counts[AOTC_SECTION_CALLS], "a slice's call does not exist");
+        if (aotc_call_has_no_terms(program, &program->calls[slice->call]))
+            continue;
+        REQUIRE(measure_call(&program->calls[slice->call], step->flags, &reach),
+                "a slice's call is too large");
         REQUIRE(holds_floats(&operands[0], slice->source_offset, reach.source),
                 "a slice reads outside the source");
         REQUIRE(holds_floats(&operands[1], slice->weights_offset, reach.weights),
@@ -403,7 +407,8 @@ static aotc_status check_contents(aotc_program *program, step_order *order, aotc
 
 aotc_status aotc_program_check_sizes(aotc_program *program, aotc_diag *diag)
 {
-    return check_contents(program, NULL, diag);
+    AOTC_TRY(check_contents(program, NULL, diag));
+    return program->cuda ? aotc_program_check_cuda(program, diag) : AOTC_OK;
 }
 
 aotc_status aotc_program_check_records(aotc_program *program, aotc_diag *diag)

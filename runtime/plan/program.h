@@ -156,6 +156,17 @@ static inline const aotc_plan_operand *aotc_step_output(const aotc_program *prog
     return step->operands.count > 1 && last->space == AOTC_SPACE_ARGUMENTS ? last - 1 : last;
 }
 
+/* At some sizes of an open program, a product's source or result is empty. No library is called
+ * then, and any result is zeros. */
+static inline bool aotc_call_has_no_terms(const aotc_program *program, const aotc_plan_call *call)
+{
+    for (uint32_t axis = 0; axis < call->rank && axis < AOTC_COUNT(call->source_dims); axis++) {
+        if (call->source_dims[axis] == 0 || call->result_dims[axis] == 0)
+            return aotc_program_is_open(program);
+    }
+    return false;
+}
+
 static inline bool aotc_operand_is_writable(const aotc_plan_operand *operand)
 {
     return operand->space == AOTC_SPACE_ARENA || operand->space == AOTC_SPACE_OUTPUT ||

@@ -103,12 +103,8 @@ def test_bench_makes_up_inputs_at_the_size_of_the_files(aotc, arithmetic):
     assert json.loads(done.stdout)["runs"] >= 3
 
 
-@pytest.mark.parametrize("flag", ["--prefer-library", "--target=cuda"])
-def test_libraries_refuse_open_extents_by_name(skips, program, flag):
-    if "cuda" in flag and not (program.parent / "tests/cuda").exists():
-        pytest.skip("compiling for CUDA needs its toolkit")
-    arch = ["--arch=sm_90"] * ("cuda" in flag)
-    done = skips.aotc("net-symbol.json", *OPEN, flag, *arch, "-o", "p", status=1)
+def test_onednn_refuses_open_extents_by_name(skips):
+    done = skips.aotc("net-symbol.json", *OPEN, "--prefer-library", "-o", "p", status=1)
     assert "takes no open extents" in done.stderr
 
 

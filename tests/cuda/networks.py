@@ -113,6 +113,14 @@ def ranking():
     return net.case(net.op("elemwise_sub", *ranks))
 
 
+def factorisation():
+    """Has work for the host twice, with kernels on two streams around it."""
+    net = Network()
+    x = net.input(4, 12)
+    grams = [net.op("_linalg_syrk", net.op(op, x)) for op in ("tanh", "sigmoid")]
+    return net.case(net.op("elemwise_sub", *(net.op("_linalg_potrf", gram) for gram in grams)))
+
+
 def fan():
     """Only kernels, side by side from the input to the outputs, with rows of several warps."""
     net = Network()

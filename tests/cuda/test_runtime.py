@@ -15,7 +15,11 @@ LAUNCHES = ("cuLaunchKernelEx", "cudnnBackendExecute", "cublasLtMatmul")
 
 
 def queues_used(trace):
-    return {line.split()[-1] for line in trace if re.match(r"- (?!a copy|a fill).* runs on", line)}
+    return {
+        line.split()[-1]
+        for line in trace
+        if re.match(r"- (?!a copy|a fill|a call).* runs on", line)
+    }
 
 
 @pytest.mark.parametrize("streams", [1, 2, 4])
@@ -23,7 +27,7 @@ def queues_used(trace):
 def test_results_in_every_way_of_running(trial, simulate, name, streams):
     made = trial(name, streams)
     done = simulate("check_plan", made.plan, made.data, seed=streams)
-    assert ("cuGraphLaunch" in done.trace) == (name != "ranking")
+    assert "cuGraphLaunch" in done.trace
 
 
 @pytest.mark.parametrize("streams", [1, 2, 4])
@@ -34,7 +38,8 @@ def test_streams_are_used_and_replayed(trial, simulate, streams):
     assert len(queues_used(plain)) == streams and "cuGraphLaunch" not in plain
     graph = simulate("check_plan", made.plan, made.data, "many", "graph").trace
     replays = graph[graph.index("cuGraphLaunch") :]
-    assert len(queues_used(replays)) == streams and not set(LAUNCHES) & set(replays)
+    # Those of the instance's first stream, and those of the caller's.
+    assert len(queues_used(replays)) == 2 * streams and not set(LAUNCHES) & set(replays)
 
 
 def test_a_bias_and_a_residual_are_fused(trial, simulate):
@@ -48,7 +53,7 @@ def test_a_bias_and_a_residual_are_fused(trial, simulate):
 def test_instances_share_a_plan_and_a_forked_child_is_refused(trial, simulate, name):
     made = trial(name)
     trace = simulate("share_plan", made.plan, made.data).trace
-    assert trace.count("cuGraphLaunch") == 4 * 4 + 3
+    assert trace.count("cuGraphLaunch") == 4 * (3 + 3 + 1) + 3
     assert trace.count("cuModuleLoadData") == 2
 
 
@@ -114,7 +119,10 @@ def test_each_call_fails_in_turn(trial, simulate, name):
             hidden.add(index)
         else:
             assert re.match(f"{ERR_LIBRARY} .*{library}: {function}", outcome), (index, call)
-    # Only the planning of a product has another way to go.
+    # A spoilt capture is tried again, and the planning of a product has another way to go.
+    begun = [index for index, call in enumerate(calls) if call == "cuStreamBeginCapture_v2"]
+    for index in begun:
+        hidden -= set(range(index + 1, calls.index("cuStreamEndCapture", index) + 1))
     planning = range(calls.index("cuLaunchKernelEx"))
     for index in hidden:
         assert index in planning and re.match("cudnnBackend|cublasLtMat", calls[index]), index
@@ -161,9 +169,39 @@ def test_the_driver_is_found_among_the_packages_of_a_python_on_the_path(program,
     subprocess.run([program, "bench", trial("fan").plan], env=environment, check=True)
 
 
-def test_the_command_warns_of_a_failed_capture(aotc, program, trial, tmp_path):
-    plan, trace = trial("fan").plan, tmp_path / "trace"
-    assert "warning" not in aotc("bench", plan, env=simulated(program, trace=trace)).stderr
-    calls = [line for line in trace.read_text().splitlines() if line[0] != "-"]
-    environment = simulated(program, fail=calls.index("cuStreamEndCapture") + 1)
-    assert "warning: no CUDA graph could be captured" in aotc("bench", plan, env=environment).stderr
+@pytest.mark.parametrize("call", ["cuStreamEndCapture", "cuGraphInstantiateWithFlags"])
+def test_the_command_warns_of_a_failed_capture(aotc, program, trial, call):
+    done = aotc("bench", trial("fan").plan, "--seconds=0.001", env=simulated(program, fail=call))
+    assert "warning: no CUDA graph could be captured" in done.stderr
+
+
+@pytest.mark.parametrize("setting", [{"cudnn_version": 91002}, {"cudart_version": 12080}])
+def test_an_unsuitable_cudnn_is_named(aotc, program, trial, setting):
+    done = aotc("bench", trial("small").plan, status=1, env=simulated(program, **setting))
+    assert "install 91100 or later for CUDA 13" in done.stderr
+
+
+def test_buffers_on_the_device_are_not_copied_and_may_move(trial, simulate):
+    made = trial("fan")
+    trace = simulate("check_plan", made.plan, made.data, "many", "graph").trace
+    calls = " ".join(line for line in trace if line[0] != "-")
+    runs = re.findall(r"cuPointerGetAttributes .*?cuGraphLaunch.*?cuCtxPopCurrent", calls)
+    in_place = [run for run in runs if "cuMemcpyAsync" not in run]
+    assert len(in_place) == 4 and len(runs) == 8
+    assert ["NodeSetParams" in run for run in in_place] == [True, False, False, False]
+
+
+def test_enqueueing_does_not_wait_for_pageable_memory(trial, simulate):
+    made = trial("fan")
+    trace = simulate("check_plan", made.plan, made.data, "many", "graph").trace
+    start = trace.index("cuLaunchHostFunc")
+    enqueued = trace[start : trace.index("cuCtxPopCurrent_v2", start)]
+    assert "cuGraphLaunch" in enqueued
+    assert not [line for line in enqueued if "Synchronize" in line or "pageable" in line]
+
+
+def test_the_stretches_between_the_hosts_work_are_graphs(trial, simulate):
+    made = trial("factorisation", 2)
+    trace = simulate("check_plan", made.plan, made.data, "many", "graph").trace
+    assert trace.count("cuGraphInstantiateWithFlags") == 3
+    assert not set(LAUNCHES) & set(trace[trace.index("cuGraphLaunch") :])

@@ -6,8 +6,10 @@ from simulation import simulated
 
 
 @pytest.mark.parametrize("flags", [[], ["--no-graph"]])
-def test_batches_are_split_over_one_copy_of_the_weights(aotc, program, digits, tmp_path, flags):
-    target = ["--target", "cuda", "--arch", "sm_90"]
+def test_batches_are_split_over_sets_that_share_memory_and_handles(
+    aotc, program, digits, tmp_path, flags
+):
+    target = ["--target", "cuda", "--arch", "sm_90", "--prefer-library"]
     aotc(digits / "model.json", *target, "--batch", "4,3", "-o", "digits.plan")
     trace = tmp_path / "trace"
     samples = f"data={digits / 'samples.npy'}"
@@ -22,5 +24,6 @@ def test_batches_are_split_over_one_copy_of_the_weights(aotc, program, digits, t
     aotc(digits / "model.json", *target, "--batch", "4", "-o", "digits.plan")
     trace.unlink()
     aotc("run", "digits.plan", "--input", samples, *flags, "-o", "out.npz", env=environment)
-    alone = trace.read_text().splitlines().count("cuMemAlloc_v2")
-    assert calls.count("cuMemAlloc_v2") == 2 * alone - 1
+    alone = trace.read_text().splitlines()
+    for call in ("cuMemAlloc_v2", "cuMemAllocHost_v2", "cuStreamCreate", "cudnnCreate"):
+        assert calls.count(call) == alone.count(call) > 0

@@ -23,7 +23,7 @@ def test_each_step_is_on_its_stream_and_the_graph_is_kept(profile, name, streams
     assert sorted(lanes) == [f"instance 0 stream {stream}" for stream in range(streams)]
     steps = sorted(span.arguments["step"] for lane in lanes.values() for span in lane)
     assert steps == sorted(2 * list(range(steps[-1] + 1)))
-    assert calls.count("cuGraphLaunch") == (0 if name == "ranking" else 2)
+    assert calls.count("cuGraphLaunch") == 2 * calls.count("cuGraphInstantiateWithFlags") > 0
 
 
 def test_times_are_the_devices_through_many_batches_of_events(profile):

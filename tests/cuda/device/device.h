@@ -131,6 +131,7 @@ void mock_close_queue(int queue);
 void mock_enqueue(int queue, mock_clock *clock, const mock_work *work);
 /* The host waits for `clock`. Other work may or may not have run by then. */
 void mock_await(const mock_clock *clock);
+void mock_await_all(void);
 /* Faults unless the host has waited for all work that touches these bytes. */
 void mock_require_idle(const char *what, uintptr_t address, size_t bytes);
 const char *mock_running(void);
@@ -150,6 +151,11 @@ CUresult mock_wait(CUstream handle, CUevent event_handle);
 CUresult mock_synchronize(CUstream handle);
 /* Whether the latest thing on the stream, records of events aside, is computation. */
 bool mock_follows_kernel(CUstream handle);
+CUresult mock_synchronize_event(CUevent handle);
+/* As destroying a library's handle does. It spoils every thread's capture. */
+void mock_synchronize_device(const char *function);
+/* NULL outside a capture. */
+const CUgraphNode *mock_latest_node(CUstream handle);
 bool mock_is_capturing(CUstream handle);
 /* For the calls that a capture forbids, such as allocations. */
 CUresult mock_forbid_in_capture(const char *function);
@@ -158,6 +164,7 @@ CUresult mock_begin_capture(CUstream handle, CUstreamCaptureMode mode);
 CUresult mock_end_capture(CUstream handle, CUgraph *out);
 CUgraphExec mock_instantiate(CUgraph handle);
 CUresult mock_launch_graph(CUgraphExec handle, CUstream stream_handle);
+CUresult mock_replace_node(CUgraphExec handle, CUgraphNode node_handle, const mock_work *work);
 void mock_destroy_executable(CUgraphExec handle);
 
 /* modules.c and threads.c */
@@ -166,7 +173,7 @@ typedef struct mock_kernel {
     char name[64];
     CUmodule module;
     void (*run)(void **parameters);
-    unsigned parameter_count, max_threads;
+    unsigned pointer_count, parameter_count, max_threads; /* the rest are int64 */
     bool awaits; /* its module waits for earlier kernels, on this architecture or another */
     bool may_start_early;
     bool cooperates; /* has barriers or shuffles */

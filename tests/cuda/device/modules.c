@@ -56,8 +56,11 @@ static void read_signature(const char *line, mock_kernel *kernel)
     kernel->max_threads = (unsigned)strtoul(line + strlen(KERNEL_START), &name, 10);
     name = strchr(name, ')') + strlen(") ");
     snprintf(kernel->name, sizeof kernel->name, "%.*s", (int)strcspn(name, "("), name);
-    for (const char *c = name; *c != ')'; c++)
-        kernel->parameter_count += *c == '*';
+    kernel->parameter_count = 1;
+    for (const char *c = name; *c != ')'; c++) {
+        kernel->pointer_count += *c == '*';
+        kernel->parameter_count += *c == ',';
+    }
 }
 
 /* What a kernel calls in a header's namespace may have barriers too. */
@@ -90,7 +93,8 @@ static void translate(const char *comment, module *loaded, FILE *out)
         fprintf(out, "extern \"C\" __attribute__((no_sanitize(\"thread\", \"alignment\")))\n");
         fprintf(out, "void run_%s(void **p) { %s(", kernel->name, kernel->name);
         for (unsigned i = 0; i < kernel->parameter_count; i++)
-            fprintf(out, "%sp[%u]", i ? ", " : "", i);
+            fprintf(out, "%s%sp[%u]", i ? ", " : "", i < kernel->pointer_count ? "" : "(long long)",
+                    i);
         fprintf(out, "); }\n");
     }
 }

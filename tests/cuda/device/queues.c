@@ -182,6 +182,14 @@ void mock_await(const mock_clock *clock)
     forget_if_all_awaited();
 }
 
+void mock_await_all(void)
+{
+    mock_clock all = {0};
+    for (int q = 0; q < device.count; q++)
+        all.ticks[q] = device.queues[q].issued;
+    mock_await(&all);
+}
+
 void mock_require_idle(const char *what, uintptr_t address, size_t bytes)
 {
     while (run_some())

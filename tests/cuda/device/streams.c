@@ -1,6 +1,7 @@
 /* Streams, events, capture and graphs. An event is a clock. A capture keeps clocks of its own, over
- * its streams' lanes, and each lane of an executable graph is a queue. */
+ * its streams' lanes, which become queues of the stream that the graph is launched on. */
 #include <pthread.h>
+#include <stdlib.h>
 
 #include "device.h"
 
@@ -31,6 +32,8 @@ typedef struct stream {
     int lane;
     mock_clock captured;
     bool follows_kernel;
+    CUgraphNode latest;
+    int side_queues[MOCK_QUEUES]; /* for the lanes of graphs; 0 until one is needed */
 } stream;
 
 typedef struct event {
@@ -44,7 +47,6 @@ typedef struct event {
 typedef struct executable {
     mock_object object;
     const graph *graph;
-    int queues[MOCK_QUEUES];
     mock_clock finish; /* of the latest launch */
 } executable;
 
@@ -74,6 +76,8 @@ CUresult mock_destroy_stream(CUstream handle)
     if (ended->capture)
         mock_fault("a stream is destroyed during its capture");
     mock_close_queue(ended->queue);
+    for (int lane = 0; ended->side_queues[lane]; lane++)
+        mock_close_queue(ended->side_queues[lane]);
     mock_destroy(ended, "stream");
     return CUDA_SUCCESS;
 }
@@ -109,6 +113,7 @@ static void add_node(stream *on, const mock_work *work)
     on->captured.ticks[on->lane]++;
     *node = (graph_node){*work, on->lane, on->captured};
     node->work.arguments = mock_duplicate(work->arguments, work->argument_bytes);
+    on->latest = (CUgraphNode)node;
     *on->capture->end = node;
     on->capture->end = &node->next;
 }
@@ -195,6 +200,27 @@ CUresult mock_synchronize(CUstream handle)
         return spoil(on->capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "a synchronisation");
     mock_await(&on->clock);
     return CUDA_SUCCESS;
+}
+
+CUresult mock_synchronize_event(CUevent handle)
+{
+    const event *awaited = mock_living(handle, "event");
+    if (awaited->capture)
+        return mock_misuse(CUDA_ERROR_CAPTURED_EVENT, "the host waits for a captured event");
+    mock_await(&awaited->clock);
+    return CUDA_SUCCESS;
+}
+
+void mock_synchronize_device(const char *function)
+{
+    for (graph *capture = streams.captures; capture; capture = capture->next_capture)
+        spoil(capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, function);
+    mock_await_all();
+}
+
+const CUgraphNode *mock_latest_node(CUstream handle)
+{
+    return stream_of(handle)->capture ? &stream_of(handle)->latest : NULL;
 }
 
 bool mock_follows_kernel(CUstream handle)
@@ -289,8 +315,6 @@ CUgraphExec mock_instantiate(CUgraph handle)
 {
     executable *made = mock_create("graph executable", sizeof *made);
     made->graph = mock_living(handle, "graph");
-    for (int lane = 0; lane < made->graph->lane_count; lane++)
-        made->queues[lane] = mock_open_queue();
     return (CUgraphExec)made;
 }
 
@@ -303,23 +327,37 @@ CUresult mock_launch_graph(CUgraphExec handle, CUstream stream_handle)
     /* Launches of one graph never overlap. */
     mock_clock start = on->clock;
     mock_join(&start, &launched->finish);
-    for (int lane = 0; lane < launched->graph->lane_count; lane++)
-        mock_enqueue(launched->queues[lane], &start, &(mock_work){"a graph's start"});
+    for (int lane = 0; lane < launched->graph->lane_count; lane++) {
+        if (!on->side_queues[lane])
+            on->side_queues[lane] = mock_open_queue();
+        mock_enqueue(on->side_queues[lane], &start, &(mock_work){"a graph's start"});
+    }
+    on->follows_kernel = false;
     for (const graph_node *node = launched->graph->first; node; node = node->next) {
         mock_clock clock = start;
         for (int lane = 0; lane < launched->graph->lane_count; lane++)
-            clock.ticks[launched->queues[lane]] += node->clock.ticks[lane];
-        mock_enqueue(launched->queues[node->lane], &clock, &node->work);
+            clock.ticks[on->side_queues[lane]] += node->clock.ticks[lane];
+        mock_enqueue(on->side_queues[node->lane], &clock, &node->work);
         mock_join(&launched->finish, &clock);
     }
     mock_join(&on->clock, &launched->finish);
     return CUDA_SUCCESS;
 }
 
+CUresult mock_replace_node(CUgraphExec handle, CUgraphNode node_handle, const mock_work *work)
+{
+    const executable *changed = mock_living(handle, "graph executable");
+    graph_node *node = ((graph *)mock_living(changed->graph, "graph"))->first;
+    while (node && node != (graph_node *)node_handle)
+        node = node->next;
+    if (!node || node->work.name != work->name)
+        return mock_misuse(CUDA_ERROR_INVALID_VALUE, "the graph has no such node of that kernel");
+    free((void *)node->work.arguments);
+    node->work.arguments = mock_duplicate(work->arguments, work->argument_bytes);
+    return CUDA_SUCCESS;
+}
+
 void mock_destroy_executable(CUgraphExec handle)
 {
-    executable *ended = mock_living(handle, "graph executable");
-    for (int lane = 0; lane < ended->graph->lane_count; lane++)
-        mock_close_queue(ended->queues[lane]);
-    mock_destroy(ended, "graph executable");
+    mock_destroy(handle, "graph executable");
 }

@@ -87,24 +87,25 @@ static CUdeviceptr address(const void *pointer)
     return (uintptr_t)pointer;
 }
 
-static void **allocate_buffers(gpu *g, const trial *t)
+/* Each starts `skew` bytes into its allocation. */
+static void **allocate_buffers(gpu *g, const trial *t, size_t skew)
 {
     void **buffers = trial_zeroed(t->port_count * sizeof *buffers);
     enter(g);
     for (size_t i = 0; i < t->port_count; i++) {
         CUdeviceptr buffer;
-        DRIVER(g, cuMemAlloc, &buffer, t->ports[i].bytes ? t->ports[i].bytes : 1);
-        buffers[i] = (void *)(uintptr_t)buffer;
+        DRIVER(g, cuMemAlloc, &buffer, skew + (t->ports[i].bytes ? t->ports[i].bytes : 1));
+        buffers[i] = (void *)(uintptr_t)(buffer + skew);
     }
     leave(g);
     return buffers;
 }
 
-static void free_buffers(gpu *g, const trial *t, void **buffers)
+static void free_buffers(gpu *g, const trial *t, void **buffers, size_t skew)
 {
     enter(g);
     for (size_t i = 0; i < t->port_count; i++)
-        DRIVER(g, cuMemFree, address(buffers[i]));
+        DRIVER(g, cuMemFree, address(buffers[i]) - skew);
     leave(g);
     free(buffers);
 }
@@ -190,17 +191,23 @@ static void check_one_way(gpu *g, const trial *t, const aotc_instance_options *o
 {
     aotc_instance *instance;
     aotc_diag diag;
-    void **buffers = allocate_buffers(g, t);
+    void **buffers = allocate_buffers(g, t, 0), **skewed = allocate_buffers(g, t, sizeof(int64_t));
     trial_require(aotc_instance_create(t->plan, options, &instance, &diag), &diag);
     trial_require(trial_bind(t, instance, NULL, &diag), &diag);
     trial_require(aotc_instance_run(instance, &diag), &diag);
     trial_compare(t, "in host memory");
+    trial_require(trial_bind(t, instance, NULL, &diag), &diag);
+    trial_require(aotc_instance_enqueue(instance, g->stream, &diag), &diag);
+    finish(g);
+    trial_compare(t, "in host memory, on the caller's stream");
+    check_on_device(g, t, instance, skewed, true);
     check_on_device(g, t, instance, buffers, false);
     check_on_device(g, t, instance, buffers, true);
     if (timed)
         print_median(g, instance);
     trial_require(aotc_instance_close(instance, &diag), &diag);
-    free_buffers(g, t, buffers);
+    free_buffers(g, t, buffers, 0);
+    free_buffers(g, t, skewed, sizeof(int64_t));
 }
 
 static bool has_word(char **words, const char *word)

@@ -26,8 +26,11 @@ static aotc_instance *run_new_instance(const trial *t)
     return instance;
 }
 
+/* Closing the first must not spoil a capture in another thread. */
 static void *serve(void *own_trial)
 {
+    aotc_diag diag;
+    trial_require(aotc_instance_close(run_new_instance(own_trial), &diag), &diag);
     return run_new_instance(own_trial);
 }
 

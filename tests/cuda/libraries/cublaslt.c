@@ -110,6 +110,7 @@ cublasStatus_t cublasLtDestroy(cublasLtHandle_t lightHandle)
     MOCK_LOCKED;
     REQUIRE(mock_context_is_current());
     mock_destroy_idle(lightHandle, HANDLE);
+    mock_synchronize_device(__func__);
     return mock_call_fails(__func__) ? CUBLAS_STATUS_INTERNAL_ERROR : CUBLAS_STATUS_SUCCESS;
 }
 

@@ -55,6 +55,16 @@ const char *cudnnGetErrorString(cudnnStatus_t status)
     return REAL(cudnnGetErrorString)(status);
 }
 
+size_t cudnnGetVersion(void)
+{
+    return (size_t)mock_setting("AOTC_MOCK_CUDNN_VERSION", (long)REAL(cudnnGetVersion)());
+}
+
+size_t cudnnGetCudartVersion(void)
+{
+    return (size_t)mock_setting("AOTC_MOCK_CUDART_VERSION", (long)REAL(cudnnGetCudartVersion)());
+}
+
 cudnnStatus_t cudnnCreate(cudnnHandle_t *handle)
 {
     BEGIN();
@@ -73,6 +83,7 @@ cudnnStatus_t cudnnDestroy(cudnnHandle_t handle)
     MOCK_LOCKED;
     require_context(__func__);
     mock_destroy_idle(handle, HANDLE);
+    mock_synchronize_device(__func__);
     if (handle->stream)
         mock_living(handle->stream, "stream");
     return mock_call_fails(__func__) ? CUDNN_STATUS_INTERNAL_ERROR : CUDNN_STATUS_SUCCESS;

@@ -252,12 +252,58 @@ CUresult cuMemcpyAsync(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount, CUstr
     REQUIRE(is_whole(dst, ByteCount) && is_whole(src, ByteCount));
     if (dst < src + ByteCount && src < dst + ByteCount)
         mock_fault("a copy overlaps itself");
-    if (mock_is_capturing(hStream) && (is_pageable(dst) || is_pageable(src)))
-        mock_fault("a copy with pageable memory is captured");
+    if (is_pageable(dst) || is_pageable(src)) {
+        if (mock_is_capturing(hStream))
+            mock_fault("a copy with pageable memory is captured");
+        mock_trace("- copies pageable memory");
+    }
     if (mock_is_device(dst) && !mock_is_device(src))
         mock_note_upload(dst, ByteCount);
     copy_arguments copy = {dst, src, ByteCount};
     return mock_submit(hStream, &(mock_work){"a copy", run_copy, &copy, sizeof copy, true});
+}
+
+CUresult cuPointerGetAttributes(unsigned numAttributes, CUpointer_attribute *attributes,
+                                void **data, CUdeviceptr ptr)
+{
+    BEGIN(NEEDS_INIT);
+    unsigned type = mock_is_allocated(ptr, 1) ? CU_MEMORYTYPE_DEVICE
+                    : mock_is_pinned(ptr, 1)  ? CU_MEMORYTYPE_HOST
+                                              : 0;
+    for (unsigned i = 0; i < numAttributes; i++) {
+        switch (attributes[i]) {
+        case CU_POINTER_ATTRIBUTE_MEMORY_TYPE: *(unsigned *)data[i] = type; break;
+        case CU_POINTER_ATTRIBUTE_IS_MANAGED: *(unsigned *)data[i] = false; break;
+        case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL:
+            *(int *)data[i] = type ? 0 : CU_DEVICE_INVALID;
+            break;
+        case CU_POINTER_ATTRIBUTE_CONTEXT:
+            *(CUcontext *)data[i] = type ? mock_context() : NULL;
+            break;
+        default: mock_fault("pointer attribute %d is not simulated", attributes[i]);
+        }
+    }
+    return CUDA_SUCCESS;
+}
+
+typedef struct call_arguments {
+    CUhostFn function;
+    void *context;
+} call_arguments;
+
+static void run_call(const void *arguments)
+{
+    const call_arguments *call = arguments;
+    call->function(call->context);
+}
+
+CUresult cuLaunchHostFunc(CUstream hStream, CUhostFn fn, void *userData)
+{
+    BEGIN(NEEDS_CONTEXT);
+    if (mock_is_capturing(hStream))
+        mock_fault("a captured call of the host is not simulated");
+    call_arguments call = {fn, userData};
+    return mock_submit(hStream, &(mock_work){"a call", run_call, &call, sizeof call, true});
 }
 
 static void run_fill(const void *arguments)
@@ -310,33 +356,79 @@ static void check_early_launch(const mock_kernel *kernel, const CUlaunchConfig *
     mock_trace("- launches early");
 }
 
-CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams,
-                          void **extra)
+/* `out_work` refers to `out_launch`. */
+static CUresult read_launch(const CUDA_KERNEL_NODE_PARAMS *given, launch_arguments *out_launch,
+                            mock_work *out_work)
 {
-    BEGIN(NEEDS_CONTEXT);
-    unsigned blocks = config->gridDimX, threads = config->blockDimX;
-    const mock_kernel *kernel = (const mock_kernel *)f;
+    const mock_kernel *kernel = (const mock_kernel *)given->func;
+    unsigned blocks = given->gridDimX, threads = given->blockDimX;
     if (!kernel)
         return mock_misuse(CUDA_ERROR_INVALID_HANDLE, "a launch of no kernel");
     REQUIRE(kernel->parameter_count <= MAX_PARAMETERS);
     REQUIRE(blocks >= 1 && blocks <= INT32_MAX);
     REQUIRE(threads >= 1 && threads <= 1024 && threads <= kernel->max_threads);
-    if (config->gridDimY != 1 || config->gridDimZ != 1 || config->blockDimY != 1 ||
-        config->blockDimZ != 1 || extra)
+    if (given->gridDimY != 1 || given->gridDimZ != 1 || given->blockDimY != 1 ||
+        given->blockDimZ != 1 || given->extra)
         mock_fault("only one-dimensional launches are simulated");
-    REQUIRE(config->sharedMemBytes <= kernel->most_dynamic_bytes);
-    if (config->numAttrs > 0)
-        check_early_launch(kernel, config);
-    launch_arguments launch = {kernel, blocks, threads, config->sharedMemBytes};
+    REQUIRE(given->sharedMemBytes <= kernel->most_dynamic_bytes);
+    *out_launch = (launch_arguments){kernel, blocks, threads, given->sharedMemBytes};
     for (unsigned i = 0; i < kernel->parameter_count; i++) {
-        CUdeviceptr address;
-        memcpy(&address, kernelParams[i], sizeof address);
+        void **value = memcpy(&out_launch->parameters[i], given->kernelParams[i], sizeof(void *));
+        uintptr_t address = (uintptr_t)*value;
         /* Any other address is a fault only if the kernel uses it. */
-        launch.parameters[i] = mock_is_device(address) ? mock_contents(address) : NULL;
+        if (i < kernel->pointer_count)
+            *value = mock_is_device(address) ? mock_contents(address) : NULL;
     }
-    size_t bytes =
-        offsetof(launch_arguments, parameters) + kernel->parameter_count * sizeof(void *);
-    return mock_submit(config->hStream, &(mock_work){kernel->name, run_launch, &launch, bytes});
+    *out_work = (mock_work){kernel->name, run_launch, out_launch,
+                            offsetof(launch_arguments, parameters) +
+                                kernel->parameter_count * sizeof(void *)};
+    return CUDA_SUCCESS;
+}
+
+CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams,
+                          void **extra)
+{
+    BEGIN(NEEDS_CONTEXT);
+    CUDA_KERNEL_NODE_PARAMS given = {f,
+                                     config->gridDimX,
+                                     config->gridDimY,
+                                     config->gridDimZ,
+                                     config->blockDimX,
+                                     config->blockDimY,
+                                     config->blockDimZ,
+                                     config->sharedMemBytes,
+                                     kernelParams,
+                                     extra};
+    launch_arguments launch;
+    mock_work work;
+    TRY(read_launch(&given, &launch, &work));
+    if (config->numAttrs > 0)
+        check_early_launch(launch.kernel, config);
+    return mock_submit(config->hStream, &work);
+}
+
+CUresult cuGraphExecKernelNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode,
+                                        const CUDA_KERNEL_NODE_PARAMS *nodeParams)
+{
+    BEGIN(NEEDS_CONTEXT);
+    launch_arguments launch;
+    mock_work work;
+    TRY(read_launch(nodeParams, &launch, &work));
+    return mock_replace_node(hGraphExec, hNode, &work);
+}
+
+CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *captureStatus_out,
+                                cuuint64_t *id_out, CUgraph *graph_out,
+                                const CUgraphNode **dependencies_out,
+                                const CUgraphEdgeData **edgeData_out, size_t *numDependencies_out)
+{
+    BEGIN(NEEDS_CONTEXT);
+    REQUIRE(!id_out && !graph_out && edgeData_out);
+    *dependencies_out = mock_latest_node(hStream);
+    *numDependencies_out = *dependencies_out != NULL;
+    *captureStatus_out =
+        *dependencies_out ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
+    return CUDA_SUCCESS;
 }
 
 CUresult cuStreamCreate(CUstream *phStream, unsigned Flags)
@@ -388,6 +480,13 @@ CUresult cuEventRecord(CUevent hEvent, CUstream hStream)
 {
     BEGIN(NEEDS_CONTEXT);
     return mock_record(hEvent, hStream);
+}
+
+CUresult cuEventSynchronize(CUevent hEvent)
+{
+    BEGIN_FINAL(NEEDS_CONTEXT);
+    TRY(mock_synchronize_event(hEvent));
+    return outcome;
 }
 
 CUresult cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd)
