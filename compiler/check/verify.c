@@ -24,6 +24,7 @@ typedef struct capture {
 typedef struct guided_value {
     double *magnitudes;
     bool is_from_plan; /* so later steps inherit no rounding from it */
+    bool follows_loop; /* whose rounds' errors have added up in it */
     const char *miss;  /* where the plan first missed an exact value that leads to this one */
     size_t uses_left;
 } guided_value;
@@ -269,11 +270,14 @@ static aotc_comparison comparison_of(const verifier *v, aotc_value_id value, con
     return both;
 }
 
-static aotc_status compare_step(verifier *v, const aotc_comparison *both, double *out_error)
+static aotc_status compare_step(verifier *v, aotc_value_id value, const aotc_comparison *both, double *out_error)
 {
-    aotc_status status = aotc_compare(both, v->result->tolerance, out_error, v->diag);
+    bool is_rounded = aotc_precision_of(v->plan->programs->record) != AOTC_PRECISION_FLOAT32;
+    bool has_added_up = is_rounded && v->values[value].follows_loop;
+    aotc_status status = aotc_compare(both, has_added_up ? v->result->output_tolerance : v->result->tolerance, out_error, v->diag);
     v->result->tensor_count++;
-    v->result->error = fmax(v->result->error, *out_error);
+    double *largest = has_added_up ? &v->result->output_error : &v->result->error;
+    *largest = fmax(*largest, *out_error);
     return status;
 }
 
@@ -356,7 +360,7 @@ static aotc_status check_value(verifier *v, const aotc_node *node, aotc_value_id
             continue;
         both = comparison_of(v, value, c->elements, elements);
         double error;
-        if (compare_step(v, &both, &error) != AOTC_OK) {
+        if (compare_step(v, value, &both, &error) != AOTC_OK) {
             blame_step(v, layer, c->checkpoint->step);
             return blame_miss(v, value);
         }
@@ -378,16 +382,19 @@ static aotc_status check_node(verifier *v, const aotc_node *node, const void *co
                               void *const *outputs, const double **magnitudes)
 {
     const char *miss = NULL;
+    bool follows_loop = node->subgraphs[0];
     for (uint32_t i = 0; i < node->input_count; i++) {
         const guided_value *input = &v->values[node->inputs[i]];
         magnitudes[i] = input->is_from_plan ? NULL : input->magnitudes;
         miss = miss ? miss : input->miss;
+        follows_loop |= input->follows_loop && !input->is_from_plan;
     }
     for (uint32_t i = 0; i < node->output_count; i++) {
         guided_value *value = &v->values[node->outputs[i]];
         aotc_tensor output = *tensor_of(v, node->outputs[i]);
         output.data = outputs[i];
         value->miss = miss;
+        value->follows_loop = follows_loop;
         value->magnitudes = malloc(((size_t)aotc_shape_size(&output.shape) + 1) * sizeof(double));
         if (!value->magnitudes)
             return aotc_out_of_memory(v->diag);
@@ -437,7 +444,7 @@ static aotc_status check_output(verifier *v, size_t number)
     aotc_comparison both =
         comparison_of(v, port->value, v->plan_outputs[number], v->reference_outputs[number]);
     double error;
-    if (compare_step(v, &both, &error) != AOTC_OK) {
+    if (compare_step(v, port->value, &both, &error) != AOTC_OK) {
         aotc_diag_prefix(v->diag, "output '%s' differs", port->name);
         return blame_miss(v, port->value);
     }

@@ -35,7 +35,7 @@
     X(cublasLtMatrixLayoutCreate) X(cublasLtMatrixLayoutSetAttribute) \
     X(cublasLtMatrixLayoutDestroy) X(cublasLtMatmulPreferenceCreate) \
     X(cublasLtMatmulPreferenceSetAttribute) X(cublasLtMatmulPreferenceDestroy) \
-    X(cublasLtMatmulAlgoGetHeuristic) X(cublasLtMatmul)
+    X(cublasLtMatmulAlgoGetHeuristic) X(cublasLtMatmulAlgoConfigGetAttribute) X(cublasLtMatmul)
 /* clang-format on */
 
 typedef struct aotc_cuda_api {

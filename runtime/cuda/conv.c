@@ -1,5 +1,7 @@
 /* Convolutions through cuDNN's backend API. Its precompiled engines take an epilogue only in this
  * order: residual, bias. */
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -32,6 +34,12 @@ typedef struct cuda_conv {
     descriptor kept[MAX_DESCRIPTORS]; /* in the order made; later ones refer to earlier */
     size_t kept_count;
 } cuda_conv;
+
+/* Why engines were passed over. */
+typedef struct refusals {
+    int inexact, greedy;
+    aotc_diag last_failure;
+} refusals;
 
 typedef struct conv_builder {
     aotc_cuda_calls *calls;
@@ -202,56 +210,70 @@ static uint32_t read_notes(aotc_cuda_calls *calls, descriptor engine,
     return bits;
 }
 
-/* Results must repeat, and be true float32 unless the step allows TF32. A transform would make
+/* Results must repeat, and be true float32 unless the step allows less. A transform would make
  * exact sums inexact, and spread a NaN over its tile. An epilogue is not worth the seconds that a
  * run-time compiled engine takes, since the step has a kernel for it. */
-static bool is_acceptable(conv_builder *b, descriptor choice)
+static bool is_acceptable(conv_builder *b, descriptor engine, refusals *refused)
 {
     uint32_t flags = b->conv->base.flags;
     bool may_round = (flags & AOTC_STEP_TF32) || aotc_factor_dtype(flags) != AOTC_FLOAT32;
-    uint32_t refused = 1U << CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC |
+    uint32_t inexact = 1U << CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC |
                        1U << CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS |
                        1U << CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION |
                        1U << CUDNN_NUMERICAL_NOTE_WINOGRAD | 1U << CUDNN_NUMERICAL_NOTE_FFT |
                        (may_round ? 0 : 1U << CUDNN_NUMERICAL_NOTE_TENSOR_CORE);
-    uint32_t slow = flags & AOTC_STEP_BIAS ? 1U << CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION : 0;
+    uint32_t late = flags & AOTC_STEP_BIAS ? 1U << CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION : 0;
+    inexact &= read_notes(b->calls, engine, CUDNN_ATTR_ENGINE_NUMERICAL_NOTE,
+                          CUDNN_TYPE_NUMERICAL_NOTE, CUDNN_NUMERICAL_NOTE_TYPE_COUNT);
+    late &= read_notes(b->calls, engine, CUDNN_ATTR_ENGINE_BEHAVIOR_NOTE, CUDNN_TYPE_BEHAVIOR_NOTE,
+                       CUDNN_BEHAVIOR_NOTE_TYPE_COUNT);
+    refused->inexact += inexact != 0;
+    return !inexact && !late;
+}
+
+static int64_t read_number(conv_builder *b, descriptor holder, cudnnBackendAttributeName_t name)
+{
+    int64_t count = 0, number = 0;
+    AOTC_CUDA(b->calls, cudnnBackendGetAttribute, holder, name, CUDNN_TYPE_INT64, 1, &count,
+              &number);
+    return number;
+}
+
+static void plan_engine(conv_builder *b, descriptor choice, refusals *refused)
+{
     int64_t count = 0;
     begin(b, CUDNN_BACKEND_ENGINE_DESCRIPTOR);
     descriptor engine = b->current;
     AOTC_CUDA(b->calls, cudnnBackendGetAttribute, choice, CUDNN_ATTR_ENGINECFG_ENGINE,
               CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &count, &engine);
-    uint32_t numerics = read_notes(b->calls, engine, CUDNN_ATTR_ENGINE_NUMERICAL_NOTE,
-                                   CUDNN_TYPE_NUMERICAL_NOTE, CUDNN_NUMERICAL_NOTE_TYPE_COUNT);
-    uint32_t behaviour = read_notes(b->calls, engine, CUDNN_ATTR_ENGINE_BEHAVIOR_NOTE,
-                                    CUDNN_TYPE_BEHAVIOR_NOTE, CUDNN_BEHAVIOR_NOTE_TYPE_COUNT);
-    return !(numerics & refused) && !(behaviour & slow);
+    if (!is_acceptable(b, engine, refused))
+        return;
+    int64_t number = read_number(b, engine, CUDNN_ATTR_ENGINE_GLOBAL_INDEX);
+    begin(b, CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR);
+    set_descriptor(b, CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, choice);
+    descriptor program = finish(b);
+    int64_t bytes = read_number(b, program, CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE);
+    refused->greedy += bytes > MAX_WORKSPACE_BYTES;
+    if (b->calls->status != AOTC_OK || bytes > MAX_WORKSPACE_BYTES)
+        return;
+    aotc_product *product = &b->conv->base;
+    b->conv->program = program;
+    product->workspace_bytes = (uint64_t)bytes;
+    snprintf(product->choice, sizeof product->choice, " engine %" PRId64, number);
 }
 
 /* An engine that fails to make a plan is passed over. */
-static bool try_engine(aotc_cuda_calls *calls, cuda_conv *conv, descriptor choice)
+static bool try_engine(aotc_cuda_calls *calls, cuda_conv *conv, descriptor choice,
+                       refusals *refused)
 {
-    aotc_cuda_calls attempt = {calls->api};
-    conv_builder b = {&attempt, conv};
-    size_t kept_before = conv->kept_count;
-    if (is_acceptable(&b, choice)) {
-        int64_t count = 0, bytes = 0;
-        begin(&b, CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR);
-        set_descriptor(&b, CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, choice);
-        descriptor program = finish(&b);
-        AOTC_CUDA(&attempt, cudnnBackendGetAttribute, program,
-                  CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE, CUDNN_TYPE_INT64, 1, &count, &bytes);
-        if (attempt.status == AOTC_OK && bytes <= MAX_WORKSPACE_BYTES) {
-            conv->program = program;
-            conv->base.workspace_bytes = (uint64_t)bytes;
-            return true;
-        }
-    }
-    drop_to(calls, conv, kept_before);
-    return false;
+    aotc_cuda_calls attempt = {.api = calls->api, .diag = &refused->last_failure};
+    plan_engine(&(conv_builder){.calls = &attempt, .conv = conv}, choice, refused);
+    return conv->program;
 }
 
 /* Goes down the whole list: the first true float32 engine may be far from the top. */
-static void search_engines(conv_builder *b, descriptor graph, cudnnBackendHeurMode_t mode)
+static void search_engines(conv_builder *b, descriptor graph, cudnnBackendHeurMode_t mode,
+                           refusals *refused)
 {
     aotc_cuda_calls *calls = b->calls;
     cuda_conv *conv = b->conv;
@@ -275,7 +297,7 @@ static void search_engines(conv_builder *b, descriptor graph, cudnnBackendHeurMo
         size_t kept_before = conv->kept_count;
         conv->kept[conv->kept_count++] = choices[i];
         if (calls->status != AOTC_OK || conv->program || i >= count ||
-            !try_engine(calls, conv, choices[i]))
+            !try_engine(calls, conv, choices[i], refused))
             drop_to(calls, conv, kept_before);
     }
     free(choices);
@@ -310,6 +332,22 @@ static void destroy_conv(aotc_cuda_calls *calls, aotc_product *product)
     free(product);
 }
 
+static void fail_for_want_of_engine(aotc_cuda_calls *calls, uint32_t flags, const refusals *refused)
+{
+    aotc_dtype dtype = aotc_factor_dtype(flags);
+    bool is_strict = dtype == AOTC_FLOAT32 && !(flags & AOTC_STEP_TF32);
+    aotc_diag reasons = {""};
+    if (refused->inexact > 0)
+        aotc_diag_append(&reasons, "; %d are inexact or do not repeat", refused->inexact);
+    if (refused->greedy > 0)
+        aotc_diag_append(&reasons, "; %d need over 1 GiB of workspace", refused->greedy);
+    if (*refused->last_failure.message)
+        aotc_diag_append(&reasons, "; the last failure was: %s", refused->last_failure.message);
+    AOTC_CUDA_FAIL(calls, AOTC_ERR_LIBRARY,
+                   "cuDNN has no engine for this %s convolution on this GPU%s; try --precision %s, or --target cpu",
+                   aotc_dtype_name(dtype), reasons.message, is_strict ? "tf32" : "float32");
+}
+
 aotc_product *aotc_cuda_plan_conv(aotc_cuda_calls *calls, const aotc_product *wanted)
 {
     cuda_conv *conv = aotc_cuda_calloc(calls, 1, sizeof *conv);
@@ -321,16 +359,15 @@ aotc_product *aotc_cuda_plan_conv(aotc_cuda_calls *calls, const aotc_product *wa
     conv->base.destroy = destroy_conv;
     conv_builder b = {calls, conv};
     descriptor graph = add_graph(&b);
+    refusals refused = {0};
     /* The ranked list may refuse a graph for which the fallback list has an engine. */
+    aotc_cuda_calls ranked = {.api = calls->api, .diag = &refused.last_failure};
     if (calls->status == AOTC_OK)
-        search_engines(&(conv_builder){&(aotc_cuda_calls){calls->api}, conv}, graph,
-                       CUDNN_HEUR_MODE_A);
+        search_engines(&(conv_builder){.calls = &ranked, .conv = conv}, graph, CUDNN_HEUR_MODE_A, &refused);
     if (!conv->program)
-        search_engines(&b, graph, CUDNN_HEUR_MODE_FALLBACK);
+        search_engines(&b, graph, CUDNN_HEUR_MODE_FALLBACK, &refused);
     if (!conv->program)
-        AOTC_CUDA_FAIL(calls, AOTC_ERR_LIBRARY,
-                       "cuDNN: its heuristics offer no repeatable float32 engine for this "
-                       "convolution; try --tf32, or --target cpu");
+        fail_for_want_of_engine(calls, wanted->flags, &refused);
     if (calls->status == AOTC_OK)
         return &conv->base;
     destroy_conv(calls, &conv->base);

@@ -1,6 +1,8 @@
 /* Matrix products through cuBLASLt, which is column-major. A row-major (M, N) result is its
  * (N, M), so it is asked for the weights' transpose times the source's: A is the weights, and B
  * the source. A residual is its C. */
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "format/library_steps.h"
@@ -98,10 +100,19 @@ static void choose_algorithm(aotc_cuda_calls *calls, cuda_matmul *matmul)
               &count);
     if (count == 0 || best.state != CUBLAS_STATUS_SUCCESS)
         AOTC_CUDA_FAIL(calls, AOTC_ERR_LIBRARY,
-                       "cuBLASLt: cublasLtMatmulAlgoGetHeuristic offers nothing for this product");
+                       "cuBLASLt: cublasLtMatmulAlgoGetHeuristic offers nothing for this product of %s on this GPU", aotc_dtype_name(aotc_factor_dtype(matmul->base.flags)));
     AOTC_CUDA_RELEASE(calls, cublasLtMatmulPreferenceDestroy, preference);
     matmul->algorithm = best.algo;
     matmul->base.workspace_bytes = best.workspaceSize;
+}
+
+static void name_algorithm(aotc_cuda_calls *calls, cuda_matmul *matmul)
+{
+    int32_t number = 0;
+    size_t written;
+    AOTC_CUDA(calls, cublasLtMatmulAlgoConfigGetAttribute, &matmul->algorithm,
+              CUBLASLT_ALGO_CONFIG_ID, &number, sizeof number, &written);
+    snprintf(matmul->base.choice, sizeof matmul->base.choice, " algorithm %" PRId32, number);
 }
 
 static void issue_matmul(aotc_cuda_calls *calls, const aotc_product *product)
@@ -138,6 +149,7 @@ aotc_product *aotc_cuda_plan_matmul(aotc_cuda_calls *calls, const aotc_product *
     matmul->base.destroy = destroy_matmul;
     describe_product(calls, matmul);
     choose_algorithm(calls, matmul);
+    name_algorithm(calls, matmul);
     if (calls->status == AOTC_OK)
         return &matmul->base;
     destroy_matmul(calls, &matmul->base);

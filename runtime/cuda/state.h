@@ -53,6 +53,7 @@ struct aotc_product {
     uint32_t flags; /* the step's, without any epilogue that is left to its kernel */
     void *source, *weights, *bias, *residual, *result;
     uint64_t workspace_bytes;
+    char choice[64]; /* the library's, to follow the step's label in a profile */
 };
 
 /* Plan `wanted`, whose functions are not set. They give NULL, and fail, if the library cannot. */

@@ -65,6 +65,7 @@ enum {
 typedef struct aotc_step_span {
     uint32_t step, stream, lanes;
     int64_t began, ended;
+    const char *choice; /* of a library, which follows the step's label; or NULL */
 } aotc_step_span;
 
 /* `instance` is the number of the one that ran the step. */

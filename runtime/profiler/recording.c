@@ -208,14 +208,14 @@ static void note_size(aotc_subject *subject, const aotc_plan_step *bound)
 }
 
 /* Known by its contents: another plan may come to lie at the same address. */
-uint32_t aotc_note_step(aotc_recording *recording, const aotc_program *program, uint32_t step)
+uint32_t aotc_note_step(aotc_recording *recording, const aotc_program *program, uint32_t step, const char *choice)
 {
     const aotc_plan_step *facts = &program->origin->steps[step], *bound = &program->steps[step];
     const char *label = aotc_program_string(program, facts->label);
     uint64_t id =
         mix_into_id(mix_into_id(mix_into_id(mix_into_id(0, AOTC_SUBJECT_STEP), step), facts->flops),
                     facts->count);
-    id = mix_text(id, label);
+    id = mix_text(mix_text(id, label), choice);
     for (uint32_t i = 0; i < facts->layers.count; i++) {
         id = mix_text(id, layer_text(program, facts, i, AOTC_TEXT_NAME));
         id = mix_text(id, layer_text(program, facts, i, AOTC_TEXT_DOMAIN));
@@ -228,7 +228,8 @@ uint32_t aotc_note_step(aotc_recording *recording, const aotc_program *program, 
     size_t length = 0;
     append_layers(recording, &length, program, facts, AOTC_TEXT_NAME);
     append_layers(recording, &length, program, facts, AOTC_TEXT_DOMAIN);
-    append(recording, &length, label, true);
+    append(recording, &length, label, false);
+    append(recording, &length, choice, true);
     aotc_subject subject = {id,
                             .kind = AOTC_SUBJECT_STEP,
                             .number = step,

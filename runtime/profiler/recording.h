@@ -73,7 +73,7 @@ AOTC_INTERNAL uint32_t aotc_note_thread(aotc_recording *recording, uint32_t call
 AOTC_INTERNAL uint32_t aotc_note_stream(aotc_recording *recording, uint32_t instance,
                                         uint32_t stream);
 AOTC_INTERNAL uint32_t aotc_note_step(aotc_recording *recording, const aotc_program *program,
-                                      uint32_t step);
+                                      uint32_t step, const char *choice);
 AOTC_INTERNAL uint32_t aotc_note_user(aotc_recording *recording, const char *domain,
                                       const char *name);
 

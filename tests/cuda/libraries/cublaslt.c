@@ -18,6 +18,7 @@ enum {
     C,
     D,
     MATRICES,
+    ALGORITHM_ID = 21,
     WORKSPACE_ALIGNMENT = 256,
     WORKSPACE_WANTED = 4099 /* where it is offered */
 };
@@ -284,6 +285,20 @@ cublasStatus_t cublasLtMatmulAlgoGetHeuristic(
         (cublasLtMatmulHeuristicResult_t){.workspaceSize = chosen.workspace_bytes};
     memcpy(&heuristicResultsArray->algo, &chosen, sizeof chosen);
     *returnAlgoCount = 1;
+    return CUBLAS_STATUS_SUCCESS;
+}
+
+cublasStatus_t cublasLtMatmulAlgoConfigGetAttribute(const cublasLtMatmulAlgo_t *algo,
+                                                    cublasLtMatmulAlgoConfigAttributes_t attr,
+                                                    void *buf, size_t sizeInBytes,
+                                                    size_t *sizeWritten)
+{
+    BEGIN();
+    if (attr != CUBLASLT_ALGO_CONFIG_ID)
+        mock_fault("attribute %d of an algorithm is not simulated", attr);
+    REQUIRE(algo && buf && sizeInBytes == sizeof(int32_t));
+    *(int32_t *)buf = ALGORITHM_ID;
+    *sizeWritten = sizeInBytes;
     return CUBLAS_STATUS_SUCCESS;
 }
 
