@@ -79,10 +79,10 @@ bool aotc_product_is_tuned(const aotc_graph *graph, const aotc_node *node,
                            const aotc_target *target)
 {
     aotc_tensor weights = aotc_tensor_of(graph, node->inputs[1]);
-    bool are_floats =
-        weights.dtype == AOTC_FLOAT32 || (target->is_gpu && weights.dtype == AOTC_FLOAT16);
-    bool has_kernel = are_floats ? weights.data || node->kind == AOTC_NODE_MATMUL
-                                 : !target->is_gpu && has_integer_kernel(node, &weights);
+    bool is_matmul = node->kind == AOTC_NODE_MATMUL;
+    bool has_kernel = weights.dtype == AOTC_FLOAT32 ? weights.data || is_matmul
+                      : target->is_gpu              ? weights.dtype == AOTC_FLOAT16 && is_matmul
+                                                    : has_integer_kernel(node, &weights);
     return has_kernel && !aotc_shape_is_empty(aotc_shape_of(graph, node->inputs[0])) &&
            !aotc_shape_is_empty(&weights.shape);
 }

@@ -22,7 +22,7 @@ aotc_pass aotc_pass_fold_constants;
 aotc_pass aotc_pass_merge_common;
 aotc_pass aotc_pass_fold_scales;
 aotc_pass aotc_pass_fold_padding;
-aotc_pass aotc_pass_widen_weights;
+aotc_pass aotc_pass_keep_products_narrow;
 aotc_pass aotc_pass_merge_siblings;
 aotc_pass aotc_pass_defer_scales;
 aotc_pass aotc_pass_widen_products;

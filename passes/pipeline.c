@@ -20,7 +20,7 @@ static const struct {
     {"fold-constants", aotc_pass_fold_constants, true},
     {"fold-scales", aotc_pass_fold_scales, true},
     {"fold-padding", aotc_pass_fold_padding, true, CPU_ONLY},
-    {"widen-weights", aotc_pass_widen_weights, false, CUDA_ONLY},
+    {"keep-products-narrow", aotc_pass_keep_products_narrow, true, CUDA_ONLY},
     {"merge-siblings", aotc_pass_merge_siblings, true},
     {"defer-scales", aotc_pass_defer_scales, true, CPU_ONLY},
     {"widen-products", aotc_pass_widen_products, true},

@@ -270,11 +270,14 @@ static aotc_comparison comparison_of(const verifier *v, aotc_value_id value, con
     return both;
 }
 
-static aotc_status compare_step(verifier *v, aotc_value_id value, const aotc_comparison *both, double *out_error)
+static aotc_status compare_step(verifier *v, aotc_value_id value, const aotc_comparison *both,
+                                double *out_error)
 {
     bool is_rounded = aotc_precision_of(v->plan->programs->record) != AOTC_PRECISION_FLOAT32;
     bool has_added_up = is_rounded && v->values[value].follows_loop;
-    aotc_status status = aotc_compare(both, has_added_up ? v->result->output_tolerance : v->result->tolerance, out_error, v->diag);
+    aotc_status status =
+        aotc_compare(both, has_added_up ? v->result->output_tolerance : v->result->tolerance,
+                     out_error, v->diag);
     v->result->tensor_count++;
     double *largest = has_added_up ? &v->result->output_error : &v->result->error;
     *largest = fmax(*largest, *out_error);

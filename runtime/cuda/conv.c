@@ -344,7 +344,8 @@ static void fail_for_want_of_engine(aotc_cuda_calls *calls, uint32_t flags, cons
     if (*refused->last_failure.message)
         aotc_diag_append(&reasons, "; the last failure was: %s", refused->last_failure.message);
     AOTC_CUDA_FAIL(calls, AOTC_ERR_LIBRARY,
-                   "cuDNN has no engine for this %s convolution on this GPU%s; try --precision %s, or --target cpu",
+                   "cuDNN has no engine for this %s convolution on this GPU%s; try --precision %s, "
+                   "or --target cpu",
                    aotc_dtype_name(dtype), reasons.message, is_strict ? "tf32" : "float32");
 }
 
@@ -363,7 +364,8 @@ aotc_product *aotc_cuda_plan_conv(aotc_cuda_calls *calls, const aotc_product *wa
     /* The ranked list may refuse a graph for which the fallback list has an engine. */
     aotc_cuda_calls ranked = {.api = calls->api, .diag = &refused.last_failure};
     if (calls->status == AOTC_OK)
-        search_engines(&(conv_builder){.calls = &ranked, .conv = conv}, graph, CUDNN_HEUR_MODE_A, &refused);
+        search_engines(&(conv_builder){.calls = &ranked, .conv = conv}, graph, CUDNN_HEUR_MODE_A,
+                       &refused);
     if (!conv->program)
         search_engines(&b, graph, CUDNN_HEUR_MODE_FALLBACK, &refused);
     if (!conv->program)

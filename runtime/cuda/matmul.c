@@ -100,7 +100,9 @@ static void choose_algorithm(aotc_cuda_calls *calls, cuda_matmul *matmul)
               &count);
     if (count == 0 || best.state != CUBLAS_STATUS_SUCCESS)
         AOTC_CUDA_FAIL(calls, AOTC_ERR_LIBRARY,
-                       "cuBLASLt: cublasLtMatmulAlgoGetHeuristic offers nothing for this product of %s on this GPU", aotc_dtype_name(aotc_factor_dtype(matmul->base.flags)));
+                       "cuBLASLt: cublasLtMatmulAlgoGetHeuristic offers nothing for this product "
+                       "of %s on this GPU",
+                       aotc_dtype_name(aotc_factor_dtype(matmul->base.flags)));
     AOTC_CUDA_RELEASE(calls, cublasLtMatmulPreferenceDestroy, preference);
     matmul->algorithm = best.algo;
     matmul->base.workspace_bytes = best.workspaceSize;

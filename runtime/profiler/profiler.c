@@ -146,7 +146,8 @@ void aotc_profile_step(aotc_profiler *profiler, uint32_t instance, const aotc_pr
     aotc_event event = {span->began, span->ended - span->began, AOTC_EVENT_SHARE};
     lock(profiler);
     if (takes_span(profiler, span->began)) {
-        event.subject = aotc_note_step(recording, program, span->step, span->choice ? span->choice : "");
+        event.subject =
+            aotc_note_step(recording, program, span->step, span->choice ? span->choice : "");
         if (span->lanes & AOTC_ON_THREAD)
             event.thread = aotc_note_thread(recording, thread);
         if (span->lanes & AOTC_ON_STREAM) {

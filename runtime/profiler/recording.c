@@ -208,7 +208,8 @@ static void note_size(aotc_subject *subject, const aotc_plan_step *bound)
 }
 
 /* Known by its contents: another plan may come to lie at the same address. */
-uint32_t aotc_note_step(aotc_recording *recording, const aotc_program *program, uint32_t step, const char *choice)
+uint32_t aotc_note_step(aotc_recording *recording, const aotc_program *program, uint32_t step,
+                        const char *choice)
 {
     const aotc_plan_step *facts = &program->origin->steps[step], *bound = &program->steps[step];
     const char *label = aotc_program_string(program, facts->label);
