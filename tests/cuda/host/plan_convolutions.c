@@ -39,7 +39,7 @@ int main(int count, char **words)
     AOTC_CUDA(&calls, cuDevicePrimaryCtxRetain, &context, 0);
     AOTC_CUDA(&calls, cuCtxPushCurrent, context);
     AOTC_CUDA(&calls, cudnnCreate, &lane.cudnn);
-    if (calls.status == AOTC_OK) {
+    if (plan && calls.status == AOTC_OK) {
         plan_each(&calls, plan->programs, &lane);
         api.cudnnDestroy(lane.cudnn);
         api.cuCtxPopCurrent(&context);
