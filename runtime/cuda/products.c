@@ -1,6 +1,8 @@
 /* Plans the library steps, and keeps the libraries' handles. */
 #include <stdlib.h>
 
+#include <string.h>
+
 #include "format/library_steps.h"
 #include "runtime/cuda/state.h"
 
@@ -118,6 +120,9 @@ static aotc_product *plan_product(aotc_cuda_calls *calls, aotc_cuda_state *state
     product = plan_it(calls, &wanted);
     if (!product)
         aotc_blame_step(program, index, calls->diag);
+    else if (may_fuse)
+        strncat(product->choice, " + kernel (fusion refused)",
+                sizeof product->choice - strlen(product->choice) - 1);
     return product;
 }
 

@@ -29,6 +29,12 @@ static int64_t time_of(aotc_cuda_calls *calls, const aotc_cuda_timing *timing, C
     return timing->origin_time + (int64_t)(1e6 * milliseconds + 0.5);
 }
 
+static const char *choice_for(aotc_cuda_state *state, uint32_t step)
+{
+    const aotc_product *product = aotc_variant_of(state)->products[step];
+    return product ? product->choice : NULL;
+}
+
 void aotc_cuda_read_timing(aotc_cuda_calls *calls, aotc_cuda_state *state)
 {
     aotc_cuda_timing *timing = &state->timing;
@@ -38,6 +44,7 @@ void aotc_cuda_read_timing(aotc_cuda_calls *calls, aotc_cuda_state *state)
         uint32_t step = timing->steps[i].step;
         const aotc_lane *lane = aotc_lane_of(state, &state->instance->program->steps[step]);
         aotc_step_span span = {step, (uint32_t)(lane - state->lanes), AOTC_ON_STREAM};
+        span.choice = choice_for(state, step);
         span.began = time_of(calls, timing, timing->steps[i].before);
         span.ended = time_of(calls, timing, timing->steps[i].after);
         if (calls->status == AOTC_OK)
@@ -67,6 +74,7 @@ aotc_status aotc_cuda_time_step(aotc_cuda_state *state, uint32_t step,
     aotc_step_span issuing = {step, .lanes = AOTC_ON_THREAD, .began = aotc_nanoseconds()};
     calls.status = issue(state, step, diag);
     issuing.ended = aotc_nanoseconds();
+    issuing.choice = choice_for(state, step);
     record_event(&calls, &timed->after, stream);
     timing->count++;
     state->instance->timer->record_step(state->instance, &issuing);

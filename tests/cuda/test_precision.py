@@ -5,6 +5,7 @@ import re
 import networks
 import pytest
 from simulation import simulated
+from traces import stream_lanes
 
 from bench import architectures
 from bench.network import Network
@@ -57,3 +58,22 @@ def test_a_refusal_says_what_became_of_the_engines(trial, simulate):
     message = simulate("check_plan", made.plan, made.data, status=1, sm=75).stderr
     assert "cuDNN has no engine for this bfloat16 convolution on this GPU" in message
     assert "try --precision float32" in message
+
+
+def test_a_profile_names_the_engines_and_a_refused_fusion(trial, simulate, tmp_path):
+    made, path = trial("linear", 1, "--arch sm_90 --prefer-library"), tmp_path / "trace.json"
+
+    def profile(**settings):
+        done = simulate("profile_plan", made.plan, made.data, path, **settings)
+        (spans,) = stream_lanes(path).values()
+        works = {span.arguments["step"]: span.arguments["work"] for span in spans}
+        return done.trace, [
+            re.sub(r" \d+\b", " N", work) for work in works.values() if " cu" in work
+        ]
+
+    trace, works = profile()
+    fused = "conv 3x3 cuDNN engine N"
+    assert works == [fused, fused, "matmul cuBLASLt algorithm N"]
+    calls = [line for line in trace if line[0] != "-"]
+    _, works = profile(fail=calls.index("cudnnBackendCreateDescriptor") + 1)
+    assert works[:2] == [f"{fused} + kernel (fusion refused)", fused]
