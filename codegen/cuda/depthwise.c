@@ -5,6 +5,7 @@
 #include "base/checked.h"
 #include "codegen/cuda/epilogue.h"
 #include "codegen/cuda/printer.h"
+#include "codegen/cuda/product/layer.h"
 
 enum {
     DEEP,
@@ -145,7 +146,7 @@ static void print_kernel(aotc_cuda_kernel *kernel, const void *context)
     const aotc_node *node = kernel->site->node;
     const aotc_shape *result = aotc_shape_of(graph, node->outputs[0]);
     aotc_extent pixels = aotc_span_of(result, 0, result->rank - 1), tile_count = count_tiles(l);
-    aotc_cuda_print_epilogue(kernel, &AOTC_SHAPE_OF(pixels, l->filters), l->lanes > 1);
+    aotc_cuda_print_column_epilogue(kernel, &AOTC_SHAPE_OF(pixels, l->filters), l->lanes > 1);
     fprintf(kernel->out,
             "    using namespace depthwise;\n"
             "    convolve<%s, %d, grouping<%" PRId64 ", %" PRId64 ", %" PRId64 ", %d>>(\n"
@@ -191,13 +192,7 @@ static aotc_plan_operand add_weights(aotc_image *image, const aotc_tensor *filte
     weights_recipe recipe = {filters->data, filters->shape.dims[0],
                              aotc_shape_span(&filters->shape, 1, filters->shape.rank), dtype};
     uint64_t bytes = (uint64_t)aotc_shape_size(&filters->shape) * aotc_dtype_size(dtype);
-    return (aotc_plan_operand){
-        AOTC_SPACE_WEIGHTS,
-        .tensor = AOTC_PLAN_NONE,
-        .offset = aotc_image_weights(image, pack_weights, &recipe, sizeof recipe, bytes),
-        .run_bytes = bytes,
-        .run_stride = bytes,
-        .run_count = 1};
+    return aotc_weights_operand(aotc_image_weights(image, pack_weights, &recipe, sizeof recipe, bytes), bytes);
 }
 
 aotc_status aotc_cuda_make_depthwise(aotc_cuda_module *module, aotc_step_draft *draft,
@@ -209,9 +204,8 @@ aotc_status aotc_cuda_make_depthwise(aotc_cuda_module *module, aotc_step_draft *
     draft->inputs.items[1] = add_weights(module->image, &filters, dtype);
     draft->weights_type = aotc_dtype_name(dtype);
 
-    aotc_diag label = {"conv"};
-    for (int i = 2; i < filters.shape.rank; i++)
-        aotc_diag_append(&label, "%c%" PRId64, i > 2 ? 'x' : ' ', filters.shape.dims[i]);
+    aotc_diag label = {""};
+    aotc_cuda_name_product(site->graph, site->node, &label);
     aotc_diag_append(&label, " depthwise");
     draft->step.kind = AOTC_STEP_KERNEL;
     draft->step.label = aotc_image_string(module->image, label.message);

@@ -2,25 +2,39 @@
 
 #include "codegen/cuda/printer.h"
 
-/* Gives the nest's variables the names of the parameters, and names each lane of the item. */
+/* Gives variables the names of parameters, and says whether there were any. */
+static bool print_parameters(aotc_cuda_printer *p, int first, int end)
+{
+    for (int var = first; var < end; var++) {
+        p->scope.var_names[var] = ++p->name_count;
+        p->scope.bound |= (uint64_t)1 << var;
+        fprintf(p->out, "%s%s t%u", var > first ? ", " : "",
+                aotc_cuda_counter_type(aotc_axis(&p->nest->box, var)), p->name_count);
+    }
+    return end > first;
+}
+
+/* Also names each lane of the item. */
 static bool begin_lambda(aotc_cuda_printer *p, const aotc_cuda_kernel *kernel,
                          const aotc_nest *nest, aotc_cuda_lambda lambda, unsigned *out_lanes)
 {
     if (!aotc_cuda_printer_start(p, kernel, nest))
         return false;
-    fprintf(p->out, "    const auto %s = [=](", lambda.name);
-    for (int var = 0; var < nest->box.rank; var++) {
-        p->scope.var_names[var] = ++p->name_count;
-        p->scope.bound |= (uint64_t)1 << var;
-        fprintf(p->out, "%s%s t%u", var ? ", " : "",
-                aotc_cuda_counter_type(aotc_axis(&nest->box, var)), p->name_count);
-    }
-    if (lambda.takes_item)
-        fprintf(p->out, "%s%s item", nest->box.rank ? ", " : "",
-                lambda.vectors ? "float4" : "float");
-    fputs(") {\n", p->out);
+    int rank = nest->box.rank;
     p->scope.depth = 1;
-    p->scope.vector_var = lambda.vectors ? nest->box.rank - 1 : -1;
+    p->scope.vector_var = lambda.vectors ? rank - 1 : -1;
+    fprintf(p->out, "    const auto %s = [=](", lambda.name);
+    if (lambda.by_column) {
+        print_parameters(p, rank - 1, rank);
+        fputs(") {\n", p->out);
+        aotc_cuda_load_early(p);
+        fputs("        return [=](", p->out);
+        p->scope.depth++;
+    }
+    bool any = print_parameters(p, 0, rank - lambda.by_column);
+    if (lambda.takes_item)
+        fprintf(p->out, "%s%s item", any ? ", " : "", lambda.vectors ? "float4" : "float");
+    fputs(") {\n", p->out);
     for (int lane = 0; lambda.takes_item && lane < AOTC_CUDA_LANES; lane++) {
         if (lambda.vectors)
             out_lanes[lane] = aotc_cuda_define(p, "float", "item.%c", "xyzw"[lane]);
@@ -48,7 +62,7 @@ void aotc_cuda_print_lambda(const aotc_cuda_kernel *kernel, const aotc_nest *nes
                        lanes[3]);
     else
         aotc_cuda_line(&p, "return t%u;", lanes[0]);
-    fputs("    };\n", p.out);
+    fputs(lambda.by_column ? "        };\n    };\n" : "    };\n", p.out);
 }
 
 void aotc_cuda_print_address(const aotc_cuda_kernel *kernel, const aotc_nest *nest,
@@ -63,16 +77,29 @@ void aotc_cuda_print_address(const aotc_cuda_kernel *kernel, const aotc_nest *ne
     fputs("    };\n", p.out);
 }
 
-void aotc_cuda_print_result(const aotc_cuda_kernel *kernel, const aotc_nest *nest, bool vectors)
+static void print_finish_and_store(const aotc_cuda_kernel *kernel, const aotc_nest *nest, bool vectors, bool by_column)
 {
-    aotc_cuda_lambda lambda = {.name = "finish", .takes_item = true, .vectors = vectors};
+    aotc_cuda_lambda lambda = {.name = "finish", .takes_item = true, .vectors = vectors, .by_column = by_column};
     aotc_cuda_print_lambda(kernel, nest, lambda);
     aotc_cuda_printer p;
     unsigned lanes[AOTC_CUDA_LANES];
     lambda.name = "store";
+    lambda.by_column = false;
     if (begin_lambda(&p, kernel, nest, lambda, lanes))
         aotc_cuda_store_values(&p, lanes);
     fputs("    };\n", kernel->out);
+}
+
+void aotc_cuda_print_result(const aotc_cuda_kernel *kernel, const aotc_nest *nest, bool vectors)
+{
+    print_finish_and_store(kernel, nest, vectors, false);
+}
+
+void aotc_cuda_print_column_epilogue(const aotc_cuda_kernel *kernel, const aotc_shape *box, bool vectors)
+{
+    aotc_nest nest;
+    if (aotc_nest_of_shape(kernel->site, box, &nest))
+        print_finish_and_store(kernel, &nest, vectors, true);
 }
 
 void aotc_cuda_print_epilogue(const aotc_cuda_kernel *kernel, const aotc_shape *box, bool vectors)

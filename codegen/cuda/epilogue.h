@@ -8,6 +8,8 @@
  * or with `vectors` a float4 along the last axis. `finish` turns sums into the output's elements,
  * and `store` stores those. The box has as many elements as the output. */
 void aotc_cuda_print_epilogue(const aotc_cuda_kernel *kernel, const aotc_shape *box, bool vectors);
+/* The same two, where `finish` goes by column, as below. */
+void aotc_cuda_print_column_epilogue(const aotc_cuda_kernel *kernel, const aotc_shape *box, bool vectors);
 /* The same two, for a nest that is given. */
 void aotc_cuda_print_result(const aotc_cuda_kernel *kernel, const aotc_nest *nest, bool vectors);
 
@@ -15,6 +17,9 @@ typedef struct aotc_cuda_lambda {
     const char *name;
     bool takes_item; /* which stands for the product */
     bool vectors;
+    /* It takes only the last index, loads the constants that need no other, such as a bias, and
+     * gives a lambda for the rest. So it may be called before earlier kernels have ended. */
+    bool by_column;
 } aotc_cuda_lambda;
 
 /* One that gives the nest's value, which is a float32. */

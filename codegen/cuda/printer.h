@@ -15,6 +15,7 @@ typedef struct aotc_cuda_scope {
     uint64_t bound;
     int vector_var; /* or -1 */
     int lanes;      /* of that variable */
+    unsigned exists; /* the name of a flag, where a turn may only repeat another. Otherwise 0. */
     int depth;      /* of indentation */
     /* NULL in a loop, and wherever else a thread works alone. */
     const struct aotc_cuda_sharing *sharing;

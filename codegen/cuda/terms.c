@@ -9,10 +9,6 @@
 #include "format/random.h"
 #include "ir/empty_reads.h"
 
-enum {
-    ADDRESS_BYTES = 32
-};
-
 /* The last two are called on an element that is loaded, and on one about to be stored. */
 static const struct {
     const char *type, *widen, *narrow;
@@ -59,23 +55,28 @@ static unsigned constant(aotc_cuda_printer *p, const aotc_term *term)
                             (uint64_t)term->integer, digits.text);
 }
 
-/* `address` is the source for the first lane's. Unless the flag `filled` is 0 or true, they are 0.
- */
-static unsigned load_lanes(aotc_cuda_printer *p, uint32_t id, int lane, const char *address,
-                           unsigned filled)
+/* These two read nothing, and give 0, where `wanted` names a flag that is false. */
+static unsigned load_element(aotc_cuda_printer *p, const char *type, const char *widen,
+                             const char *array, unsigned at, unsigned wanted)
+{
+    if (wanted)
+        return aotc_cuda_define(p, type, "t%u ? %s(%s[t%u]) : 0", wanted, widen, array, at);
+    return aotc_cuda_define(p, type, "%s(%s[t%u])", widen, array, at);
+}
+
+static void load_lanes(aotc_cuda_printer *p, uint32_t id, const char *array, unsigned at, unsigned wanted)
 {
     bool is_wide = p->scope.lanes > AOTC_CUDA_LANES;
     const char *type = is_wide ? "float8" : "float4";
     const char *call = is_wide ? "load_wide_vector" : "load_vector";
     unsigned vector =
-        filled ? aotc_cuda_define(p, type, "t%u ? %s(%s) : %s{}", filled, call, address, type)
-               : aotc_cuda_define(p, type, "%s(%s)", call, address);
+        wanted ? aotc_cuda_define(p, type, "t%u ? %s(%s + t%u) : %s{}", wanted, call, array, at, type)
+               : aotc_cuda_define(p, type, "%s(%s + t%u)", call, array, at);
     for (int i = 0; i < p->scope.lanes; i++) {
         const char *half = i < AOTC_CUDA_LANES ? ".low" : ".high";
         p->scope.names[id][i] = aotc_cuda_define(p, "float", "t%u%s.%c", vector,
                                                  is_wide ? half : "", "xyzw"[i % AOTC_CUDA_LANES]);
     }
-    return p->scope.names[id][lane];
 }
 
 /* The name of a flag that is false where a load's tensor is empty, or 0 if that cannot be. */
@@ -93,23 +94,22 @@ static unsigned test_filled(aotc_cuda_printer *p, const aotc_term *load)
 static unsigned load(aotc_cuda_printer *p, uint32_t id, int lane)
 {
     const aotc_term *term = &p->terms[id];
-    unsigned pointer = p->parameters[term->integer], filled = test_filled(p, term);
+    char array[sizeof "p4294967295"];
+    snprintf(array, sizeof array, "p%u", p->parameters[term->integer]);
+    unsigned filled = test_filled(p, term);
     uint32_t offset = aotc_flat_offset(p->terms, term);
-    if (aotc_cuda_loads_vector(p->site, p->nest, term, p->scope.vector_var,
-                               aotc_cuda_lanes_of(p, term))) {
-        char address[ADDRESS_BYTES];
-        snprintf(address, sizeof address, "p%u + t%u", pointer, aotc_cuda_evaluate(p, offset, 0));
-        return load_lanes(p, id, lane, address, filled);
+    if (!aotc_cuda_loads_vector(p->site, p->nest, term, p->scope.vector_var,
+                                aotc_cuda_lanes_of(p, term))) {
+        const char *widen = storage[aotc_loaded_tensor(p->site, p->nest, term).dtype].widen;
+        return load_element(p, aotc_cuda_term_type(term), widen, array,
+                            aotc_cuda_evaluate(p, offset, lane), filled);
     }
-    const char *type = aotc_cuda_term_type(term);
-    const char *widen = storage[aotc_loaded_tensor(p->site, p->nest, term).dtype].widen;
-    unsigned at = aotc_cuda_evaluate(p, offset, lane);
-    if (filled)
-        return aotc_cuda_define(p, type, "t%u ? %s(p%u[t%u]) : 0", filled, widen, pointer, at);
-    return aotc_cuda_define(p, type, "%s(p%u[t%u])", widen, pointer, at);
+    load_lanes(p, id, array, aotc_cuda_evaluate(p, offset, 0), filled);
+    return p->scope.names[id][lane];
 }
 
-/* A library has left its result in `products`, in the order of the nest's loops. */
+/* A library has left its result in `products`, in the order of the nest's loops. That may be the
+ * output itself, so a thread reads only its own elements. */
 static unsigned product(aotc_cuda_printer *p, uint32_t id, int lane)
 {
     const aotc_shape *box = &p->nest->box;
@@ -120,10 +120,9 @@ static unsigned product(aotc_cuda_printer *p, uint32_t id, int lane)
                               AOTC_CUDA_EXTENT(p->kernel, aotc_axis(box, var)),
                               p->scope.var_names[var]);
     if (aotc_cuda_lanes_of(p, &p->terms[id]) == 1)
-        return aotc_cuda_define(p, "float", "widen(products[t%u])", at);
-    char address[ADDRESS_BYTES];
-    snprintf(address, sizeof address, "products + t%u", at);
-    return load_lanes(p, id, lane, address, 0);
+        return load_element(p, "float", "widen", "products", at, p->scope.exists);
+    load_lanes(p, id, "products", at, p->scope.exists);
+    return p->scope.names[id][lane];
 }
 
 static int stored_lanes(const aotc_cuda_printer *p)

@@ -27,6 +27,7 @@ aotc_cuda_scope aotc_cuda_enter_turn(aotc_cuda_printer *p, aotc_cuda_turns *turn
 {
     aotc_cuda_scope outside = p->scope;
     p->scope = turns->scopes[turn];
+    p->scope.exists = turns->exists[turn];
     for (uint32_t id = 0; id < p->nest->flat.body.term_count; id++) {
         if (outside.names[id][0] && !(p->terms[id].vars & turns->vars))
             memmove(p->scope.names[id], outside.names[id], sizeof outside.names[id]);

@@ -189,7 +189,7 @@ template <class Index, class G, class Z, class Y, class X> struct tile {
     }
 };
 
-/* `finish` and `store` take an output's pixel, its filter and an item. */
+/* `store` takes an output's pixel, its filter and an item, and `finish` the filter first. */
 template <class Index, int THREADS, class G, class T, class Z, class Y, class X, class Finish,
           class Store>
 DEVICE void convolve(const T *image, const T *weights, Index tiles, Z deep, Y down, X across,
@@ -201,6 +201,7 @@ DEVICE void convolve(const T *image, const T *weights, Index tiles, Z deep, Y do
         return;
     tile<Index, G, Z, Y, X> own(number, deep, down, across);
     own.load_weights(weights, 0);
+    const auto finish_filter = finish(own.filter);
     await_earlier_kernels();
     own.add(image, 0);
 #pragma unroll 1
@@ -211,7 +212,7 @@ DEVICE void convolve(const T *image, const T *weights, Index tiles, Z deep, Y do
     /* An epilogue's loads could not pass a store. */
     decltype(item_of(own.sums[0][0])) items[Y::TILE][X::TILE] = {};
     own.each_output([&](Index pixel, int i, int j) {
-        items[i][j] = finish(pixel, own.filter, item_of(own.sums[i][j]));
+        items[i][j] = finish_filter(pixel, item_of(own.sums[i][j]));
     });
     own.each_output([&](Index pixel, int i, int j) { store(pixel, own.filter, items[i][j]); });
 }

@@ -101,6 +101,19 @@ static void large_tensors_move_sixteen_bytes_at_once(void **state)
     assert_int_equal(found.wide_loads, 2);
 }
 
+/* The last threads have turns to spare, and the library's result lies where they store. */
+static void a_large_epilogue_reads_only_its_own_products(void **state)
+{
+    (void)state;
+    findings found = run("%a: float32[725, 1] = input a\n"
+                         "%b: float32[1, 725] = input b\n"
+                         "%m: float32[725, 725] = matmul(%a, %b)\n"
+                         "%y: float32[725, 725] = compute { max(0.0, %m[i0, i1]) }\n"
+                         "output y = %y",
+                         0);
+    assert_int_equal(found.launches, 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -108,6 +121,7 @@ int main(void)
         cmocka_unit_test(short_rows_are_read_once),
         cmocka_unit_test(long_rows_span_blocks),
         cmocka_unit_test(large_tensors_move_sixteen_bytes_at_once),
+        cmocka_unit_test(a_large_epilogue_reads_only_its_own_products),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
