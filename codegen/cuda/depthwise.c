@@ -192,7 +192,8 @@ static aotc_plan_operand add_weights(aotc_image *image, const aotc_tensor *filte
     weights_recipe recipe = {filters->data, filters->shape.dims[0],
                              aotc_shape_span(&filters->shape, 1, filters->shape.rank), dtype};
     uint64_t bytes = (uint64_t)aotc_shape_size(&filters->shape) * aotc_dtype_size(dtype);
-    return aotc_weights_operand(aotc_image_weights(image, pack_weights, &recipe, sizeof recipe, bytes), bytes);
+    return aotc_weights_operand(
+        aotc_image_weights(image, pack_weights, &recipe, sizeof recipe, bytes), bytes);
 }
 
 aotc_status aotc_cuda_make_depthwise(aotc_cuda_module *module, aotc_step_draft *draft,

@@ -77,9 +77,11 @@ void aotc_cuda_print_address(const aotc_cuda_kernel *kernel, const aotc_nest *ne
     fputs("    };\n", p.out);
 }
 
-static void print_finish_and_store(const aotc_cuda_kernel *kernel, const aotc_nest *nest, bool vectors, bool by_column)
+static void print_finish_and_store(const aotc_cuda_kernel *kernel, const aotc_nest *nest,
+                                   bool vectors, bool by_column)
 {
-    aotc_cuda_lambda lambda = {.name = "finish", .takes_item = true, .vectors = vectors, .by_column = by_column};
+    aotc_cuda_lambda lambda = {
+        .name = "finish", .takes_item = true, .vectors = vectors, .by_column = by_column};
     aotc_cuda_print_lambda(kernel, nest, lambda);
     aotc_cuda_printer p;
     unsigned lanes[AOTC_CUDA_LANES];
@@ -95,7 +97,8 @@ void aotc_cuda_print_result(const aotc_cuda_kernel *kernel, const aotc_nest *nes
     print_finish_and_store(kernel, nest, vectors, false);
 }
 
-void aotc_cuda_print_column_epilogue(const aotc_cuda_kernel *kernel, const aotc_shape *box, bool vectors)
+void aotc_cuda_print_column_epilogue(const aotc_cuda_kernel *kernel, const aotc_shape *box,
+                                     bool vectors)
 {
     aotc_nest nest;
     if (aotc_nest_of_shape(kernel->site, box, &nest))

@@ -9,7 +9,8 @@
  * and `store` stores those. The box has as many elements as the output. */
 void aotc_cuda_print_epilogue(const aotc_cuda_kernel *kernel, const aotc_shape *box, bool vectors);
 /* The same two, where `finish` goes by column, as below. */
-void aotc_cuda_print_column_epilogue(const aotc_cuda_kernel *kernel, const aotc_shape *box, bool vectors);
+void aotc_cuda_print_column_epilogue(const aotc_cuda_kernel *kernel, const aotc_shape *box,
+                                     bool vectors);
 /* The same two, for a nest that is given. */
 void aotc_cuda_print_result(const aotc_cuda_kernel *kernel, const aotc_nest *nest, bool vectors);
 

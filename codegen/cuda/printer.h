@@ -13,10 +13,10 @@ typedef struct aotc_cuda_scope {
     unsigned (*names)[AOTC_CUDA_MAX_LANES]; /* by term and lane */
     unsigned var_names[AOTC_MAX_VARS];
     uint64_t bound;
-    int vector_var; /* or -1 */
-    int lanes;      /* of that variable */
+    int vector_var;  /* or -1 */
+    int lanes;       /* of that variable */
     unsigned exists; /* the name of a flag, where a turn may only repeat another. Otherwise 0. */
-    int depth;      /* of indentation */
+    int depth;       /* of indentation */
     /* NULL in a loop, and wherever else a thread works alone. */
     const struct aotc_cuda_sharing *sharing;
 } aotc_cuda_scope;

@@ -64,14 +64,15 @@ static unsigned load_element(aotc_cuda_printer *p, const char *type, const char 
     return aotc_cuda_define(p, type, "%s(%s[t%u])", widen, array, at);
 }
 
-static void load_lanes(aotc_cuda_printer *p, uint32_t id, const char *array, unsigned at, unsigned wanted)
+static void load_lanes(aotc_cuda_printer *p, uint32_t id, const char *array, unsigned at,
+                       unsigned wanted)
 {
     bool is_wide = p->scope.lanes > AOTC_CUDA_LANES;
     const char *type = is_wide ? "float8" : "float4";
     const char *call = is_wide ? "load_wide_vector" : "load_vector";
-    unsigned vector =
-        wanted ? aotc_cuda_define(p, type, "t%u ? %s(%s + t%u) : %s{}", wanted, call, array, at, type)
-               : aotc_cuda_define(p, type, "%s(%s + t%u)", call, array, at);
+    unsigned vector = wanted ? aotc_cuda_define(p, type, "t%u ? %s(%s + t%u) : %s{}", wanted, call,
+                                                array, at, type)
+                             : aotc_cuda_define(p, type, "%s(%s + t%u)", call, array, at);
     for (int i = 0; i < p->scope.lanes; i++) {
         const char *half = i < AOTC_CUDA_LANES ? ".low" : ".high";
         p->scope.names[id][i] = aotc_cuda_define(p, "float", "t%u%s.%c", vector,

@@ -507,6 +507,16 @@ static void cuda_plans_equal_the_interpreter(void **state)
     assert_int_equal(failures, 0);
 }
 
+static void open_cuda_plans_equal_the_interpreter(void **state)
+{
+    (void)state;
+    aotc_compile_options options = simulated_gpu_options();
+    int failures = 0;
+    for (uint64_t seed = first_seed(); seed < end_seed(5); seed++)
+        failures += !open_plan_agrees(seed, options, SIZES);
+    assert_int_equal(failures, 0);
+}
+
 /* An argument is a pattern for the names of the tests to run. */
 int main(int argc, char **argv)
 {
@@ -519,6 +529,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(open_aarch64_plans_equal_the_interpreter),
         cmocka_unit_test(aarch64_stores_vectors_of_any_width),
         cmocka_unit_test(cuda_plans_equal_the_interpreter),
+        cmocka_unit_test(open_cuda_plans_equal_the_interpreter),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -323,20 +323,28 @@ static void draw_sizes(uint64_t *state, const aotc_extents *table, plan_size siz
     }
 }
 
+/* free() the text. */
+static char *draw_open_graph(uint64_t seed, plan_size *out_sizes)
+{
+    uint64_t random = seed * 0x9E3779B97F4A7C15U;
+    aotc_arena arena = {0};
+    product p = draw_product(&random, (family)(seed % FAMILY_COUNT));
+    p.extents = aotc_extents_create(&arena);
+    p.constant = true;
+    open_product(&random, &p);
+    draw_sizes(&random, p.extents, out_sizes);
+    char *text = product_graph(&random, &p);
+    aotc_arena_release(&arena);
+    return text;
+}
+
 static void open_plans_equal_the_interpreter(void **state)
 {
     (void)state;
     int failures = 0;
     for (uint64_t seed = first_seed(); seed < end_seed(OPEN_PRODUCTS); seed++) {
-        uint64_t random = seed * 0x9E3779B97F4A7C15U;
-        aotc_arena arena = {0};
-        product p = draw_product(&random, (family)(seed % FAMILY_COUNT));
-        p.extents = aotc_extents_create(&arena);
-        p.constant = true;
-        open_product(&random, &p);
         plan_size sizes[OPEN_SIZES];
-        draw_sizes(&random, p.extents, sizes);
-        char *text = product_graph(&random, &p);
+        char *text = draw_open_graph(seed, sizes);
         plan_check check = {.text = text,
                             .seed = seed,
                             .options = some_target(seed / FAMILY_COUNT),
@@ -348,7 +356,21 @@ static void open_plans_equal_the_interpreter(void **state)
             failures += !plan_agrees(&check);
         }
         free(text);
-        aotc_arena_release(&arena);
+    }
+    assert_int_equal(failures, 0);
+}
+
+static void open_cuda_plans_equal_the_interpreter(void **state)
+{
+    (void)state;
+    aotc_compile_options options = simulated_gpu_options();
+    int failures = 0;
+    for (uint64_t seed = first_seed(); seed < end_seed(FAMILY_COUNT); seed++) {
+        plan_size sizes[OPEN_SIZES];
+        char *text = draw_open_graph(seed, sizes);
+        failures += !plan_agrees(&(plan_check){text, seed, false, options, 1e-4, .sizes = sizes,
+                                               .size_count = OPEN_SIZES});
+        free(text);
     }
     assert_int_equal(failures, 0);
 }
@@ -538,6 +560,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(open_plans_equal_the_interpreter),
         cmocka_unit_test(aarch64_plans_equal_the_interpreter),
         cmocka_unit_test(cuda_plans_equal_the_interpreter),
+        cmocka_unit_test(open_cuda_plans_equal_the_interpreter),
         cmocka_unit_test(standalone_plans_multiply_any_two_matrices),
         cmocka_unit_test(run_time_filters_become_matrix_products),
         cmocka_unit_test(every_kind_of_kernel_is_reached),

@@ -76,6 +76,25 @@ static void large_images_are_taken_in_tiles(void **state)
     assert_depthwise_steps((plan_check){text, .options = simulated_gpu_options()}, 2);
 }
 
+static void images_and_batches_may_be_open(void **state)
+{
+    (void)state;
+    static const plan_size sizes[] = {{{0, 3, 3}}, {{1, 1, 1}}, {{2, 5, 2}}, {{3, 9, 14}}};
+    plan_check check = {
+        .text =
+            "extent N = 4 extent H = 200 in 1..999 extent W = 200 in 1..999\n"
+            "%x: float32[N, 8, H, W] = input x\n"
+            "%w: float32[8, 1, 3, 3] = input w\n"
+            "%a: float32[N, 8, (H+1)/2, W] = conv(%x, %w) groups=8 stride=[2, 1] "
+            "pad_before=[1, 1] pad_after=[1, 1]\n"
+            "%y: float32[N, 8, (H+1)/2, W] = compute { %a[i0, i1, i2, i3] + %x[i0, i1, i2, 0] }\n"
+            "output y = %y",
+        .options = simulated_gpu_options(),
+        .sizes = sizes,
+        .size_count = AOTC_COUNT(sizes)};
+    assert_depthwise_steps(check, 1);
+}
+
 static void the_library_takes_them_if_it_is_preferred(void **state)
 {
     (void)state;
@@ -90,6 +109,7 @@ int main(void)
         cmocka_unit_test(windows_have_any_rank_taps_stride_dilation_and_padding),
         cmocka_unit_test(groups_have_any_multiplier_and_epilogue),
         cmocka_unit_test(large_images_are_taken_in_tiles),
+        cmocka_unit_test(images_and_batches_may_be_open),
         cmocka_unit_test(the_library_takes_them_if_it_is_preferred),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

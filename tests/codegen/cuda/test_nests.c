@@ -114,6 +114,35 @@ static void a_large_epilogue_reads_only_its_own_products(void **state)
     assert_int_equal(found.launches, 1);
 }
 
+/* The typical sizes choose tiles and parts. The others are far from them, or empty. */
+static void open_extents_take_any_size(void **state)
+{
+    (void)state;
+    static const plan_size sizes[] = {{{0, 5}}, {{3, 0}}, {{1, 1}}, {{33, 65}}, {{2, 9001}}};
+    findings found = {0};
+    plan_check check = {
+        .text =
+            "extent R = 3 extent T = 200000\n"
+            "%x: float32[R, T] = input x\n"
+            "%turned: float32[T, R] = compute { %x[i1, i0] + f32(i0) }\n"
+            "%centred: float32[R, T] = compute { over r < T; %x[i0, i1] - sum(r, %x[i0, r]) }\n"
+            "%first: float32[8] = compute { %x[1, i0] + 1.0 }\n"
+            "%z: float32[R, 40] = input z\n"
+            "%kept: float32[R, 40] = compute { over r < 40; %z[i0, i1] - least(r, %z[i0, r]) }\n"
+            "%rows: int64[T] = input rows\n"
+            "%more: float32[T, 40] = input more\n"
+            "%added: float32[R, 40] = routine scatter(%z, %rows, %more) flags=1\n"
+            "output turned = %turned output centred = %centred output first = %first\n"
+            "output kept = %kept output added = %added",
+        .options = simulated_gpu_options(),
+        .see_plan = look_at_source,
+        .context = &found,
+        .sizes = sizes,
+        .size_count = AOTC_COUNT(sizes)};
+    assert_true(plan_agrees(&check));
+    assert_int_equal(found.launches, 6);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -122,6 +151,7 @@ int main(void)
         cmocka_unit_test(long_rows_span_blocks),
         cmocka_unit_test(large_tensors_move_sixteen_bytes_at_once),
         cmocka_unit_test(a_large_epilogue_reads_only_its_own_products),
+        cmocka_unit_test(open_extents_take_any_size),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
