@@ -25,6 +25,14 @@ def doubled():
     return mxnet_files.dense(), [], weights, ["--shape=data=1,3"]
 
 
+def library():
+    """On most processors, oneDNN takes its sums in another order for a batch."""
+    graph = Graph()
+    graph.op("FullyConnected", "fc", "data", "weight", num_hidden=64, no_bias=True)
+    weights = {"arg:weight": np.random.default_rng(0).random((64, 1000), np.float32)}
+    return graph, [], weights, ["--shape=data=1,1000", "--batch=1,16", "--prefer-library"]
+
+
 def lookup():
     """Its rows are independent, and it fails on an id out of range."""
     graph = Graph()

@@ -72,6 +72,22 @@ def test_what_cannot_be_served_is_refused_at_the_start(aotc, plan, root, tmp_pat
     assert_says(refusal("x.plan", "--max-body=1T", status=2), "--max-body 1T", "64K")
 
 
+def test_a_long_run_gets_the_idle_processors(serve, plan):
+    def count_threads():
+        return len(os.listdir(f"/proc/{server.process.pid}/task"))
+
+    rows = np.arange(1500, dtype=np.float32).reshape(-1, 1) % 7
+    with serve(plan("outer"), "--workers=1") as server:
+        before = count_threads()
+        for _ in range(2):  # the first shows that it is long
+            answer = server.post("/predictions/outer", npy(rows), {"Accept": "application/x-npy"})
+            np.testing.assert_array_equal(answer.array(), np.sort(rows * rows.T))
+        widened = count_threads() - before
+    with serve(plan("outer")) as server:
+        more_workers = count_threads() - before
+    assert (widened > 0) == (more_workers > 0)
+
+
 def test_a_name_stays_text(serve, plan, tmp_path):
     shutil.copy(plan("dense"), tmp_path / f"{ODD_NAME}.plan")
     with serve(".") as server:
@@ -111,6 +127,17 @@ def test_rows_that_meet_are_never_batched(gated, hold, plan):
         with hold(server):
             calls = enqueue(server, "centred", ["1,2", "3,5", "8,13", "21,34"])
         assert [call.answer().json() for call in calls] == [[[0, 0]]] * 4
+
+
+def test_an_answer_has_the_same_bits_however_busy_the_server_is(gated, hold, plan):
+    bodies = [npy(row) for row in np.random.default_rng(1).random((16, 1000), np.float32)]
+    with gated(plan("library")) as server:
+        alone = [server.post("/predictions/library", body).json() for body in bodies]
+        with hold(server):
+            calls = enqueue(server, "library", bodies)
+        assert [call.answer().json() for call in calls] == alone
+        was_told = "without batches" in server.log[1]
+        assert server.metric("aotc_batched_requests_total") == (0 if was_told else 16)
 
 
 def test_a_full_queue_answers_503(gated, hold, plan):
