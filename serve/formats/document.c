@@ -90,8 +90,8 @@ aotc_status aotc_document_parse(aotc_bytes text, aotc_arena *arena, aotc_documen
     while (o.at < o.end)
         AOTC_TRY(*o.at == '"' ? take_string(&o) : *o.at == '[' ? take_array(&o) : take_other(&o));
     json_error_t error;
-    out_document->root =
-        json_loadb(o.outline.items, o.outline.count, JSON_REJECT_DUPLICATES, &error);
+    out_document->root = json_loadb(o.outline.items, o.outline.count,
+                                    JSON_DECODE_ANY | JSON_REJECT_DUPLICATES, &error);
     if (!out_document->root)
         return aotc_fail(diag, AOTC_ERR_FORMAT, "this is not valid JSON: %s", error.text);
     return AOTC_OK;

@@ -22,6 +22,7 @@ enum {
 
 typedef struct reader {
     const char *at, *end;
+    char separator;
     aotc_dtype dtype;
     void *elements;
     int64_t count;
@@ -112,18 +113,19 @@ static aotc_status take_element(reader *r, aotc_bytes word)
     return AOTC_OK;
 }
 
-/* Every element but the last has a character of its own, and then a comma or a line end. */
-static aotc_status start_reader(aotc_bytes text, aotc_dtype dtype, aotc_arena *arena,
-                                reader *out_reader, aotc_diag *diag)
+/* Every element but the last has a character of its own, and then a separator or a line end. */
+static aotc_status start_reader(aotc_bytes text, char separator, aotc_dtype dtype,
+                                aotc_arena *arena, reader *out_reader, aotc_diag *diag)
 {
     const char *start = text.data, *end = start + text.size;
     int64_t most = 1;
     for (const char *at = start; at < end; at++)
-        most += *at == ',' || is_line_end(*at);
+        most += *at == separator || is_line_end(*at);
     most = aotc_min_i64(most, (int64_t)text.size / 2 + 1);
     *out_reader = (reader){
         .at = start,
         .end = end,
+        .separator = separator,
         .dtype = dtype,
         .elements = aotc_arena_zeroed(arena, (size_t)most, aotc_dtype_size(dtype)),
         .diag = diag,
@@ -182,7 +184,7 @@ aotc_status aotc_read_nested_numbers(aotc_bytes text, aotc_dtype dtype, aotc_are
                                      aotc_tensor *out_tensor, aotc_diag *diag)
 {
     reader r;
-    AOTC_TRY(start_reader(text, dtype, arena, &r, diag));
+    AOTC_TRY(start_reader(text, ',', dtype, arena, &r, diag));
     r.shape.rank = UNKNOWN;
     for (int axis = 0; axis < AOTC_MAX_RANK; axis++)
         r.shape.dims[axis] = UNKNOWN;
@@ -196,7 +198,7 @@ aotc_status aotc_read_nested_numbers(aotc_bytes text, aotc_dtype dtype, aotc_are
 static aotc_bytes take_field(reader *r)
 {
     const char *start = r->at;
-    while (r->at < r->end && *r->at != ',' && !is_line_end(*r->at))
+    while (r->at < r->end && *r->at != r->separator && !is_line_end(*r->at))
         r->at++;
     aotc_bytes field = trim_spaces(start, r->at);
     const char *text = field.data;
@@ -213,19 +215,30 @@ static void take_line_end(reader *r)
     r->at = after < r->end && *after == '\n' ? after + 1 : r->at + (r->at < r->end);
 }
 
+/* Moves to the line's end if only spaces lie before it. */
+static bool take_blank_rest(reader *r)
+{
+    const char *at = r->at;
+    while (at < r->end && (*at == ' ' || *at == '\t'))
+        at++;
+    bool is_blank = at == r->end || is_line_end(*at);
+    r->at = is_blank ? at : r->at;
+    return is_blank;
+}
+
 static aotc_status take_row(reader *r, int64_t line)
 {
     int64_t first = r->count;
-    for (;; r->at++) {
+    do {
         aotc_status status = take_element(r, take_field(r));
         if (status == AOTC_ERR_FORMAT)
-            aotc_diag_append(r->diag, "; send only numbers with commas between, and no header");
+            aotc_diag_append(r->diag,
+                             "; send only numbers, with a point for decimals, and no header");
         if (status != AOTC_OK)
             return aotc_annotate(r->diag, status, "line %" PRId64 ", column %" PRId64, line,
                                  r->count - first + 1);
-        if (r->at == r->end || *r->at != ',')
-            break;
-    }
+        r->at += r->at < r->end && *r->at == r->separator;
+    } while (!take_blank_rest(r));
     if (first > 0 && r->count - first != r->shape.dims[1])
         return aotc_fail(r->diag, AOTC_ERR_FORMAT,
                          "line %" PRId64 " has %" PRId64 " numbers, and the first has %" PRId64,
@@ -234,18 +247,32 @@ static aotc_status take_row(reader *r, int64_t line)
     return AOTC_OK;
 }
 
+/* Where commas may be decimal ones, this leaves them in the fields, which are then refused. */
+static char find_separator(aotc_bytes text)
+{
+    if (memchr(text.data, ';', text.size))
+        return ';';
+    return memchr(text.data, ',', text.size) ? ',' : '\t';
+}
+
 aotc_status aotc_read_csv(aotc_bytes text, aotc_dtype dtype, aotc_arena *arena,
                           aotc_tensor *out_tensor, aotc_diag *diag)
 {
+    text = aotc_trim_text(text);
     reader r;
-    AOTC_TRY(start_reader(aotc_trim_text(text), dtype, arena, &r, diag));
+    AOTC_TRY(start_reader(text, find_separator(text), dtype, arena, &r, diag));
+    /* Spreadsheets end with rows of empty cells. To skip one elsewhere would shift the answers. */
+    while (r.end > r.at && (r.end[-1] == r.separator || is_space(r.end[-1])))
+        r.end--;
     r.shape = AOTC_SHAPE(0, 0);
     for (int64_t line = 1; r.at < r.end; line++) {
         /* In a single column, an empty line is a missing number. */
-        if (!is_line_end(*r.at) || r.shape.dims[1] == 1)
+        if (r.shape.dims[1] == 1 || !take_blank_rest(&r))
             AOTC_TRY(take_row(&r, line));
         take_line_end(&r);
     }
+    if (r.count == 0)
+        return aotc_fail(diag, AOTC_ERR_FORMAT, "the CSV has no numbers");
     *out_tensor = (aotc_tensor){.dtype = dtype, .shape = r.shape, .data = r.elements};
     return AOTC_OK;
 }

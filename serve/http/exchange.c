@@ -154,7 +154,7 @@ static enum MHD_Result begin(exchange *e, const char *method, const char *path)
     /* A client that asked first has sent no body, and need not. */
     if (e->route.reply.code && header(e, MHD_HTTP_HEADER_EXPECT))
         return send_reply(e);
-    if (is_too_large)
+    if (is_too_large || (e->client->is_surplus && (length > 0 || framing)))
         interrupt(e);
     e->capacity = (size_t)length;
     /* Binary tensors are then aligned, and can be used where they lie. */
