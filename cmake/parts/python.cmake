@@ -33,7 +33,8 @@ function(add_python_module name library)
 endfunction()
 
 add_python_module(runtime aotc_runtime
-                  runtime_module.c glue.c operators.c plans.c profiler.c states.c tables.c)
+                  runtime_module.c dlpack.c glue.c operators.c plans.c profiler.c states.c
+                  tables.c)
 add_python_module(compiler aotc_compiler compiler_module.c glue.c)
 
 # The package inspects, verifies, times and emits through the command, which it carries.

@@ -70,6 +70,9 @@ AOTC_API const aotc_signature *aotc_plan_shape_set_output(const aotc_plan *plan,
  * That is so where the compiler has shown that no row affects another's results. */
 AOTC_API bool aotc_plan_takes_any_batch(const aotc_plan *plan);
 
+/* Whether it runs on a GPU, and so takes buffers there too. */
+AOTC_API bool aotc_plan_is_for_cuda(const aotc_plan *plan);
+
 AOTC_API const char *aotc_signature_name(const aotc_signature *signature);
 AOTC_API aotc_dtype aotc_signature_dtype(const aotc_signature *signature);
 AOTC_API size_t aotc_signature_rank(const aotc_signature *signature);

@@ -29,6 +29,11 @@ size_t aotc_plan_shape_set_count(const aotc_plan *plan)
     return plan->set_count;
 }
 
+bool aotc_plan_is_for_cuda(const aotc_plan *plan)
+{
+    return plan->programs->cuda;
+}
+
 bool aotc_plan_takes_any_batch(const aotc_plan *plan)
 {
     for (uint32_t set = 0; set < plan->set_count; set++) {

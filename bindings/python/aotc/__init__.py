@@ -9,6 +9,7 @@ array([0, 1, 2, 3, 4, 5, 6, 7, 8, 9])
 from aotc._arrays import Extent, Signature, TensorType
 from aotc._compile import compile, inspect, verify
 from aotc._errors import Error, Status
+from aotc._gpu_arrays import GpuArray
 from aotc._operators import Operator, span
 from aotc._plan import Plan, ShapeSet, load
 from aotc._profiler import Domain, Profiler
@@ -22,6 +23,7 @@ __all__ = [
     "Domain",
     "Error",
     "Extent",
+    "GpuArray",
     "Operator",
     "Plan",
     "Profiler",

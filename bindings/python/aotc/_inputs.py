@@ -8,8 +8,9 @@ from numpy.typing import ArrayLike
 
 from aotc._arrays import Array, Signature, Sparse, conform
 from aotc._errors import Error
+from aotc._gpu_arrays import Borrowed, Lender, SupportsDLPack, is_on_gpu
 
-Input = ArrayLike | Sparse
+Input = ArrayLike | Sparse | SupportsDLPack
 
 # A csr input is three inputs of the plan, each named NAME/PART.
 _CSR_PARTS = ("data", "indices", "indptr")
@@ -43,12 +44,21 @@ class Inputs:
 
     def arrays(self, given: Mapping[str, Any]) -> list[Array]:
         """In the plan's order."""
+        dense = self._dense(given)
+        return [conform(dense[name], dtype, what) for name, dtype, what in self._ports]
+
+    def arrays_anywhere(self, given: Mapping[str, Any], lender: Lender) -> list[Array | Borrowed]:
+        """Likewise, but those on a GPU stay there."""
+        dense = self._dense(given)
+        return [
+            (lender.borrow if is_on_gpu(dense[name]) else conform)(dense[name], dtype, what)
+            for name, dtype, what in self._ports
+        ]
+
+    def _dense(self, given: Mapping[str, Any]) -> Mapping[str, Any]:
         if not hasattr(given, "keys"):
             raise Error(f"run() takes a dict by name, and {self._listed()}; or call plan(array)")
-        dense: Mapping[str, Any] = (
-            given if given.keys() == self._port_names else self._expand(given)
-        )
-        return [conform(dense[name], dtype, what) for name, dtype, what in self._ports]
+        return given if given.keys() == self._port_names else self._expand(given)
 
     def _listed(self) -> str:
         return f"the plan takes {', '.join(map(repr, self.names)) or 'none'}"

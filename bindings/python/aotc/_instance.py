@@ -1,23 +1,28 @@
 """One thread's means of running a plan."""
 
 import contextlib
+import functools
 import math
 import os
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from aotc import _runtime
 from aotc._arrays import DTYPE_CODES, DTYPES, Array, Path
+from aotc._driver import Gpu
 from aotc._errors import Error
 from aotc._flags import whole
+from aotc._gpu_arrays import Borrowed, GpuArray, Lender, allocate, is_on_gpu
 from aotc._operators import Operators, Registry
 from aotc._profiler import Profiler
 from aotc._state import State
 
 Engine = Literal["serial", "streams"] | None
+Output = Array | Any  # on a GPU, a GpuArray or the array that was given for it
 
 _ENGINES = (None, "serial", "streams")  # as in aotc_engine
 _MOST_INSTANCES = 4096
@@ -49,14 +54,14 @@ class Options:
             raise Error(f"arena_limit must be a number of bytes or None, not {self.arena_limit}")
 
 
-def _check_output(name: str, array: Array, shape: tuple[int, ...], code: int) -> None:
-    if not isinstance(array, np.ndarray):
+def _check_output(name: str, array: Array | Borrowed, shape: tuple[int, ...], code: int) -> None:
+    if not isinstance(array, np.ndarray | Borrowed):
         raise Error(f"output {name!r} needs a NumPy array, not {type(array).__name__}")
     if array.shape != shape or array.dtype != DTYPES[code]:
         raise Error(
             f"output {name!r} is {DTYPES[code]} {shape}, and its array {array.dtype} {array.shape}"
         )
-    if not array.flags.carray:
+    if isinstance(array, np.ndarray) and not array.flags.carray:
         raise Error(f"output {name!r} needs an array that is writable, aligned and in C order")
 
 
@@ -73,6 +78,8 @@ class Instance:
         self._registry = Registry(options.operators, options.plugins)
         self._profiler: Profiler | None = None
         self._was_seeded = False
+        self._device = options.device
+        self._watches_captures = True
         engine = _ENGINES.index(options.engine)
         limit = options.arena_limit or 0
         try:
@@ -94,35 +101,91 @@ class Instance:
 
     def run(
         self,
-        inputs: Sequence[Array],
+        inputs: Sequence[Array | Borrowed],
         output_names: Sequence[str],
-        out: Mapping[str, Array],
+        out: Mapping[str, Any],
+        lender: Lender,
         profiler: Profiler | None,
-    ) -> list[Array]:
+    ) -> list[Output]:
         handle = self._handle
         if profiler is not self._profiler:
             _runtime.set_profiler(handle, None if profiler is None else profiler._handle)
             self._profiler = profiler
+        stays_on_gpu = False
         for index, array in enumerate(inputs):
-            _runtime.set_input(handle, index, DTYPE_CODES[array.dtype], array)
-        outputs = []
-        for index, name in enumerate(output_names):
-            code, shape = _runtime.output_type(handle, index)
-            if name in out:
-                array = out[name]
-                _check_output(name, array, shape, code)
+            code = DTYPE_CODES[array.dtype]
+            if isinstance(array, Borrowed):
+                shape = np.array(array.shape, np.int64)
+                _runtime.set_input_at(handle, index, code, shape, array.address)
+                stays_on_gpu = True
             else:
-                array = np.empty(shape, DTYPES[code])
-            _runtime.set_output(handle, index, array)
-            outputs.append(array)
+                _runtime.set_input(handle, index, code, array)
+        outputs = [
+            self._set_output(index, name, out, lender, stays_on_gpu)
+            for index, name in enumerate(output_names)
+        ]
         try:
-            _runtime.run(handle)
+            if lender.device is None:
+                _runtime.run(handle)
+            else:
+                self._run_on_gpu([*inputs, *outputs], lender.stream)
         except Error as error:
             self._registry.reraise(error)
         return [
-            _filled_part(outputs[index], _runtime.result_type(handle, index)[1], name in out)
+            self._result(index, outputs[index], out.get(name))
             for index, name in enumerate(output_names)
         ]
+
+    @functools.cached_property
+    def _gpu(self) -> Gpu:
+        return Gpu(self._device)
+
+    def _set_output(
+        self, index: int, name: str, out: Mapping[str, Any], lender: Lender, stays_on_gpu: bool
+    ) -> Array | Borrowed:
+        code, shape = _runtime.output_type(self._handle, index)
+        array: Array | Borrowed
+        if name in out:
+            array = out[name]
+            if is_on_gpu(array):
+                array = lender.borrow(out[name], DTYPES[code], f"output {name!r}")
+            _check_output(name, array, shape, code)
+        elif lender.stream is not None:
+            raise Error(f"a run on a stream needs an array for output {name!r} in `out`")
+        elif stays_on_gpu:
+            array = allocate(self._gpu, shape, DTYPES[code])
+        else:
+            array = np.empty(shape, DTYPES[code])
+        if isinstance(array, Borrowed):
+            _runtime.set_output_at(self._handle, index, array.address, array.nbytes)
+        else:
+            _runtime.set_output(self._handle, index, array)
+        return array
+
+    def _run_on_gpu(self, arrays: Sequence[Array | Borrowed], stream: int | None) -> None:
+        places = {isinstance(array, Borrowed) for array in arrays}
+        if stream is None:
+            if True in places:
+                self._gpu.wait()
+            _runtime.run(self._handle)
+        elif False in places:
+            raise Error("a run on a stream takes only arrays that are on the GPU")
+        else:
+            _runtime.enqueue(self._handle, stream)
+        if self._watches_captures:
+            try:
+                _runtime.graph_count(self._handle)
+            except Error as error:
+                self._watches_captures = False
+                warnings.warn(str(error), RuntimeWarning, stacklevel=1)
+
+    def _result(self, index: int, array: Array | Borrowed, given: object) -> Output:
+        shape = _runtime.result_type(self._handle, index)[1]
+        if not isinstance(array, Borrowed):
+            return _filled_part(array, shape, given is not None)
+        if given is not None and shape == array.shape:
+            return given
+        return GpuArray(self._gpu, array._replace(shape=shape))
 
     @contextlib.contextmanager
     def carrying(self, state: State) -> Iterator[None]:

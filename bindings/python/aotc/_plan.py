@@ -15,9 +15,10 @@ from aotc import _runtime
 from aotc._arrays import Array, Path, Signature, extents_of, signature, tensor_type
 from aotc._command import input_flags, run_command
 from aotc._errors import Error
-from aotc._flags import paths
+from aotc._flags import paths, whole
+from aotc._gpu_arrays import Lender, SupportsDLPack
 from aotc._inputs import Input, Inputs
-from aotc._instance import Engine, Instance, Options
+from aotc._instance import Engine, Instance, Options, Output
 from aotc._operators import Operators
 from aotc._pool import Pool
 from aotc._profiler import Profiler
@@ -78,31 +79,37 @@ class Plan:
         self._inputs = Inputs([shape_set.inputs for shape_set in self.shape_sets])
         self._output_names = tuple(output.name for output in self.outputs)
         self._known_outputs = frozenset(self._output_names)
+        self._lender = Lender(options.device if _runtime.is_for_cuda(loaded.handle) else None, None)
 
-    def __call__(self, /, *inputs: Input, **named_inputs: Input) -> tuple[Array, ...]:
+    def __call__(self, /, *inputs: Input, **named_inputs: Input) -> tuple[Output, ...]:
         """Runs the plan on inputs by position or by name, and returns its outputs in order."""
         return tuple(self._run(self._inputs.by_name(inputs, named_inputs), {}))
 
     def run(
         self,
         inputs: Mapping[str, Input],
-        out: Mapping[str, Array] | None = None,
+        out: Mapping[str, Array | SupportsDLPack] | None = None,
         *,
         seed: int | None = None,
         state: State | None = None,
-    ) -> dict[str, Array]:
+        stream: int | None = None,
+    ) -> dict[str, Output]:
         """Runs the plan, and returns its outputs by name. Those in `out` are written in place.
 
         Where an output's size depends on the data, its array in `out` has the largest shape that
         the inputs allow, and the result is a view of that array's start.
         A model that samples draws the same for the same `seed`, and afresh without one.
         A plan with `state_inputs` needs a `state`, which the run advances if it succeeds.
+
+        A CUDA plan also takes arrays that are on its GPU, and if an input is one, its results are
+        GpuArrays. Given the handle of a `stream`, it queues the run there and does not wait. All
+        inputs and outputs are then the caller's arrays on the GPU, and must outlast the run.
         """
         for name in out or ():
             if name not in self._known_outputs:
                 known = ", ".join(map(repr, self._output_names))
                 raise Error(f"there is no output {name!r}: the plan has {known}")
-        results = self._run(inputs, out or {}, seed, state)
+        results = self._run(inputs, out or {}, seed, state, stream)
         return dict(zip(self._output_names, results, strict=True))
 
     def new_state(self) -> State:
@@ -207,20 +214,26 @@ class Plan:
     def _run(
         self,
         inputs: Mapping[str, Input],
-        out: Mapping[str, Array],
+        out: Mapping[str, Any],
         seed: int | None = None,
         state: State | None = None,
-    ) -> list[Array]:
+        stream: int | None = None,
+    ) -> list[Output]:
         if (self.state_inputs or state is not None) and not isinstance(state, State):
             raise Error("each stream needs a plan.new_state(), as in plan.run(inputs, state=state)")
-        arrays = self._inputs.arrays(inputs)
+        lender = self._lender
+        if stream is not None:
+            if lender.device is None or not 0 <= whole(stream, "stream", "a handle") < 2**64:
+                raise Error("a stream is for a CUDA plan, and is a handle such as its cuda_stream")
+            lender = Lender(lender.device, stream)
+        arrays = self._inputs.arrays_anywhere(inputs, lender)
 
-        def run(instance: Instance) -> list[Array]:
+        def run(instance: Instance) -> list[Output]:
             instance.seed_next_run(seed)
             if state is None:
-                return instance.run(arrays, self._output_names, out, self.profiler)
+                return instance.run(arrays, self._output_names, out, lender, self.profiler)
             with instance.carrying(state):
-                return instance.run(arrays, self._output_names, out, self.profiler)
+                return instance.run(arrays, self._output_names, out, lender, self.profiler)
 
         return self._open().pool.lend(run)
 

@@ -56,7 +56,7 @@ PyObject *aotc_py_text(const char *text)
     return PyUnicode_DecodeUTF8(text, (Py_ssize_t)strlen(text), "surrogateescape");
 }
 
-PyObject *aotc_py_type(aotc_dtype dtype, size_t rank, const int64_t *shape)
+PyObject *aotc_py_shape(size_t rank, const int64_t *shape)
 {
     PyObject *extents = PyTuple_New((Py_ssize_t)rank);
     for (size_t axis = 0; extents && axis < rank; axis++) {
@@ -64,7 +64,12 @@ PyObject *aotc_py_type(aotc_dtype dtype, size_t rank, const int64_t *shape)
         if (!extent || PyTuple_SetItem(extents, (Py_ssize_t)axis, extent) < 0)
             Py_CLEAR(extents);
     }
-    return Py_BuildValue("iN", (int)dtype, extents);
+    return extents;
+}
+
+PyObject *aotc_py_type(aotc_dtype dtype, size_t rank, const int64_t *shape)
+{
+    return Py_BuildValue("iN", (int)dtype, aotc_py_shape(rank, shape));
 }
 
 void aotc_py_append(PyObject **list, PyObject *item)

@@ -47,6 +47,8 @@ PyObject *aotc_py_wrap(void *object, const char *kind, void (*release)(void *), 
 /* Text from a model, which may hold any bytes. */
 PyObject *aotc_py_text(const char *text);
 
+PyObject *aotc_py_shape(size_t rank, const int64_t *shape);
+
 /* The pair of a dtype's number and a tuple of extents. */
 PyObject *aotc_py_type(aotc_dtype dtype, size_t rank, const int64_t *shape);
 
@@ -71,6 +73,7 @@ void aotc_py_append(PyObject **list, PyObject *item);
 
 /* The parts of aotc._runtime. */
 extern const PyMethodDef aotc_py_plan_functions[], aotc_py_state_functions[],
-    aotc_py_table_functions[], aotc_py_operator_functions[], aotc_py_profiler_functions[];
+    aotc_py_table_functions[], aotc_py_operator_functions[], aotc_py_profiler_functions[],
+    aotc_py_dlpack_functions[];
 
 #endif

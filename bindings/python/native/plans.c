@@ -116,6 +116,14 @@ AOTC_PY_FUNCTION(takes_any_batch)
     return PyBool_FromLong(aotc_plan_takes_any_batch(plan));
 }
 
+AOTC_PY_FUNCTION(is_for_cuda)
+{
+    aotc_plan *plan;
+    if (!PyArg_ParseTuple(args, "O&", as_plan, &plan))
+        return NULL;
+    return PyBool_FromLong(aotc_plan_is_for_cuda(plan));
+}
+
 AOTC_PY_FUNCTION(create_instance)
 {
     aotc_plan *plan;
@@ -151,6 +159,25 @@ AOTC_PY_FUNCTION(set_input)
     aotc_status status = aotc_instance_set_input(instance, (size_t)index, (aotc_dtype)dtype,
                                                  (size_t)view.ndim, view.shape, view.buf, &diag);
     PyBuffer_Release(&view);
+    return aotc_py_result(status, &diag);
+}
+
+/* The extents come as the bytes of int64s. */
+AOTC_PY_FUNCTION(set_input_at)
+{
+    aotc_instance *instance;
+    Py_ssize_t index;
+    int dtype;
+    Py_buffer shape;
+    unsigned long long address;
+    if (!PyArg_ParseTuple(args, "O&niy*K", as_instance, &instance, &index, &dtype, &shape,
+                          &address))
+        return NULL;
+    aotc_diag diag;
+    aotc_status status = aotc_instance_set_input(instance, (size_t)index, (aotc_dtype)dtype,
+                                                 (size_t)shape.len / sizeof(int64_t), shape.buf,
+                                                 (void *)(uintptr_t)address, &diag);
+    PyBuffer_Release(&shape);
     return aotc_py_result(status, &diag);
 }
 
@@ -195,6 +222,19 @@ AOTC_PY_FUNCTION(set_output)
     return aotc_py_result(status, &diag);
 }
 
+AOTC_PY_FUNCTION(set_output_at)
+{
+    aotc_instance *instance;
+    Py_ssize_t index, bytes;
+    unsigned long long address;
+    if (!PyArg_ParseTuple(args, "O&nKn", as_instance, &instance, &index, &address, &bytes))
+        return NULL;
+    aotc_diag diag;
+    aotc_status status = aotc_instance_set_output(instance, (size_t)index,
+                                                  (void *)(uintptr_t)address, (size_t)bytes, &diag);
+    return aotc_py_result(status, &diag);
+}
+
 AOTC_PY_FUNCTION(set_seed)
 {
     aotc_instance *instance;
@@ -214,6 +254,29 @@ AOTC_PY_FUNCTION(run)
     aotc_status status;
     AOTC_PY_UNLOCKED(status = aotc_instance_run(instance, &diag));
     return aotc_py_result(status, &diag);
+}
+
+AOTC_PY_FUNCTION(enqueue)
+{
+    aotc_instance *instance;
+    unsigned long long stream;
+    if (!PyArg_ParseTuple(args, "O&K", as_instance, &instance, &stream))
+        return NULL;
+    aotc_diag diag;
+    aotc_status status;
+    AOTC_PY_UNLOCKED(status = aotc_instance_enqueue(instance, (void *)(uintptr_t)stream, &diag));
+    return aotc_py_result(status, &diag);
+}
+
+AOTC_PY_FUNCTION(graph_count)
+{
+    aotc_instance *instance;
+    if (!PyArg_ParseTuple(args, "O&", as_instance, &instance))
+        return NULL;
+    size_t count;
+    aotc_diag diag;
+    aotc_status status = aotc_instance_graph_count(instance, &count, &diag);
+    return status == AOTC_OK ? PyLong_FromSize_t(count) : aotc_py_raise(status, &diag);
 }
 
 AOTC_PY_FUNCTION(grown_bytes)
@@ -238,13 +301,18 @@ const PyMethodDef aotc_py_plan_functions[] = {
     {AOTC_PY_ROW(save_plan)},
     {AOTC_PY_ROW(shape_sets)},
     {AOTC_PY_ROW(takes_any_batch)},
+    {AOTC_PY_ROW(is_for_cuda)},
     {AOTC_PY_ROW(create_instance)},
     {AOTC_PY_ROW(set_input)},
+    {AOTC_PY_ROW(set_input_at)},
     {AOTC_PY_ROW(output_type)},
     {AOTC_PY_ROW(result_type)},
     {AOTC_PY_ROW(set_output)},
+    {AOTC_PY_ROW(set_output_at)},
     {AOTC_PY_ROW(set_seed)},
     {AOTC_PY_ROW(run)},
+    {AOTC_PY_ROW(enqueue)},
+    {AOTC_PY_ROW(graph_count)},
     {AOTC_PY_ROW(grown_bytes)},
     {AOTC_PY_ROW(trim)},
     {NULL},
