@@ -14,13 +14,12 @@ endif()
 # The command without LLVM.
 list(TRANSFORM cli_sources PREPEND "${PROJECT_SOURCE_DIR}/" OUTPUT_VARIABLE command_sources)
 get_target_property(command_libraries aotc LINK_LIBRARIES)
-add_executable(travelling_aotc host/absent_cpu.c host/engines.c host/resident.c
-               ${command_sources})
+add_executable(travelling_aotc host/absent_cpu.c host/resident.c ${command_sources})
 set_target_properties(travelling_aotc PROPERTIES OUTPUT_NAME aotc BUILD_WITH_INSTALL_RPATH ON
                       INSTALL_RPATH "$ORIGIN/../lib")
 target_link_libraries(travelling_aotc PRIVATE "$<TARGET_FILE:aotc_compiler>" ${static_libarchive}
                       ${command_libraries} aotc::cuda)
-target_link_options(travelling_aotc PRIVATE LINKER:--as-needed,--wrap=main,--wrap=dlsym)
+target_link_options(travelling_aotc PRIVATE LINKER:--as-needed,--wrap=main)
 
 add_executable(leave_plan host/leave_plan.c ../cuda/host/trial.c)
 target_include_directories(leave_plan PRIVATE "${PROJECT_SOURCE_DIR}")

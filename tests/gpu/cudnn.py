@@ -2,7 +2,6 @@
 
 import ctypes
 import json
-import os
 from ctypes import byref, c_int, c_int64, c_void_p
 from functools import partial
 from pathlib import Path
@@ -12,6 +11,7 @@ from tests.gpu import runtime, samples
 from tests.gpu.driver import open_library
 from tests.gpu.networks import Model
 from tests.gpu.report import Failure, Report
+from tests.gpu.timing import step_spans
 from tests.gpu.workers import Worker, run_program
 
 DEVICEPROP_DESCRIPTOR, DEVICE_ID, JSON_REPRESENTATION = 38, 2700, 2702
@@ -36,15 +36,14 @@ def describe_device() -> dict[str, Any]:
     return {"version": library.cudnnGetVersion(), "profile": json.loads(text.value)}
 
 
-def list_engines(plan: Path, feed: str, report: Report) -> list[Any]:
-    """In the order in which they ran."""
-    notes, results = plan.with_suffix(".engines"), plan.with_suffix(".engines.npz")
-    notes.write_text("")
-    command = ["aotc", "run", str(plan), "--input", feed, "--no-graph", "-o", str(results)]
-    run_program(command, report, env=os.environ | {"AOTC_GPU_ENGINES": str(notes)})
-    engines = [json.loads(line) for line in notes.read_text().splitlines()]
-    if not engines or None in engines:
-        raise Failure("cuDNN did not describe its engines")
+def list_engines(plan: Path, feed: str, report: Report) -> dict[str, str]:
+    """By the layers that they ran, as the profiler names them."""
+    trace, results = plan.with_suffix(".engines.json"), plan.with_suffix(".engines.npz")
+    run_program(["aotc", "run", plan, "--input", feed, "--profile", trace, "-o", results], report)
+    works = {span["name"]: span["args"]["work"] for span in step_spans(trace)}
+    engines = {layers: work for layers, work in works.items() if "cuDNN engine" in work}
+    if not engines:
+        raise Failure("the profile names no engine of cuDNN's")
     return engines
 
 
@@ -70,4 +69,4 @@ def run(report: Report) -> None:
     checks: dict[str, Any] = {} if report.is_simulated else {"the device's profile": save_profile}
     checks |= {name: partial(save_engines, name, *plan) for name, plan in plans.items()}
     samples.run_checks(report, "cudnn", checks)
-    report.write("cudnn.json", json.dumps(saved))
+    report.write("cudnn.json", saved)

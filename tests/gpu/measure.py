@@ -1,7 +1,6 @@
 """Checks, times and profiles one plan. These run in a worker, which keeps the instances."""
 
 import functools
-import json
 import statistics
 from collections import defaultdict
 from pathlib import Path
@@ -13,7 +12,7 @@ from tests.gpu import kernels
 from tests.gpu.networks import Model
 from tests.gpu.report import Failure
 from tests.gpu.runtime import SERIAL, STREAMS, Instance, Plan
-from tests.gpu.timing import largest_error, median_ms
+from tests.gpu.timing import largest_error, median_ms, step_spans
 
 PROFILED_RUNS = 5
 
@@ -54,7 +53,6 @@ def time_steps(model: Model, path: Path, streams: int) -> dict[int, tuple[int, f
     trace = path.with_suffix(".trace.json")
     instances(model, path, streams)[-1].trace(PROFILED_RUNS, trace)
     samples = defaultdict(list)
-    for event in json.loads(trace.read_text())["traceEvents"]:
-        if event.get("cat") == "step":
-            samples[event["args"]["step"]].append(event["dur"])
+    for span in step_spans(trace):
+        samples[span["args"]["step"]].append(span["dur"])
     return {step: (len(x) // PROFILED_RUNS, statistics.median(x)) for step, x in samples.items()}

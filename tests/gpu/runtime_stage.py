@@ -1,6 +1,5 @@
-"""The runtime in other programs: threads, shape sets, tables, the profiler, and exits."""
+"""The runtime in other programs: threads, shapes, tables, the profiler, and exits."""
 
-import json
 from collections.abc import Callable
 from functools import partial
 
@@ -11,7 +10,7 @@ from tests.gpu.networks import Model
 from tests.gpu.options import TOLERANCES
 from tests.gpu.report import Failure, Report
 from tests.gpu.samples import Sample
-from tests.gpu.timing import largest_error
+from tests.gpu.timing import largest_error, step_spans
 from tests.gpu.workers import Worker, run_program
 
 ROWS = 11  # which sets of 1, 3 and 4 rows have to share
@@ -24,8 +23,7 @@ def run_trial(program: str, sample: Sample, report: Report, *words: str) -> None
 def check_profiler(sample: Sample, report: Report) -> None:
     trace = sample.plan.with_suffix(".trace.json")
     run_trial("profile_plan", sample, report, str(trace))
-    events = json.loads(trace.read_text())["traceEvents"]
-    durations = [event["dur"] for event in events if event.get("cat") == "step"]
+    durations = [span["dur"] for span in step_spans(trace)]
     if not durations or min(durations) < 0 or max(durations) == 0:
         raise Failure(f"the trace's steps take {durations} microseconds")
 
@@ -60,6 +58,8 @@ def run(report: Report) -> None:
         checks[f"profiler, {name}"] = partial(check_profiler, sample, report)
     rows = samples.prepare(Model("resnet50", ROWS, small=True), report)
     checks["shape sets"] = partial(check_shapes, rows, "sets", ["--batch", "1,3,4"], report)
+    any_size = ["--shape", "data=N,3,H,W"]
+    checks["open extents"] = partial(check_shapes, rows, "open", any_size, report)
     samples.run_checks(report, "runtime", checks)
 
 

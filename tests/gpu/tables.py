@@ -7,8 +7,8 @@ Row = dict[str, Any]
 
 HOW_TIMED = """\
 Median milliseconds on the host's clock, from the call until the device has finished, with inputs
-and outputs on the device. aotc copies them to and from its graph's buffers; PyTorch's graph does
-not. The speed-up is over that graph. Errors are shares of an output's largest magnitude."""
+and outputs on the device. Eager and graph are PyTorch's, and the speed-up is over its graph.
+Errors are shares of an output's largest magnitude."""
 
 
 def figure(value: float | None, form: str) -> str:

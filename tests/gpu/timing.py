@@ -1,8 +1,10 @@
 """How both sides are timed and judged."""
 
+import json
 import statistics
 import time
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -24,6 +26,11 @@ def median_ms(run: Callable[[], object], seconds: float) -> float:
         run()
         times.append(time.perf_counter() - began)
     return 1e3 * statistics.median(times)
+
+
+def step_spans(trace: Path) -> list[dict[str, Any]]:
+    """The steps in a trace of aotc's profiler, as the device timed them."""
+    return [x for x in json.loads(trace.read_text())["traceEvents"] if x.get("cat") == "step"]
 
 
 def largest_error(got: Sequence[NDArray[Any]], expected: Sequence[NDArray[Any]]) -> float:
