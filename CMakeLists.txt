@@ -81,7 +81,7 @@ if(AOTC_COMPILER)
     set_target_properties(aotc_compiler PROPERTIES OUTPUT_NAME aotc)
     target_include_directories(aotc_compiler PUBLIC .)
     target_link_libraries(aotc_compiler PUBLIC aotc_runtime aotc::llvm PkgConfig::jansson
-                          PkgConfig::libarchive aotc_onnx_schema)
+                          PkgConfig::libarchive PkgConfig::images PkgConfig::nettle aotc_onnx_schema)
 
     aotc_glob(cli_sources *.c cli)
     list(FILTER cli_sources EXCLUDE REGEX "^cli/serve/")

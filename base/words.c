@@ -93,6 +93,14 @@ void aotc_nearest_offer(aotc_nearest *nearest, const char *name)
     }
 }
 
+void aotc_nearest_keep_best(aotc_nearest *nearest)
+{
+    for (size_t i = 1; i < AOTC_NEAREST_COUNT; i++) {
+        if (nearest->distances[i] > nearest->distances[0])
+            nearest->names[i] = NULL;
+    }
+}
+
 bool aotc_nearest_suggest(const aotc_nearest *nearest, aotc_diag *diag)
 {
     size_t count = 0;

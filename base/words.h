@@ -33,6 +33,8 @@ typedef struct aotc_nearest {
 } aotc_nearest;
 
 void aotc_nearest_offer(aotc_nearest *nearest, const char *name);
+/* Forgets the names that are less like it than the nearest. */
+void aotc_nearest_keep_best(aotc_nearest *nearest);
 /* Appends ". Did you mean 'a' or 'b'?", and says whether any name was close enough for that. */
 bool aotc_nearest_suggest(const aotc_nearest *nearest, aotc_diag *diag);
 

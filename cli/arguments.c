@@ -5,9 +5,16 @@
 #include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/concurrency.h"
+#include "base/words.h"
 #include "compiler/input_flags.h"
+
+enum {
+    MAX_CLIENTS = 1024,
+    MAX_TOP = 100000
+};
 
 /* At most one of this group may be given. */
 #define REPORT_FLAGS "report"
@@ -82,13 +89,32 @@ static aotc_status take_program(aotc_flag_value value)
     return aotc_flag_take_count(value, AOTC_PLAN_MAX_PROGRAMS);
 }
 
+static aotc_status take_clients(aotc_flag_value value)
+{
+    return aotc_flag_take_count(value, MAX_CLIENTS);
+}
+
+static aotc_status take_top(aotc_flag_value value)
+{
+    return aotc_flag_take_count(value, MAX_TOP);
+}
+
+/* An .npz file names its own arrays. Its path may have an equals sign. */
+static aotc_status take_input(aotc_flag_value value)
+{
+    aotc_named_files *inputs = value.field;
+    if (aotc_ends_with(value.text, ".npz") && (!strchr(value.text, '=') || access(value.text, F_OK) == 0))
+        return aotc_flag_push(value, inputs, (aotc_named_file){.path = value.text});
+    return aotc_take_named_file(value);
+}
+
 #define FIELD(member) .field = offsetof(aotc_arguments, member)
 
 /* The help lists these, then the compiler's, then the others. */
 static const aotc_flag file_rows[] = {
     {"-o", "FILE", "where to write the result", FIELD(options.destination)},
-    {"--input", "NAME=FILE.npy", "an input's values", FIELD(options.inputs),
-     .take = aotc_take_named_file, .repeats = true},
+    {"--input", "[NAME=]FILE", "an input's .npy, JPEG or PNG, or an .npz of all", FIELD(options.inputs),
+     .take = take_input, .repeats = true},
     {"--expect", "FILE.npz", "the outputs that a plan should give", FIELD(expected)},
 };
 
@@ -110,12 +136,15 @@ static const aotc_flag other_rows[] = {
     {"--map-weights", NULL, "load the weights from the plan, not link them", FIELD(map_weights)},
     {"--seconds", "S", "how long to measure (default: 2)", FIELD(seconds),
      .take = aotc_flag_take_seconds},
+    {"--clients", "N", "how many run the plan at once (default: 1)", FIELD(clients), .take = take_clients},
+    {"--top", "N", "how many scores to print (default: 5)", FIELD(top), .take = take_top},
     {"--json", NULL, "print JSON", FIELD(json), .group = REPORT_FLAGS},
     {"--format", "mxnet|onnx", "whose operators to list (default: mxnet)", FIELD(format)},
     {"--markdown", NULL, "print a Markdown page, with attributes", FIELD(markdown),
      .group = REPORT_FLAGS},
     {"--html", "FILE", "write a page that draws a plan", FIELD(options.destination),
      .group = REPORT_FLAGS},
+    {"--no-timing", NULL, "do not run the plan for the page's times", FIELD(no_timing)},
     {"--program", "N", "which of a plan's programs to show (default: 1)", FIELD(program),
      .take = take_program},
     {"--dot", NULL, "print a plan's steps as a Graphviz graph", FIELD(dot), .group = REPORT_FLAGS},

@@ -19,7 +19,8 @@ typedef struct aotc_arguments {
     const char *profile, *name, *expected, *format;
     double seconds;
     uint32_t program; /* from 1 */
-    bool map_weights, json, markdown, dot, steps, help;
+    uint32_t clients, top;
+    bool no_timing, map_weights, json, markdown, dot, steps, help;
 } aotc_arguments;
 
 /* `words` ends with NULL. Wrong usage is AOTC_ERR_ARGUMENT. --help is always accepted. */

@@ -10,7 +10,8 @@ typedef struct aotc_command {
     const char *usage;   /* what follows the operand there */
     const char *summary;
     const char *details;
-    const char *flags; /* as in cli/arguments.h. A command that takes -o needs it. */
+    const char *flags; /* as in cli/arguments.h. */
+    bool needs_destination;
     /* For flags that do not go together; may be NULL. AOTC_ERR_ARGUMENT is wrong usage. */
     aotc_status (*check_usage)(const aotc_arguments *arguments, aotc_diag *diag);
     /* `arena` lasts until the program ends. Any failure is exit status 1. */
@@ -24,10 +25,5 @@ typedef struct aotc_command {
 extern const aotc_command aotc_compile_command, aotc_run_command, aotc_interpret_command,
     aotc_verify_command, aotc_inspect_command, aotc_bench_command, aotc_emit_command,
     aotc_serve_command, aotc_ops_command;
-
-/* Writes the .npz file of -o. */
-aotc_status aotc_command_write_outputs(const aotc_arguments *arguments, const char *const *names,
-                                       const aotc_tensor *tensors, size_t count, aotc_arena *arena,
-                                       aotc_diag *diag);
 
 #endif

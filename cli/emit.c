@@ -21,5 +21,6 @@ const aotc_command aotc_emit_command = {
                "an object file, a typed header, an example, a Makefile and a CMakeLists.txt.\n"
                "The default name is that of the plan's file.",
     .flags = "-o --name --map-weights",
+    .needs_destination = true,
     .run = emit,
 };

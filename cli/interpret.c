@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "cli/command.h"
+#include "cli/run/results.h"
 #include "compiler/driver.h"
 #include "ir/interpret/interpret.h"
 
@@ -51,7 +52,7 @@ static aotc_status evaluate(const aotc_graph *graph, const aotc_arguments *argum
         aotc_shape *shape = &results[graph->outputs.items[count - 1].holds_shape_of - 1].shape;
         memcpy(shape->dims, outputs[count - 1], aotc_tensor_bytes(&results[count - 1]));
     }
-    return aotc_command_write_outputs(arguments, names, results, count, arena, diag);
+    return aotc_deliver_results(arguments, &(aotc_results){.count = count, .names = names, .tensors = results}, arena, diag);
 }
 
 static aotc_status interpret(const char *path, const aotc_arguments *arguments, aotc_arena *arena,
@@ -63,7 +64,7 @@ static aotc_status interpret(const char *path, const aotc_arguments *arguments, 
     aotc_status status =
         aotc_open_source((aotc_model_source){.path = path}, &arguments->options, &model, diag);
     if (status == AOTC_OK)
-        status = aotc_read_feeds(&arguments->options.inputs, arena, &feeds, diag);
+        status = aotc_read_model_feeds(&arguments->options, arena, &feeds, diag);
     if (status == AOTC_OK)
         status = import(model, arguments, &feeds, arena, &graph, diag);
     if (status == AOTC_OK)
@@ -76,10 +77,11 @@ static aotc_status interpret(const char *path, const aotc_arguments *arguments, 
 const aotc_command aotc_interpret_command = {
     .name = "interpret",
     .operand = "MODEL",
-    .usage = "--input NAME=FILE.npy... -o OUT.npz [flags]",
+    .usage = "--input NAME=FILE... [-o OUT.npz] [flags]",
     .summary = "run a model in the reference interpreter",
     .details = "Runs a model without compiling it: slowly, with sums in double precision. Shapes\n"
-               "come from the input files. OUT.npz gets one member for each output.",
-    .flags = "-o --input --seed " AOTC_MODEL_FLAGS,
+               "come from the input files. Outputs are written or printed as by `aotc run`.",
+    .flags = "-o --input --top --seed " AOTC_MODEL_FLAGS,
+    .check_usage = aotc_check_results_usage,
     .run = interpret,
 };

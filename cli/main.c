@@ -7,6 +7,7 @@
 #include "base/output_file.h"
 #include "base/words.h"
 #include "cli/command.h"
+#include "cli/progress.h"
 #include "cli/report.h"
 
 enum {
@@ -51,20 +52,34 @@ static const aotc_command *find_command(const char *name)
     return NULL;
 }
 
-static aotc_status check_usage(const aotc_command *command, const aotc_arguments *arguments,
-                               const char *operand, aotc_diag *diag)
+/* A word that could be neither a path nor the only operand of a whole line was meant as a command.
+ * The flags that follow it are then no mistake. */
+static aotc_status check_for_command(const char *word, const aotc_arguments *arguments, aotc_diag *diag)
+{
+    struct stat file;
+    if (!word || strpbrk(word, "./") || stat(word, &file) == 0 ||
+        (arguments->line.operands.count == 1 && arguments->options.destination))
+        return AOTC_OK;
+    aotc_nearest nearest = {.wanted = word};
+    for (size_t i = 0; i < AOTC_COUNT(commands); i++)
+        aotc_nearest_offer(&nearest, commands[i]->name);
+    aotc_nearest_offer(&nearest, "--help");
+    aotc_nearest_offer(&nearest, "--version");
+    aotc_nearest_keep_best(&nearest);
+    aotc_diag_set(diag, "'%s' is neither a command nor a file", word);
+    aotc_nearest_suggest(&nearest, diag);
+    return AOTC_ERR_ARGUMENT;
+}
+
+static aotc_status check_usage(const aotc_command *command, const aotc_arguments *arguments, aotc_diag *diag)
 {
     size_t wanted = command->operand ? 1 : 0;
-    struct stat file;
-    if (command == commands[0] && operand && !strpbrk(operand, "./") && stat(operand, &file) != 0 &&
-        (arguments->line.operands.count > 1 || !arguments->options.destination))
-        return aotc_fail(diag, AOTC_ERR_ARGUMENT, "'%s' is neither a command nor a file", operand);
     if (arguments->line.operands.count > wanted)
         return aotc_fail(diag, AOTC_ERR_ARGUMENT, "unexpected argument '%s'",
                          arguments->line.operands.items[wanted]);
     if (arguments->line.operands.count < wanted)
         return aotc_fail(diag, AOTC_ERR_ARGUMENT, "%s is missing", command->operand);
-    if (aotc_has_word(command->flags, "-o") && !arguments->options.destination)
+    if (command->needs_destination && !arguments->options.destination)
         return aotc_fail(diag, AOTC_ERR_ARGUMENT, "-o is missing: say where to write the result");
     return command->check_usage ? command->check_usage(arguments, diag) : AOTC_OK;
 }
@@ -76,14 +91,6 @@ static aotc_status protect_sources(const aotc_arguments *arguments, const char *
         AOTC_TRY(aotc_output_file_spare(arguments->options.destination,
                                         arguments->options.inputs.items[i].path, diag));
     return aotc_output_file_spare(arguments->options.destination, operand, diag);
-}
-
-static void print_notice(void *context, aotc_notice_kind kind, const char *text)
-{
-    (void)context;
-    fputs(kind == AOTC_NOTICE_WARNING ? "aotc: warning: " : "aotc: ", stderr);
-    aotc_print_text(stderr, text, 0);
-    fputc('\n', stderr);
 }
 
 static int complain(const aotc_diag *diag)
@@ -101,14 +108,16 @@ static int run_command(const aotc_command *command, const char *const *words, ao
         return complain(&diag);
     aotc_arguments arguments;
     aotc_status status = aotc_arguments_read(words, command->flags, arena, &arguments, &diag);
-    arguments.options.notice = arguments.options.progress = print_notice;
+    arguments.options.notice = aotc_print_notice;
     if (arguments.help) {
         print_help(command, stdout);
         return EXIT_DONE;
     }
     const char *operand = arguments.line.operands.count ? arguments.line.operands.items[0] : NULL;
+    if (command == commands[0] && check_for_command(operand, &arguments, &diag) != AOTC_OK)
+        status = AOTC_ERR_ARGUMENT;
     if (status == AOTC_OK)
-        status = check_usage(command, &arguments, operand, &diag);
+        status = check_usage(command, &arguments, &diag);
     if (status == AOTC_ERR_ARGUMENT) {
         complain(&diag);
         print_usage(command, stderr);

@@ -27,6 +27,8 @@ endif()
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(jansson REQUIRED IMPORTED_TARGET jansson)
+pkg_check_modules(images REQUIRED IMPORTED_TARGET libjpeg libpng libexif)
+pkg_check_modules(nettle REQUIRED IMPORTED_TARGET nettle)
 pkg_check_modules(libarchive REQUIRED IMPORTED_TARGET libarchive zlib)
 
 # LLVM is found through llvm-config, because its CMake package wants C++ and the development

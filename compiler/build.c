@@ -21,6 +21,8 @@ typedef struct build {
     AOTC_LIST(processor) processors;           /* the most capable first */
     bool can_be_split[AOTC_PLAN_MAX_PROGRAMS]; /* by shape set, for as many as are judged */
     uint32_t judged_sets;
+    size_t begun_programs;
+    aotc_annotations annotations;
     aotc_quantization quantization;
     aotc_plan_merger merger;
     aotc_output_file *file;
@@ -86,14 +88,26 @@ static aotc_status keep(build *b, aotc_program_request *program, aotc_compiled *
 static aotc_status build_program(build *b, aotc_program_request program, aotc_arena *arena)
 {
     AOTC_TRY(call_hook(b->request->before, &program, b->diag));
+    aotc_diag which;
+    aotc_diag_set(&which, "program %zu of %zu: ", ++b->begun_programs, program.count);
+    aotc_stage_listener stages = b->request->stages;
+    stages.prefix = program.count > 1 ? which.message : NULL;
+    aotc_begin_stage(stages, "importing the graph");
     aotc_graph *graph = NULL;
     AOTC_TRY(aotc_model_import(program.model, program.import, arena, &graph, b->diag));
-    if (b->judged_sets == 0)
+    aotc_compile_options options = *program.compile;
+    options.has_outline = true;
+    options.stages = stages;
+    if (program.count == 1)
+        options.viewer = b->request->viewer;
+    if (b->judged_sets == 0) {
         aotc_notice_weights_not_finite(program.model);
+        AOTC_TRY(aotc_gather_notes(program.model, program.import, &b->annotations, graph,
+                                   &options.notes, b->diag));
+    }
     if (program.shape_set == b->judged_sets)
         AOTC_TRY(aotc_batch_can_be_split(program.model, program.import, graph,
                                          &b->can_be_split[b->judged_sets++], b->diag));
-    aotc_compile_options options = *program.compile;
     options.independent_rows = b->can_be_split[program.shape_set];
     options.file = program.count == 1 ? b->file : NULL;
     if (options.file)
@@ -136,11 +150,15 @@ static aotc_status build_for_processor(build *b, size_t number)
 
 static aotc_status merge(build *b)
 {
+    aotc_begin_stage(b->request->stages, "joining the programs");
     aotc_plan_bytes made;
     AOTC_TRY(aotc_plan_merger_finish(&b->merger, b->file, &made, b->diag));
     /* The loader's checks are the ones that say whether the programs go together. */
     aotc_plan *loaded = NULL;
     aotc_status status = aotc_load_own_plan(&made, &loaded, b->diag);
+    aotc_plan_viewer viewer = b->request->viewer;
+    if (status == AOTC_OK && viewer.view)
+        status = viewer.view(viewer.context, loaded, b->diag);
     aotc_plan_release(loaded);
     if (status != AOTC_OK || b->file)
         aotc_plan_bytes_release(&made);
@@ -148,10 +166,31 @@ static aotc_status merge(build *b)
     return status;
 }
 
+static aotc_status calibrate(build *b)
+{
+    const aotc_build_request *request = b->request;
+    aotc_import_options set = b->sets.items[0], wished = set;
+    wished.inputs = request->calibration_shapes.items;
+    wished.input_count = request->calibration_shapes.count;
+    if (wished.input_count > 0) {
+        aotc_arena scratch = {0};
+        aotc_graph *graph = NULL;
+        aotc_status status = aotc_model_import(request->model, &wished, &scratch, &graph, b->diag);
+        aotc_arena_release(&scratch);
+        if (status == AOTC_ERR_MEMORY)
+            return status;
+        set = status == AOTC_OK ? wished : set;
+    }
+    return aotc_calibrate(request->model, &set, &b->processors.items->target, &request->calibration,
+                          &b->arena, &b->quantization, b->diag);
+}
+
 static aotc_status build_all(build *b)
 {
     const aotc_build_request *request = b->request;
     AOTC_TRY(list_processors(b));
+    b->annotations = request->annotations;
+    AOTC_TRY(aotc_read_label_files(&b->annotations, &b->arena, b->diag));
     AOTC_TRY(aotc_list_shape_sets(request->model, &request->import, request->batches,
                                   request->batch_count, &b->arena, &b->sets, b->diag));
     size_t count = b->processors.count * b->sets.count;
@@ -160,8 +199,7 @@ static aotc_status build_all(build *b)
                          "these shape sets and processors make %zu programs; a plan has at most %d",
                          count, AOTC_PLAN_MAX_PROGRAMS);
     if (request->calibration.samples.count > 0)
-        AOTC_TRY(aotc_calibrate(request->model, b->sets.items, &b->processors.items->target,
-                                &request->calibration, &b->arena, &b->quantization, b->diag));
+        AOTC_TRY(calibrate(b));
     for (size_t i = 0; i < b->processors.count; i++)
         AOTC_TRY(build_for_processor(b, i));
     return count == 1 ? AOTC_OK : merge(b);

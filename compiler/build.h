@@ -4,6 +4,7 @@
 
 #include "compiler/compile.h"
 #include "compiler/narrow/calibrate.h"
+#include "compiler/notes.h"
 #include "frontend/model.h"
 
 /* One of those programs. */
@@ -30,6 +31,10 @@ typedef struct aotc_build_request {
     size_t batch_count;
     aotc_compile_options compile;         /* `cpu` may list several names, with commas */
     aotc_calibration_request calibration; /* for the first shape set and processor; all follow it */
+    aotc_annotations annotations;
+    aotc_input_specs calibration_shapes; /* if any, and the model takes them: in place of that set's */
+    aotc_stage_listener stages;
+    aotc_plan_viewer viewer;
     aotc_program_hook before, after;      /* each program is compiled */
     const char
         *destination; /* a file that takes the plan, in place of the result; not with `after` */

@@ -71,11 +71,17 @@ static aotc_status make_plan(aotc_graph *graph, const aotc_compile_options *opti
     back_end->stop = options->stop;
     back_end->image.program.flags = options->independent_rows ? AOTC_PROGRAM_INDEPENDENT_ROWS : 0;
     back_end->image.program.flags |= (uint32_t)target->precision << AOTC_PROGRAM_PRECISION_SHIFT;
+    aotc_write_notes(&back_end->image, &options->notes);
+    if (options->has_outline)
+        aotc_write_outline(&back_end->image, graph);
+    aotc_begin_stage(options->stages, "optimising %zu nodes", graph->nodes.count);
     AOTC_TRY(aotc_run_pipeline(graph, &pipeline, diag));
     if (!options->for_cuda)
         AOTC_TRY(aotc_settle_library_use(back_end, graph, diag));
+    aotc_begin_stage(options->stages, "planning streams and memory");
     AOTC_TRY(aotc_assign_streams(graph, target, most_streams(options), &schedule, diag));
     AOTC_TRY(aotc_place_memory(graph, &schedule, rules, &placement, diag));
+    aotc_begin_stage(options->stages, "generating kernels");
     return aotc_write_plan(&source, out_compiled, diag);
 }
 
@@ -91,13 +97,15 @@ aotc_status aotc_load_own_plan(const aotc_plan_bytes *made, aotc_plan **out_plan
 }
 
 /* The loader refuses writes to inputs and weights, and waits without an earlier signal. */
-static aotc_status check_plan(const aotc_plan_bytes *made, aotc_diag *diag)
+static aotc_status check_plan(const aotc_plan_bytes *made, aotc_plan_viewer viewer, aotc_diag *diag)
 {
     aotc_plan *plan;
     aotc_status status = aotc_load_own_plan(made, &plan, diag);
     if (status != AOTC_OK)
         return status == AOTC_ERR_FORMAT ? AOTC_ERR_INTERNAL : status;
     status = aotc_check_races_at_sizes(plan->programs, diag);
+    if (status == AOTC_OK && viewer.view)
+        status = viewer.view(viewer.context, plan, diag);
     aotc_plan_release(plan);
     return status;
 }
@@ -115,13 +123,15 @@ aotc_status aotc_compile(aotc_graph *graph, const aotc_compile_options *options,
     aotc_status status = open_back_end(options, &target, &arena, &back_end, diag);
     if (status == AOTC_OK)
         status = make_plan(graph, options, &target, back_end, out_compiled, diag);
-    if (status == AOTC_OK)
+    if (status == AOTC_OK) {
+        aotc_begin_stage(options->stages, "packing the weights");
         status = aotc_image_finish(&back_end->image, options->file, &made, diag);
+    }
     if (back_end)
         back_end->close(back_end);
     aotc_arena_release(&arena);
     if (status == AOTC_OK)
-        status = check_plan(&made, diag);
+        status = check_plan(&made, options->viewer, diag);
     if (status != AOTC_OK || options->file)
         aotc_plan_bytes_release(&made);
     out_compiled->bytes = made.bytes;

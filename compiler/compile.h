@@ -7,10 +7,18 @@
 #include "aotc/runtime.h"
 #include "codegen/cpu/product/policy.h"
 #include "codegen/cuda/back_end.h"
+#include "codegen/plan/note_records.h"
 #include "codegen/plan/writer.h"
+#include "compiler/stages.h"
 #include "passes/narrow/narrow.h"
 #include "passes/passes.h"
 #include "target/target.h"
+
+/* Is shown a plan once it is whole and checked. `view` may be NULL. */
+typedef struct aotc_plan_viewer {
+    aotc_status (*view)(void *context, const aotc_plan *plan, aotc_diag *diag);
+    void *context;
+} aotc_plan_viewer;
 
 /* Zero means the default throughout. */
 typedef struct aotc_compile_options {
@@ -29,8 +37,12 @@ typedef struct aotc_compile_options {
     aotc_precision precision;
     aotc_cuda_options cuda;
     bool independent_rows;  /* the caller has shown this, and the program is to say so */
+    aotc_notes notes;
+    bool has_outline;
     aotc_output_file *file; /* takes the plan, in place of the result's bytes */
     aotc_stop stop;
+    aotc_stage_listener stages;
+    aotc_plan_viewer viewer;
 } aotc_compile_options;
 
 /* The processor or GPU that `options` name. */

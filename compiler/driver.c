@@ -20,7 +20,7 @@ static aotc_status prepare(aotc_model *model, const char *path, const aotc_optio
     if (sources.shapes && options->shapes.count == 0 && options->inputs.count == 0)
         aotc_model_notify(model, AOTC_NOTICE_CHOICE, "using the shapes in %s", sources.shapes);
     const char *const read[] = {path, options->params, sources.graph, sources.params,
-                                sources.shapes};
+                                sources.shapes, sources.labels};
     for (size_t i = 0; i < AOTC_COUNT(read); i++)
         AOTC_TRY(aotc_output_file_spare(options->destination, read[i], diag));
     for (size_t i = 0; i < sources.named.count; i++)
@@ -31,6 +31,9 @@ static aotc_status prepare(aotc_model *model, const char *path, const aotc_optio
     for (size_t i = 0; i < options->samples.count; i++)
         AOTC_TRY(
             aotc_output_file_spare(options->destination, options->samples.items[i].path, diag));
+    const aotc_label_files *labels = &options->annotations.label_files;
+    for (size_t i = 0; i < labels->count; i++)
+        AOTC_TRY(aotc_output_file_spare(options->destination, labels->items[i].path, diag));
     AOTC_TRY(aotc_model_announce_graph(model, diag));
     return aotc_plugins_supply(model, options, diag);
 }
@@ -57,21 +60,10 @@ typedef struct tuning {
     aotc_tuning_records *records;
 } tuning;
 
-AOTC_PRINTF(2, 3) static void tell(const tuning *t, const char *format, ...)
-{
-    if (!t->options->progress)
-        return;
-    aotc_diag text = {""};
-    va_list args;
-    va_start(args, format);
-    aotc_diag_vappend(&text, format, args);
-    va_end(args);
-    t->options->progress(t->options->notice_context, AOTC_NOTICE_CHOICE, text.message);
-}
-
 static void show_progress(void *context, size_t round, size_t rounds, size_t products)
 {
-    tell(context, "tuning round %zu of %zu: timing %zu layer%s", round, rounds, products,
+    const tuning *t = context;
+    aotc_begin_stage(t->options->stages, "tuning round %zu of %zu: timing %zu layer%s", round, rounds, products,
          products == 1 ? "" : "s");
 }
 
@@ -111,7 +103,7 @@ static aotc_status tune_program(void *context, const aotc_program_request *progr
     /* The file is made even if there was nothing to measure. */
     AOTC_TRY(keep_records(context, diag));
     if (t->path)
-        tell(t, "the measurements are in %s; give that file to --tuning to use them again",
+        aotc_model_notify(program->model, AOTC_NOTICE_CHOICE, "the measurements are in %s; give that file to --tuning to use them again",
              t->path);
     return AOTC_OK;
 }
@@ -142,9 +134,11 @@ static aotc_status build(const aotc_model *model, tuning *t, aotc_program_hook r
         .batch_count = options->batches.count,
         .compile = options->compile,
         .calibration = {.samples = options->samples,
-                        .progress = options->progress,
-                        .context = options->notice_context,
-                        .stop = options->compile.stop},
+                        .stages = options->stages, .stop = options->compile.stop},
+        .annotations = options->annotations,
+        .calibration_shapes = options->calibration_shapes,
+        .stages = options->stages,
+        .viewer = options->viewer,
         .before = {.call = options->tune ? tune_program : NULL, .context = t},
         .after = review,
         .destination = options->destination};

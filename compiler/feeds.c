@@ -5,46 +5,124 @@
 
 #include "base/checked.h"
 #include "base/words.h"
+#include "frontend/pixel_format.h"
+#include "io/image.h"
 #include "io/npy.h"
 #include "io/sniff.h"
 
-static aotc_status parse_input(aotc_bytes bytes, aotc_arena *arena, aotc_param *out_array,
-                               aotc_diag *diag)
+typedef struct feed_reader {
+    aotc_pixel_source pixels;
+    aotc_arena *arena;
+    aotc_feeds *feeds;
+    aotc_diag *diag;
+} feed_reader;
+
+static aotc_status add_feed(const feed_reader *r, aotc_feed feed)
 {
-    if (aotc_params_recognize(bytes) && aotc_sniff(bytes) != AOTC_CONTENT_NPY) {
-        aotc_params arrays;
-        AOTC_TRY(aotc_params_parse(bytes, arena, &arrays, diag));
-        if (arrays.count == 1 && arrays.items[0].storage != AOTC_STORAGE_DENSE) {
-            *out_array = arrays.items[0];
-            return AOTC_OK;
-        }
+    for (size_t i = 0; i < r->feeds->count; i++) {
+        if (strcmp(r->feeds->items[i].name, feed.name) == 0)
+            return aotc_fail(r->diag, AOTC_ERR_ARGUMENT, "'%s' already has values, from %s",
+                             feed.name, r->feeds->items[i].path);
     }
-    *out_array = (aotc_param){.key = "", .name = ""};
-    AOTC_TRY(aotc_npy_parse(bytes, arena, &out_array->values, NULL, diag));
-    out_array->shape = out_array->values.shape;
+    return aotc_list_push(r->arena, r->feeds, feed) ? AOTC_OK : aotc_out_of_memory(r->diag);
+}
+
+static aotc_status add_dense(const feed_reader *r, aotc_named_file file, const aotc_tensor *values)
+{
+    aotc_param array = {.key = "", .name = "", .shape = values->shape, .values = *values};
+    return add_feed(r, (aotc_feed){.name = file.name, .path = file.path, .array = array});
+}
+
+static aotc_status add_picture(const feed_reader *r, aotc_named_file file, aotc_bytes bytes)
+{
+    aotc_picture picture;
+    AOTC_TRY(aotc_picture_decode(bytes, AOTC_MOST_PICTURE_PIXELS, r->arena, &picture, r->diag));
+    aotc_tensor values;
+    const aotc_plan *plan = r->pixels.plan;
+    if (plan) {
+        size_t input = 0;
+        while (input < aotc_plan_input_count(plan) &&
+               strcmp(aotc_signature_name(aotc_plan_input(plan, input)), file.name) != 0)
+            input++;
+        AOTC_TRY(aotc_picture_as_input(&picture, plan, input, r->arena, &values, r->diag));
+    } else {
+        const char *order = aotc_pixel_order_of(r->pixels.flags, r->pixels.flag_count, file.name);
+        AOTC_TRY(aotc_picture_as_pixels(&picture, order, file.name, r->arena, &values, r->diag));
+    }
+    return add_dense(r, file, &values);
+}
+
+static aotc_status add_member(const feed_reader *r, aotc_named_file file, const aotc_param *array)
+{
+    if (array->shape.rank < 0)
+        return aotc_fail(r->diag, AOTC_ERR_FORMAT, "its array '%s' holds nothing", array->key);
+    return add_feed(r, (aotc_feed){.name = file.name, .path = file.path, .array = *array});
+}
+
+static aotc_status add_chosen(const feed_reader *r, aotc_named_file file, const aotc_params *arrays)
+{
+    for (size_t i = 0; i < arrays->count; i++) {
+        if (arrays->count == 1 || strcmp(arrays->items[i].key, file.name) == 0)
+            return add_member(r, file, &arrays->items[i]);
+    }
+    aotc_diag_set(r->diag, "it has %zu arrays, and none of that name%s", arrays->count,
+                  arrays->count > 0 ? ": " : "");
+    aotc_name_list names = {r->diag, arrays->count};
+    for (size_t i = 0; i < arrays->count; i++)
+        aotc_name_list_add(&names, arrays->items[i].key);
+    return AOTC_ERR_ARGUMENT;
+}
+
+/* numpy.savez() names an array arr_0 if it is given without a name. */
+static aotc_status add_all(const feed_reader *r, const char *path, const aotc_params *arrays)
+{
+    if (arrays->count == 0)
+        return aotc_fail(r->diag, AOTC_ERR_ARGUMENT, "it has no arrays");
+    for (const aotc_param *array = arrays->items; array < arrays->items + arrays->count; array++) {
+        if (!array->key[0] || strcmp(array->key, "arr_0") == 0)
+            return aotc_fail(r->diag, AOTC_ERR_ARGUMENT,
+                             "its arrays have no names; save them as in savez(data=x), or give one "
+                             "as --input NAME=%s",
+                             path);
+        AOTC_TRY(add_member(r, (aotc_named_file){.name = array->key, .path = path}, array));
+    }
     return AOTC_OK;
 }
 
-static aotc_status read_file(const char *path, aotc_arena *arena, aotc_param *out_array,
-                             aotc_diag *diag)
+static aotc_status parse_file(const feed_reader *r, aotc_named_file file, aotc_bytes bytes)
 {
-    aotc_bytes bytes;
-    AOTC_TRY(aotc_read_file(path, arena, &bytes, diag));
-    aotc_status status = parse_input(bytes, arena, out_array, diag);
-    return status == AOTC_OK ? status : aotc_annotate(diag, status, "%s", path);
+    if (!file.name || (aotc_params_recognize(bytes) && !aotc_is_npy(bytes))) {
+        aotc_params arrays;
+        AOTC_TRY(aotc_params_parse(bytes, r->arena, &arrays, r->diag));
+        return file.name ? add_chosen(r, file, &arrays) : add_all(r, file.path, &arrays);
+    }
+    if (aotc_is_picture(bytes))
+        return add_picture(r, file, bytes);
+    if (!aotc_is_npy(bytes))
+        return aotc_wrong_content(aotc_sniff(bytes), "an array from numpy.save(), or a JPEG or PNG picture", r->diag);
+    aotc_tensor values;
+    AOTC_TRY(aotc_npy_decode(bytes, r->arena, &values, NULL, r->diag));
+    return add_dense(r, file, &values);
 }
 
-aotc_status aotc_read_feeds(const aotc_named_files *files, aotc_arena *arena, aotc_feeds *out_feeds,
+static aotc_status read_file(const feed_reader *r, aotc_named_file file)
+{
+    aotc_bytes bytes;
+    AOTC_TRY(aotc_read_file(file.path, r->arena, &bytes, r->diag));
+    aotc_status status = parse_file(r, file, bytes);
+    return status == AOTC_OK ? status : aotc_annotate(r->diag, status, "%s", file.path);
+}
+
+aotc_status aotc_read_feeds(const aotc_named_files *files, aotc_pixel_source pixels, aotc_arena *arena, aotc_feeds *out_feeds,
                             aotc_diag *diag)
 {
     *out_feeds = (aotc_feeds){0};
+    feed_reader r = {.pixels = pixels, .arena = arena, .feeds = out_feeds, .diag = diag};
     for (size_t i = 0; i < files->count; i++) {
-        aotc_feed feed = {.name = files->items[i].name, .path = files->items[i].path};
-        aotc_status status = read_file(feed.path, arena, &feed.array, diag);
-        if (status != AOTC_OK)
-            return aotc_annotate(diag, status, "input '%s'", feed.name);
-        if (!aotc_list_push(arena, out_feeds, feed))
-            return aotc_out_of_memory(diag);
+        aotc_status status = read_file(&r, files->items[i]);
+        if (status != AOTC_OK && files->items[i].name)
+            aotc_diag_prefix(diag, "input '%s'", files->items[i].name);
+        AOTC_TRY(status);
     }
     return AOTC_OK;
 }

@@ -3,10 +3,11 @@
 #ifndef AOTC_COMPILER_FEEDS_H
 #define AOTC_COMPILER_FEEDS_H
 
+#include "aotc/runtime.h"
 #include "frontend/model.h"
 
 typedef struct aotc_named_file {
-    const char *name, *path;
+    const char *name, *path; /* without a name, the file's arrays have theirs */
 } aotc_named_file;
 
 typedef AOTC_LIST(aotc_named_file) aotc_named_files;
@@ -18,8 +19,15 @@ typedef struct aotc_feed {
 
 typedef AOTC_LIST(aotc_feed) aotc_feeds;
 
-/* Each is a .npy file, or a .npz or .params file that holds one sparse array. */
-aotc_status aotc_read_feeds(const aotc_named_files *files, aotc_arena *arena, aotc_feeds *out_feeds,
+/* What says how an input takes a picture: a plan, or else the flags. Zeroed, none does. */
+typedef struct aotc_pixel_source {
+    const aotc_plan *plan;
+    const char *const *flags; /* as --pixels spells them */
+    size_t flag_count;
+} aotc_pixel_source;
+
+/* Each is a picture, a .npy file, or a .npz or .params file with one array or one of that name. */
+aotc_status aotc_read_feeds(const aotc_named_files *files, aotc_pixel_source pixels, aotc_arena *arena, aotc_feeds *out_feeds,
                             aotc_diag *diag);
 
 /* Whether a file of this name feeds the port. */

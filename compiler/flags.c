@@ -87,6 +87,24 @@ static aotc_status store(const aotc_flag *flag, aotc_flag_value value)
     return AOTC_OK;
 }
 
+static aotc_status refuse_unknown(const aotc_flag_reader *reader, const char *word, size_t length,
+                                  aotc_diag *diag)
+{
+    aotc_nearest nearest = {.wanted = aotc_arena_format(reader->arena, "%.*s", (int)length, word)};
+    if (!nearest.wanted)
+        return aotc_out_of_memory(diag);
+    for (const aotc_flag_table *table = reader->tables; table < reader->tables + reader->table_count; table++) {
+        for (const aotc_flag *flag = table->rows; flag < table->rows + table->count; flag++) {
+            if (flag->help && aotc_flag_is_in(flag, reader->accepted))
+                aotc_nearest_offer(&nearest, flag->spelling);
+        }
+    }
+    aotc_diag_set(diag, "there is no flag %s", nearest.wanted);
+    aotc_nearest_keep_best(&nearest);
+    aotc_nearest_suggest(&nearest, diag);
+    return AOTC_ERR_ARGUMENT;
+}
+
 /* Leaves `*words` at the flag's last word. */
 static aotc_status read_flag(const aotc_flag_reader *reader, const char *const **words,
                              aotc_flag_line *line, aotc_diag *diag)
@@ -96,7 +114,7 @@ static aotc_status read_flag(const aotc_flag_reader *reader, const char *const *
     aotc_flag_value value = {.arena = reader->arena, .diag = diag};
     const aotc_flag *flag = find_flag(reader, word, length, &value.field);
     if (!flag)
-        return misuse(diag, "there is no flag %.*s", (int)length, word);
+        return refuse_unknown(reader, word, length, diag);
     const char *spelling = flag->spelling;
     if (!aotc_flag_is_in(flag, reader->accepted))
         return misuse(diag, "this command does not take %s", spelling);

@@ -168,7 +168,7 @@ aotc_status aotc_take_named_file(aotc_flag_value value)
     if (!file.name)
         return aotc_out_of_memory(value.diag);
     for (size_t i = 0; i < inputs->count; i++) {
-        if (strcmp(inputs->items[i].name, file.name) == 0)
+        if (inputs->items[i].name && strcmp(inputs->items[i].name, file.name) == 0)
             return aotc_flag_refuse(value, "input '%s' is given twice", file.name);
     }
     return aotc_flag_push(value, inputs, file);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stddef.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/concurrency.h"
 #include "base/number.h"
@@ -25,6 +26,20 @@ static aotc_status take_pixels(aotc_flag_value value)
     aotc_pixel_format format;
     AOTC_TRY(aotc_pixel_format_parse(value.text, &format, value.diag));
     return take_string(value);
+}
+
+/* A path may have an equals sign of its own. */
+static aotc_status take_labels(aotc_flag_value value)
+{
+    aotc_label_files *files = value.field;
+    aotc_label_file file = {.path = value.text};
+    const char *equals = strchr(value.text, '=');
+    if (equals && access(value.text, F_OK) != 0) {
+        file = (aotc_label_file){.output = aotc_flag_text_before(value, equals), .path = equals + 1};
+        if (!file.output)
+            return aotc_out_of_memory(value.diag);
+    }
+    return aotc_flag_push(value, files, file);
 }
 
 static aotc_status add_named_count(aotc_flag_value value, const char *name_end, int64_t count)
@@ -207,6 +222,10 @@ static const aotc_flag rows[] = {
      .take = take_string, .group = AOTC_MODEL_FLAGS, .repeats = true},
     {"--output", "NODE", "an output, in place of the graph's own", FIELD(outputs),
      .take = take_string, .group = AOTC_MODEL_FLAGS, .repeats = true},
+    {"--labels", "[OUTPUT=]FILE", "the names of the classes, such as synset.txt",
+     FIELD(annotations.label_files), .take = take_labels, .group = AOTC_PLAN_FLAGS, .repeats = true},
+    {"--model-version", "TEXT", "a version for the plan to carry", FIELD(annotations.version),
+     .group = AOTC_PLAN_FLAGS},
     {"--target", "cpu|cuda", "what runs the plan (default: cpu)", FIELD(compile.for_cuda),
      .take = take_target, .group = AOTC_PLAN_FLAGS},
     {"--cpu", "NAME,...", "processors, as LLVM names them (default: native)", FIELD(compile.cpu),
@@ -284,6 +303,12 @@ aotc_status aotc_options_read(const char *const *words, aotc_arena *arena, aotc_
         return aotc_fail(diag, AOTC_ERR_ARGUMENT, "'%s' is neither a flag nor a flag's value",
                          line.operands.items[0]);
     return AOTC_OK;
+}
+
+aotc_status aotc_read_model_feeds(const aotc_options *options, aotc_arena *arena, aotc_feeds *out_feeds, aotc_diag *diag)
+{
+    aotc_pixel_source pixels = {.flags = options->pixels.items, .flag_count = options->pixels.count};
+    return aotc_read_feeds(&options->inputs, pixels, arena, out_feeds, diag);
 }
 
 aotc_import_options aotc_import_options_of(const aotc_options *options)

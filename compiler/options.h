@@ -5,6 +5,7 @@
 #include "compiler/compile.h"
 #include "compiler/feeds.h"
 #include "compiler/flags.h"
+#include "compiler/notes.h"
 #include "frontend/model.h"
 
 typedef AOTC_LIST(int64_t) aotc_batch_sizes;
@@ -24,6 +25,7 @@ typedef struct aotc_options {
     aotc_named_files samples; /* to calibrate with */
     bool tune;
     const char *tuning; /* the file of measurements */
+    aotc_annotations annotations;
     aotc_compile_options compile;
 
     /* The library has no flags for the rest. */
@@ -31,8 +33,10 @@ typedef struct aotc_options {
     aotc_named_files inputs;              /* for whatever runs the model */
     const struct aotc_registry *registry; /* custom operators, besides those of `plugins` */
     aotc_notice_function *notice;
-    aotc_notice_function *progress; /* hears how tuning and calibrating go */
-    void *notice_context;           /* for both */
+    void *notice_context;
+    aotc_stage_listener stages;
+    aotc_plan_viewer viewer;
+    aotc_input_specs calibration_shapes; /* as in compiler/build.h */
 } aotc_options;
 
 /* The groups of flags. The first is what importing needs, whether for a plan or the interpreter. */
@@ -52,6 +56,8 @@ aotc_flag_table aotc_options_table(aotc_options *options);
 aotc_status aotc_options_check(const aotc_options *options, const aotc_flag_line *line,
                                aotc_diag *diag);
 
+/* The files of --input, for a model that is imported with these options. */
+aotc_status aotc_read_model_feeds(const aotc_options *options, aotc_arena *arena, aotc_feeds *out_feeds, aotc_diag *diag);
 aotc_import_options aotc_import_options_of(const aotc_options *options);
 
 #endif

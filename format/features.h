@@ -11,6 +11,7 @@
 #define AOTC_FEATURE_COUNTED_AXES "counted-axes"
 #define AOTC_FEATURE_DRAWS "draws"
 #define AOTC_FEATURE_STATE "state"
+#define AOTC_FEATURE_NOTES "notes" /* or an outline */
 /* CUDA steps may have several launches, scratch and dynamic shared memory. Each kernel itself waits
  * for those before it, and so may be launched early. */
 #define AOTC_FEATURE_CUDA_LAUNCHES "cuda-launches"

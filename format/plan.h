@@ -47,7 +47,7 @@ static inline uint64_t aotc_plan_checksum(const aotc_plan_header *header, size_t
  * A section that is absent is empty. A "string" is an offset into STRINGS. */
 typedef enum aotc_section_tag {
     AOTC_SECTION_STRINGS,  /* char: texts that end with NUL */
-    AOTC_SECTION_NUMBERS,  /* uint32_t: the steps' lists of events, layers and attributes */
+    AOTC_SECTION_NUMBERS,  /* uint32_t: lists, such as a step's events and layers */
     AOTC_SECTION_PROGRAMS, /* one aotc_plan_program */
     AOTC_SECTION_TENSORS,  /* aotc_plan_tensor */
     AOTC_SECTION_STEPS,    /* aotc_plan_step */
@@ -71,6 +71,8 @@ typedef enum aotc_section_tag {
     AOTC_SECTION_ARGUMENTS, /* int64_t: the extents that kernels read */
     AOTC_SECTION_AXES,      /* aotc_plan_axis */
     AOTC_SECTION_STATES,    /* aotc_plan_state */
+    AOTC_SECTION_NOTES,     /* aotc_plan_note */
+    AOTC_SECTION_OUTLINE,   /* aotc_plan_vertex */
     AOTC_SECTION_COUNT
 } aotc_section_tag;
 
@@ -400,6 +402,29 @@ typedef struct aotc_plan_state {
     uint32_t kept, spare;
     int64_t spare_rows;
 } aotc_plan_state;
+
+typedef enum aotc_note_kind {
+    AOTC_NOTE_VERSION, /* the model's, as its owner spells it */
+    AOTC_NOTE_DIGEST,  /* of the model's files */
+    AOTC_NOTE_LABELS,  /* of an output: a text for each score */
+    AOTC_NOTE_PIXELS,  /* of an input: the order of a pixel's bytes, such as "bgr" */
+    AOTC_NOTE_KIND_COUNT
+} aotc_note_kind;
+
+/* What a plan says of its model. The first program has the notes for all. */
+typedef struct aotc_plan_note {
+    uint32_t kind;
+    uint32_t port;         /* which input or output, or 0 */
+    aotc_plan_range texts; /* NUMBERS: strings */
+} aotc_plan_note;
+
+/* The model's graph before any pass, for drawing: the inputs, the layers that do not follow from
+ * constants alone, and the outputs. */
+typedef struct aotc_plan_vertex {
+    uint32_t layer;          /* LAYERS, or AOTC_PLAN_NONE for an input or output */
+    uint32_t type;           /* string: of its result, such as "float32 (N, 64, 56, 56)" */
+    aotc_plan_range sources; /* NUMBERS: earlier vertices */
+} aotc_plan_vertex;
 
 /* What kernels need of libm, in the order of the table that they are given: double functions of
  * one argument or, from pow on, as C declares them. The list grows only at its end. A plan names

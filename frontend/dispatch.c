@@ -16,7 +16,7 @@ static aotc_model *create_for(const char *path, aotc_bytes content)
         frontend++;
     aotc_model *model = calloc(1, (*frontend)->model_size);
     if (model)
-        model->frontend = *frontend;
+        *model = (aotc_model){.frontend = *frontend, .digest = aotc_digest_begin()};
     return model;
 }
 
@@ -73,6 +73,14 @@ void aotc_model_close(aotc_model *model)
 aotc_model_sources aotc_model_sources_of(const aotc_model *model)
 {
     return model->sources;
+}
+
+aotc_status aotc_model_digest(const aotc_model *model, aotc_digest_text *out_digest, aotc_diag *diag)
+{
+    aotc_digest digest = model->digest;
+    AOTC_TRY(model->frontend->complete_digest(model, &digest, diag));
+    *out_digest = aotc_digest_end(digest);
+    return AOTC_OK;
 }
 
 aotc_status aotc_model_supply(aotc_model *model, const aotc_registry *registry, aotc_diag *diag)

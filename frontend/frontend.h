@@ -10,6 +10,7 @@ struct aotc_model {
     aotc_arena arena;
     aotc_model_sources sources;
     const char *shapes_problem; /* why a shapes file was ignored */
+    aotc_digest digest; /* of the first files, whose bytes were at hand only while opening */
     aotc_notice_function *notice;
     void *notice_context;
 };
@@ -32,6 +33,8 @@ typedef struct aotc_frontend {
                                const char *params_path, aotc_diag *diag);
     /* Releases what is not in the model's arena, also after opening has failed. */
     void (*close)(aotc_model *model);
+    /* Adds the files that are not in the model's own digest. */
+    aotc_status (*complete_digest)(const aotc_model *model, aotc_digest *digest, aotc_diag *diag);
     /* Optional, as is announce_inputs. */
     aotc_status (*supply)(aotc_model *model, const aotc_registry *registry, aotc_diag *diag);
     aotc_status (*summarize)(const aotc_model *model, aotc_arena *arena,

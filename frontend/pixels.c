@@ -1,15 +1,48 @@
 #include "frontend/pixels.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "frontend/advice.h"
 #include "frontend/open_shapes.h"
 #include "frontend/pixel_format.h"
+#include "frontend/pixel_resize.h"
 #include "ir/builder.h"
 
 enum {
-    IMAGE_RANK = 4
+    IMAGE_RANK = 4,
+    TYPICAL_PHOTO_HEIGHT = 768,
+    TYPICAL_PHOTO_WIDTH = 1024
 };
+
+typedef struct side_name {
+    char text[sizeof "H" + 20]; /* with room for any number */
+} side_name;
+
+/* H and W for the first --pixels, H2 and W2 for the second, and so on. */
+static side_name name_side(size_t flag, int side)
+{
+    side_name name = {{"HW"[side]}};
+    if (flag > 0)
+        snprintf(name.text + 1, sizeof name.text - 1, "%zu", flag + 1);
+    return name;
+}
+
+static bool changes_size(const aotc_pixel_format *format)
+{
+    return format->cropped[0] > 0;
+}
+
+bool aotc_is_picture_side(const aotc_import_options *options, const char *name)
+{
+    for (size_t i = 0; i < options->pixel_count; i++) {
+        aotc_pixel_format format;
+        if (aotc_pixel_format_parse(options->pixels[i], &format, NULL) == AOTC_OK && changes_size(&format) &&
+            (strcmp(name, name_side(i, 0).text) == 0 || strcmp(name, name_side(i, 1).text) == 0))
+            return true;
+    }
+    return false;
+}
 
 /* Where the model's tensor has its channels and its rows. The columns follow the rows. */
 static int channel_axis(const aotc_pixel_format *format)
@@ -61,13 +94,19 @@ static aotc_status take_given(aotc_variable *input, aotc_arena *arena, aotc_diag
         return aotc_fail(diag, AOTC_ERR_ARGUMENT, "pixels are uint8, not %s",
                          aotc_dtype_name(spec->dtype));
     }
-    const char *const *names = input->given->names.of;
     if (spec->shape.rank != IMAGE_RANK || spec->shape.dims[3] != input->pixels->pixel_bytes ||
-        names[3]) {
+        spec->names.of[3]) {
         aotc_diag_set(diag, "the input has shape %s",
                       AOTC_NAMED_SHAPE_TEXT(&spec->shape, &spec->names));
         return advise_shape(input, &spec->shape, diag);
     }
+    if (changes_size(input->pixels))
+        input->picture = input->given;
+    for (int side = 0; input->picture && side < AOTC_PICTURE_SIDES; side++) {
+        spec->shape.dims[1 + side] = input->pixels->cropped[side];
+        spec->names.of[1 + side] = NULL;
+    }
+    const char *const *names = spec->names.of;
     spec->dtype_choice = AOTC_DTYPE_FROM_MODEL;
     input->shape = spec->shape = shape_of_tensor(input->pixels, &spec->shape);
     if (!input->pixels->channels_last)
@@ -75,6 +114,21 @@ static aotc_status take_given(aotc_variable *input, aotc_arena *arena, aotc_diag
     input->names = spec->names;
     input->given = spec;
     return AOTC_OK;
+}
+
+/* A batch size in a shapes file is the one that the model was trained with. */
+static aotc_status take_any_size(aotc_variable *input, size_t flag, aotc_arena *arena, aotc_diag *diag)
+{
+    bool has_batch = input->shape.rank == IMAGE_RANK && input->shape.dims[0] > 0 && !input->is_listed && !input->stored_batch;
+    aotc_input_spec spec = {.name = input->name,
+                            .shape = AOTC_SHAPE(has_batch ? input->shape.dims[0] : 1, 1, 1, input->pixels->pixel_bytes),
+                            .names.of = {has_batch ? input->names.of[0] : NULL,
+                                         aotc_arena_string(arena, name_side(flag, 0).text),
+                                         aotc_arena_string(arena, name_side(flag, 1).text)}};
+    input->given = aotc_arena_copy(arena, &spec, 1, sizeof spec);
+    if (!input->given || !spec.names.of[1] || !spec.names.of[2])
+        return aotc_out_of_memory(diag);
+    return take_given(input, arena, diag);
 }
 
 /* A shape from the graph or from a shapes file is that of the model's tensor. */
@@ -113,13 +167,13 @@ static aotc_status find_input(const aotc_variables *variables, const char *name,
     return AOTC_ERR_ARGUMENT;
 }
 
-static aotc_status declare(const char *text, const aotc_import_options *options,
+static aotc_status declare(size_t flag, const aotc_import_options *options,
                            aotc_variables *variables, aotc_arena *arena, aotc_diag *diag)
 {
     aotc_pixel_format *format = aotc_arena_zeroed(arena, 1, sizeof *format);
     if (!format)
         return aotc_out_of_memory(diag);
-    AOTC_TRY(aotc_pixel_format_parse(text, format, diag));
+    AOTC_TRY(aotc_pixel_format_parse(options->pixels[flag], format, diag));
     const char *name = aotc_arena_format(arena, "%.*s", format->name.length, format->name.text);
     if (!name)
         return aotc_out_of_memory(diag);
@@ -133,7 +187,7 @@ static aotc_status declare(const char *text, const aotc_import_options *options,
     if (input->given)
         return take_given(input, arena, diag);
     if (!options->inputs_are_data)
-        return check_stated(input, diag);
+        return changes_size(format) ? take_any_size(input, flag, arena, diag) : check_stated(input, diag);
     aotc_diag_set(diag, "the input has no values. Add");
     aotc_advise_flag("--input", name, "FILE.npy", diag);
     return AOTC_ERR_ARGUMENT;
@@ -143,7 +197,7 @@ aotc_status aotc_declare_pixels(const aotc_import_options *options, aotc_variabl
                                 aotc_arena *arena, aotc_diag *diag)
 {
     for (size_t i = 0; i < options->pixel_count; i++) {
-        aotc_status status = declare(options->pixels[i], options, variables, arena, diag);
+        aotc_status status = declare(i, options, variables, arena, diag);
         if (status != AOTC_OK)
             return aotc_annotate(diag, status, "--pixels %s", options->pixels[i]);
     }
@@ -193,14 +247,24 @@ static void check_dtype(aotc_graph *graph, const aotc_variable *input, aotc_dtyp
                     is_raw ? "0 to 255" : "the result of a mean or a scale");
 }
 
-aotc_value_id aotc_add_pixels(aotc_graph *graph, const aotc_variable *input, aotc_dtype dtype,
+static aotc_value_id add_picture(aotc_graph *graph, const aotc_import_options *options, const aotc_variable *input)
+{
+    aotc_shape shape = shape_of_pixels(input->pixels, &input->shape);
+    if (input->picture)
+        shape = aotc_open_shape(graph, options, &input->picture->shape, &input->picture->names,
+                                &AOTC_SHAPE(1, TYPICAL_PHOTO_HEIGHT, TYPICAL_PHOTO_WIDTH, 1));
+    return aotc_add_value(graph, AOTC_UINT8, &shape);
+}
+
+aotc_value_id aotc_add_pixels(aotc_graph *graph, const aotc_import_options *options, const aotc_variable *input, aotc_dtype dtype,
                               aotc_arena *scratch)
 {
     const aotc_pixel_format *format = input->pixels;
     check_dtype(graph, input, dtype);
 
-    aotc_shape shape = shape_of_pixels(format, &input->shape);
-    aotc_value_id pixels = aotc_add_value(graph, AOTC_UINT8, &shape);
+    aotc_value_id pixels = add_picture(graph, options, input);
+    if (input->picture)
+        pixels = aotc_add_resized_pixels((aotc_ops){graph, scratch}, pixels, format);
     aotc_builder *b = aotc_builder_create(graph, scratch, &input->shape);
     aotc_index at = aotc_output_index(b);
     aotc_expr channel = at.axes[channel_axis(format)];
@@ -208,12 +272,20 @@ aotc_value_id aotc_add_pixels(aotc_graph *graph, const aotc_variable *input, aot
         format->swaps_colours ? aotc_sub(aotc_int(b, AOTC_MAX_COLOURS - 1), channel) : channel;
     const aotc_expr *place = &at.axes[row_axis(format)];
     aotc_expr byte = aotc_load(b, pixels, &AOTC_INDEX(at.axes[0], place[0], place[1], source));
+    /* Conversion to an integer rounds toward zero. */
+    if (format->resized[0] > 0 && !aotc_dtype_is_float(dtype))
+        byte = aotc_add_k(byte, 0.5);
     return aotc_add_compute(b, dtype, normalised(byte, format, channel, aotc_type_of(dtype)));
 }
 
 aotc_value_id aotc_pixels_behind(const aotc_graph *graph, aotc_value_id tensor)
 {
-    return graph->nodes.items[graph->values.items[tensor].producer].inputs[0];
+    while (graph->values.items[tensor].producer != AOTC_NONE) {
+        const aotc_node *node = &graph->nodes.items[graph->values.items[tensor].producer];
+        /* The other input, if any, holds a filter's weights. */
+        tensor = node->inputs[aotc_shape_of(graph, node->inputs[0])->rank != IMAGE_RANK];
+    }
+    return tensor;
 }
 
 void aotc_advise_on_pixels(const aotc_variable *input, aotc_diag *diag)

@@ -7,6 +7,7 @@
 #include "base/words.h"
 #include "frontend/frontend.h"
 #include "frontend/open_shapes.h"
+#include "frontend/pixels.h"
 
 enum {
     MOST_IMPORTS = 64,
@@ -416,7 +417,7 @@ aotc_status aotc_model_settle_extents(const aotc_model *model, aotc_import_optio
 static aotc_status check_known(const aotc_import_options *options,
                                const aotc_model_summary *summary, const char *name, aotc_diag *diag)
 {
-    bool is_known = is_callers(options, name);
+    bool is_known = is_callers(options, name) || aotc_is_picture_side(options, name);
     for (size_t i = 0; i < summary->variables.count; i++)
         is_known |= is_named_by(&summary->variables.items[i].names, name);
     if (is_known)

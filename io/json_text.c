@@ -136,17 +136,26 @@ static size_t copy_between_strings(const unsigned char *in, size_t left, text_bu
     return at;
 }
 
+aotc_status aotc_text_as_utf8(aotc_bytes *text, aotc_arena *arena, aotc_diag *diag)
+{
+    const char *encoding = utf16_order(*text);
+    if (encoding)
+        AOTC_TRY(convert_to_utf8(encoding, text, arena, diag));
+    const unsigned char *in = text->data;
+    if (text->size >= 3 && memcmp(in, "\xEF\xBB\xBF", 3) == 0)
+        *text = (aotc_bytes){in += 3, text->size - 3};
+    /* DOS tools end a text with Ctrl-Z, and C programs with a NUL. */
+    while (text->size > 0 && (in[text->size - 1] == '\0' || in[text->size - 1] == 0x1A))
+        text->size--;
+    return AOTC_OK;
+}
+
 static void make_strict(aotc_bytes text, text_buffer *out)
 {
     const unsigned char *in = text.data;
-    size_t at = text.size >= 3 && memcmp(in, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
-    /* DOS tools end a text with Ctrl-Z, and C programs with a NUL. */
-    size_t end = text.size;
-    while (end > at && (in[end - 1] == '\0' || in[end - 1] == 0x1A))
-        end--;
     put_text(out, "");
-    while (at < end)
-        at += (in[at] == '"' ? copy_string : copy_between_strings)(in + at, end - at, out);
+    for (size_t at = 0; at < text.size;)
+        at += (in[at] == '"' ? copy_string : copy_between_strings)(in + at, text.size - at, out);
 }
 
 static aotc_status check_structure(const text_buffer *text, aotc_diag *diag)
@@ -196,8 +205,7 @@ aotc_status aotc_json_load(aotc_bytes bytes, json_t **out_json, aotc_diag *diag)
 {
     AOTC_TRY(aotc_check_file_size(bytes, bytes.size, diag));
     aotc_arena scratch = {0};
-    const char *encoding = utf16_order(bytes);
-    aotc_status status = encoding ? convert_to_utf8(encoding, &bytes, &scratch, diag) : AOTC_OK;
+    aotc_status status = aotc_text_as_utf8(&bytes, &scratch, diag);
     if (status == AOTC_OK) {
         text_buffer strict = {.arena = &scratch};
         make_strict(bytes, &strict);
@@ -207,12 +215,12 @@ aotc_status aotc_json_load(aotc_bytes bytes, json_t **out_json, aotc_diag *diag)
     return status;
 }
 
-static const char *restore_bytes(const char *string, aotc_arena *arena)
+const char *aotc_json_key_spelling(const char *key, aotc_arena *arena)
 {
-    unsigned char *text = (unsigned char *)aotc_arena_string(arena, string);
+    unsigned char *text = (unsigned char *)aotc_arena_string(arena, key);
     if (!text)
         return NULL;
-    size_t length = strlen(string);
+    size_t length = strlen(key);
     size_t kept = 0;
     for (size_t at = 0; at < length;) {
         if (is_stand_in(text + at, length - at)) {
@@ -229,7 +237,7 @@ static const char *restore_bytes(const char *string, aotc_arena *arena)
 static const char *scalar_text(const json_t *value, aotc_arena *arena)
 {
     switch (json_typeof(value)) {
-    case JSON_STRING: return restore_bytes(json_string_value(value), arena);
+    case JSON_STRING: return aotc_json_key_spelling(json_string_value(value), arena);
     case JSON_INTEGER:
         return aotc_arena_format(arena, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
     case JSON_REAL:

@@ -464,25 +464,34 @@ aotc_status aotc_params_parse(aotc_bytes bytes, aotc_arena *arena, aotc_params *
     return aotc_list_push(arena, out_params, param) ? AOTC_OK : aotc_out_of_memory(diag);
 }
 
-aotc_status aotc_params_read(const char *path, aotc_arena *arena, aotc_params *out_params,
+static aotc_status read_whole(const char *path, aotc_arena *arena, aotc_digest *digest, aotc_params *out_params,
                              aotc_diag *diag)
 {
     aotc_bytes bytes;
     AOTC_TRY(aotc_read_checked_file(path, aotc_check_file_size, arena, &bytes, diag));
+    aotc_digest_add(digest, bytes);
     aotc_status status = aotc_params_parse(bytes, arena, out_params, diag);
     return status == AOTC_OK ? status : aotc_annotate(diag, status, "%s", path);
 }
 
+aotc_status aotc_params_read(const char *path, aotc_arena *arena, aotc_params *out_params,
+                             aotc_diag *diag)
+{
+    return read_whole(path, arena, NULL, out_params, diag);
+}
+
 /* Each member is unpacked into the arena, so the archive itself need not stay. */
-static aotc_status parse_held_npz(reader *r, const aotc_held_file *file, aotc_params *params)
+static aotc_status parse_held_npz(reader *r, const aotc_held_file *file, aotc_digest *digest, aotc_params *params)
 {
     void *archive = malloc(file->size);
     if (!archive)
         return aotc_out_of_memory(r->diag);
     r->rest = (aotc_bytes){archive, file->size};
     aotc_status status = aotc_held_file_read(file, 0, archive, file->size, r->diag);
-    if (status == AOTC_OK)
+    if (status == AOTC_OK) {
+        aotc_digest_add(digest, r->rest);
         status = parse_npz(r, params);
+    }
     free(archive);
     return status;
 }
@@ -495,7 +504,7 @@ static aotc_content sniff_held(const aotc_held_file *file)
     return aotc_sniff((aotc_bytes){start, sizeof start});
 }
 
-aotc_status aotc_params_open(const char *path, aotc_arena *arena, aotc_params *out_params,
+aotc_status aotc_params_open(const char *path, aotc_arena *arena, aotc_digest *digest, aotc_params *out_params,
                              aotc_param_file **out_file, aotc_diag *diag)
 {
     *out_params = (aotc_params){0};
@@ -504,16 +513,16 @@ aotc_status aotc_params_open(const char *path, aotc_arena *arena, aotc_params *o
     if (!file)
         return aotc_out_of_memory(diag);
     if (!aotc_hold_file(path, &file->held))
-        return aotc_params_read(path, arena, out_params, diag);
+        return read_whole(path, arena, digest, out_params, diag);
     aotc_content content = sniff_held(&file->held);
     if (content != AOTC_CONTENT_PARAMS && content != AOTC_CONTENT_ZIP) {
         aotc_param_file_close(file);
-        return aotc_params_read(path, arena, out_params, diag);
+        return read_whole(path, arena, digest, out_params, diag);
     }
     file->arena = arena;
     reader r = {.arena = arena, .diag = diag, .file = content == AOTC_CONTENT_PARAMS ? file : NULL};
     aotc_status status =
-        r.file ? parse_list(&r, out_params) : parse_held_npz(&r, &file->held, out_params);
+        r.file ? parse_list(&r, out_params) : parse_held_npz(&r, &file->held, digest, out_params);
     if (status == AOTC_OK && r.file)
         *out_file = file;
     else
@@ -536,6 +545,11 @@ aotc_status aotc_param_load(const aotc_param_file *file, aotc_param *param, aotc
     AOTC_TRY(
         aotc_take_elements(&array, &(aotc_bytes){stored, size}, file->arena, &param->values, diag));
     return AOTC_OK;
+}
+
+aotc_status aotc_param_file_digest(const aotc_param_file *file, aotc_digest *digest, aotc_diag *diag)
+{
+    return aotc_digest_add_file(digest, &file->held, diag);
 }
 
 void aotc_param_file_close(const aotc_param_file *file)

@@ -35,3 +35,14 @@ size_t aotc_top_scores(const aotc_tensor *scores, int64_t first, int64_t width, 
     }
     return found;
 }
+
+int64_t aotc_score_count(const aotc_shape *shape)
+{
+    for (int axis = shape->rank - 1; axis >= (shape->rank > 1); axis--) {
+        if (shape->formulas[axis])
+            return 0;
+        if (shape->dims[axis] != 1)
+            return shape->dims[axis];
+    }
+    return 1;
+}

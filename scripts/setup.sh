@@ -3,7 +3,7 @@
 #
 #   scripts/setup.sh PART...
 #
-#   build   compilers, CMake, LLVM, jansson, libarchive, protobuf-c, cmocka and oneDNN (the default)
+#   build   compilers, CMake, LLVM, oneDNN, cmocka, and the libraries that read files (the default)
 #   python  those, and what builds the Python package
 #   java    those for a build, and a JDK
 #   test    all of those; pytest, NumPy, ruff and mypy, in .deps/venv;
@@ -42,7 +42,8 @@ setup_llvm() {
 
 setup_build() {
     apt_install build-essential cmake ninja-build libjansson-dev libarchive-dev libcmocka-dev \
-        nettle-dev zlib1g-dev libstb-dev libprotobuf-c-dev protobuf-c-compiler libmicrohttpd-dev
+        nettle-dev zlib1g-dev libstb-dev libprotobuf-c-dev protobuf-c-compiler libmicrohttpd-dev \
+        libjpeg-dev libpng-dev libexif-dev
     have pkg-config || apt_install pkg-config
     setup_llvm
     "$root/scripts/setup-onednn.sh"

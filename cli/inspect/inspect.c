@@ -6,9 +6,12 @@
 #include "cli/command.h"
 #include "cli/inspect/model.h"
 #include "cli/inspect/plan.h"
+#include "cli/inspect/plan_page.h"
 #include "io/bundle.h"
 #include "io/sniff.h"
 #include "runtime/plan/plan.h"
+
+#define TIMING_FLAGS "--input --shape --threads --seconds --plugin"
 
 typedef enum file_kind {
     KIND_MODEL,
@@ -59,12 +62,18 @@ static file_kind kind_of(const char *path)
     return is_named_params ? KIND_PARAMS : KIND_MODEL;
 }
 
-static aotc_status write_page(const aotc_program *program, const char *title, const char *path,
+static aotc_status write_page(const aotc_program *program, const char *title, const aotc_arguments *arguments,
                               aotc_arena *arena, aotc_diag *diag)
 {
+    const aotc_options *options = &arguments->options;
+    for (size_t i = 0; i < options->plugins.count; i++)
+        AOTC_TRY(aotc_output_file_spare(options->destination, options->plugins.items[i], diag));
+    aotc_plan_page page = {.program = program, .title = title, .timing = {"The plan was not timed"}};
+    if (!arguments->no_timing)
+        AOTC_TRY(aotc_time_page(&page, arguments, arena, diag));
     aotc_output_file file;
-    AOTC_TRY(aotc_output_file_open(path, arena, &file, diag));
-    aotc_status status = aotc_inspect_plan(program, AOTC_VIEW_HTML, title, file.stream, diag);
+    AOTC_TRY(aotc_output_file_open(options->destination, arena, &file, diag));
+    aotc_status status = aotc_write_page(&page, file.stream, diag);
     return aotc_output_file_finish(&file, status, diag);
 }
 
@@ -75,9 +84,9 @@ static aotc_status show_program(const aotc_plan *plan, const char *path,
     if (arguments->program > count)
         return aotc_fail(diag, AOTC_ERR_ARGUMENT, "there is no program %u: %s has %u",
                          (unsigned)arguments->program, path, (unsigned)count);
-    const aotc_program *program = &plan->programs[arguments->program ? arguments->program - 1 : 0];
+    const aotc_program *program = arguments->program ? &plan->programs[arguments->program - 1] : aotc_program_for_here(plan);
     if (arguments->options.destination)
-        return write_page(program, path, arguments->options.destination, arena, diag);
+        return write_page(program, path, arguments, arena, diag);
     aotc_plan_view view = arguments->json  ? AOTC_VIEW_JSON
                           : arguments->dot ? AOTC_VIEW_DOT
                                            : AOTC_VIEW_TEXT;
@@ -113,6 +122,18 @@ static aotc_status inspect(const char *path, const aotc_arguments *arguments, ao
                : aotc_inspect_model(path, arguments->options.params, as_json, arena, diag);
 }
 
+static aotc_status check_usage(const aotc_arguments *arguments, aotc_diag *diag)
+{
+    for (size_t i = 0; i < arguments->line.flags.count; i++) {
+        const aotc_flag *flag = arguments->line.flags.items[i];
+        if (!arguments->options.destination && aotc_flag_is_in(flag, TIMING_FLAGS " --no-timing"))
+            return aotc_fail(diag, AOTC_ERR_ARGUMENT, "%s needs --html", flag->spelling);
+        if (arguments->no_timing && aotc_flag_is_in(flag, TIMING_FLAGS))
+            return aotc_fail(diag, AOTC_ERR_ARGUMENT, "choose either %s or --no-timing", flag->spelling);
+    }
+    return AOTC_OK;
+}
+
 const aotc_command aotc_inspect_command = {
     .name = "inspect",
     .operand = "MODEL|FILE.params|PLAN",
@@ -120,7 +141,9 @@ const aotc_command aotc_inspect_command = {
     .summary = "describe a model, a parameter file or a plan",
     .details = "For a model: its inputs, outputs and operators, even without weights or\n"
                "shapes, or with operators that do not compile. For a parameter file: its\n"
-               "tensors. For a plan: its inputs, outputs, kernels, streams and memory.",
-    .flags = "--params --json --html --dot --program",
+               "tensors. For a plan: its inputs, outputs, kernels, streams and memory.\n"
+               "--html runs the plan, as `aotc bench` does, to draw its graph with times.",
+    .flags = "--params --json --html --dot --program --no-timing " TIMING_FLAGS,
+    .check_usage = check_usage,
     .run = inspect,
 };

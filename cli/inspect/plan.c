@@ -1,7 +1,6 @@
 #include "cli/inspect/plan.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "aotc/table.h"
@@ -10,20 +9,56 @@
 #include "compiler/compile.h"
 #include "runtime/host/cpu.h"
 #include "runtime/plan/plan.h"
+#include "runtime/plan/prepare.h"
 
-static void print_ports(FILE *out, const char *heading, const aotc_signature *ports, size_t count)
+const aotc_program *aotc_program_for_here(const aotc_plan *plan)
 {
+    const aotc_program *chosen = NULL;
+    bool runs = !plan->programs->cuda && aotc_plan_choose_processor(plan, &chosen, NULL) == AOTC_OK;
+    return runs ? chosen : plan->programs;
+}
+
+static void print_ports(FILE *out, const aotc_program *program, bool outputs)
+{
+    const aotc_plan *plan = program->plan;
+    const aotc_signature *ports = program->ports + (outputs ? program->record->inputs.count : 0);
+    size_t count = outputs ? aotc_plan_output_count(plan) : aotc_plan_input_count(plan);
     int width = 0;
     for (size_t i = 0; i < count; i++)
         width = aotc_widen_column(width, ports[i].name);
-    fprintf(out, "\n%s\n", heading);
+    fputs(outputs ? "\nOutputs\n" : "\nInputs\n", out);
     for (size_t i = 0; i < count; i++) {
         fputs("  ", out);
         aotc_print_text(out, ports[i].name, width);
         fputs("  ", out);
         aotc_write_type(out, &ports[i], aotc_write_plain);
+        if (outputs && aotc_plan_label_count(plan, i) > 0) {
+            fputs("  ", out);
+            aotc_write_labels(out, plan, i, aotc_write_plain);
+        } else if (!outputs && aotc_plan_pixel_order(plan, i)) {
+            fputs("  pixels, as ", out);
+            aotc_write_plain(out, aotc_plan_pixel_order(plan, i));
+        }
         fputc('\n', out);
     }
+}
+
+static void print_note(FILE *out, const char *heading, const char *text)
+{
+    if (!text)
+        return;
+    fputs(heading, out);
+    aotc_write_plain(out, text);
+    fputc('\n', out);
+}
+
+/* Whether a GPU will do is known only by trying. */
+static aotc_status check_processor(const aotc_program *program, aotc_diag *diag)
+{
+    if (program->cuda)
+        return AOTC_OK;
+    return aotc_cpu_check(aotc_program_string(program, program->record->triple),
+                          aotc_program_string(program, program->record->features), diag);
 }
 
 static void print_states(FILE *out, const aotc_program *program)
@@ -159,21 +194,18 @@ static void print_text(const aotc_program *program, const char *title, FILE *out
     fputs(" (", out);
     aotc_write_plain(out, aotc_program_string(program, record->triple));
     fputs(")\n", out);
+    print_note(out, "Version  ", aotc_plan_model_version(program->plan));
+    print_note(out, "Source   ", aotc_plan_source_digest(program->plan));
     aotc_diag lack;
-    if (!program->cuda &&
-        aotc_cpu_check(aotc_program_string(program, record->triple),
-                       aotc_program_string(program, record->features), &lack) != AOTC_OK) {
-        fputs("It cannot run here: ", out);
-        aotc_write_plain(out, lack.message);
-        fputc('\n', out);
-    }
+    if (check_processor(program, &lack) != AOTC_OK)
+        print_note(out, check_processor(aotc_program_for_here(program->plan), NULL) == AOTC_OK
+                            ? "The plan runs here, but not with this program: " : "It cannot run here: ", lack.message);
     if (program->plan->program_count > 1)
         print_programs(out, program);
-    print_ports(out, "Inputs", program->ports, aotc_plan_input_count(program->plan));
+    print_ports(out, program, false);
     if (aotc_program_rows(program) > 0)
         fputs("  Rows are independent, so any batch size is taken.\n", out);
-    print_ports(out, "Outputs", program->ports + record->inputs.count,
-                aotc_plan_output_count(program->plan));
+    print_ports(out, program, true);
     print_states(out, program);
     print_extents(out, program);
     print_tables(out, program);
@@ -227,6 +259,31 @@ static json_t *ports_json(const aotc_signature *ports, size_t count)
     for (size_t i = 0; i < count; i++)
         list = aotc_json_append(list, port_json(&ports[i]));
     return list;
+}
+
+static json_t *labels_json(const aotc_plan *plan)
+{
+    json_t *all = json_array();
+    for (size_t output = 0; output < aotc_plan_output_count(plan); output++) {
+        if (aotc_plan_label_count(plan, output) == 0)
+            continue;
+        json_t *labels = json_array();
+        for (size_t i = 0; i < aotc_plan_label_count(plan, output); i++)
+            labels = aotc_json_append(labels, aotc_json_text(aotc_plan_label(plan, output, i)));
+        all = aotc_json_append(all, json_pack("{so so}", "output", aotc_json_text(aotc_plan_output(plan, output)->name), "labels", labels));
+    }
+    return all;
+}
+
+static json_t *pixels_json(const aotc_plan *plan)
+{
+    json_t *all = json_array();
+    for (size_t input = 0; input < aotc_plan_input_count(plan); input++) {
+        const char *order = aotc_plan_pixel_order(plan, input);
+        if (order)
+            all = aotc_json_append(all, json_pack("{so so}", "input", aotc_json_text(aotc_plan_input(plan, input)->name), "order", aotc_json_text(order)));
+    }
+    return all;
 }
 
 static json_t *extents_json(const aotc_program *program)
@@ -338,6 +395,9 @@ static json_t *plan_json(const aotc_program *program)
     } members[] = {
         {"kind", json_string("plan")},
         {"compiler", string_json(program, record->compiler)},
+        {"version", aotc_json_text(aotc_plan_model_version(program->plan))},
+        {"source_digest", aotc_json_text(aotc_plan_source_digest(program->plan))},
+        {"program", json_integer(program - program->plan->programs + 1)},
         {"triple", string_json(program, record->triple)},
         {"cpu", string_json(program, record->cpu)},
         {"features", features_json(aotc_program_string(program, record->features))},
@@ -345,6 +405,8 @@ static json_t *plan_json(const aotc_program *program)
         {"inputs", ports_json(program->ports, aotc_plan_input_count(program->plan))},
         {"outputs",
          ports_json(program->ports + record->inputs.count, aotc_plan_output_count(program->plan))},
+        {"labels", labels_json(program->plan)},
+        {"pixels", pixels_json(program->plan)},
         {"states", states_json(program)},
         {"extents", extents_json(program)},
         {"runtime_features", needs_json(program)},
@@ -373,41 +435,6 @@ static json_t *plan_json(const aotc_program *program)
     return NULL;
 }
 
-static int compare_uses(const void *left, const void *right)
-{
-    const aotc_buffer_use *a = left, *b = right;
-    if (a->operand->space != b->operand->space)
-        return a->operand->space < b->operand->space ? -1 : 1;
-    if (a->operand->buffer != b->operand->buffer)
-        return a->operand->buffer < b->operand->buffer ? -1 : 1;
-    if (a->step != b->step)
-        return a->step < b->step ? -1 : 1;
-    return (a->operand > b->operand) - (a->operand < b->operand);
-}
-
-static bool find_links(const aotc_program *program, aotc_plan_links *links)
-{
-    size_t operand_count = 0;
-    for (uint32_t i = 0; i < program->record->steps.count; i++)
-        operand_count += program->steps[i].operands.count;
-    links->uses = calloc(operand_count + 1, sizeof *links->uses);
-    links->signallers = calloc((size_t)program->record->event_count + 1, sizeof *links->signallers);
-    if (!links->uses || !links->signallers)
-        return false;
-    for (uint32_t i = 0; i < program->record->steps.count; i++) {
-        const aotc_plan_step *step = &program->steps[i];
-        if (step->signal != AOTC_PLAN_NONE)
-            links->signallers[step->signal] = i;
-        for (uint32_t j = 0; j < step->operands.count; j++) {
-            const aotc_plan_operand *operand = &program->operands[step->operands.first + j];
-            if (operand->space != AOTC_SPACE_WEIGHTS && operand->space != AOTC_SPACE_ARGUMENTS)
-                links->uses[links->use_count++] = (aotc_buffer_use){operand, i};
-        }
-    }
-    qsort(links->uses, links->use_count, sizeof *links->uses, compare_uses);
-    return true;
-}
-
 aotc_status aotc_inspect_plan(const aotc_program *program, aotc_plan_view view, const char *title,
                               FILE *out, aotc_diag *diag)
 {
@@ -417,12 +444,9 @@ aotc_status aotc_inspect_plan(const aotc_program *program, aotc_plan_view view, 
         print_text(program, title, out);
         return AOTC_OK;
     }
-    aotc_plan_links links = {0};
-    bool found = find_links(program, &links);
-    if (found)
-        (view == AOTC_VIEW_HTML ? aotc_write_plan_html : aotc_write_plan_dot)(program, &links,
-                                                                              title, out);
-    free(links.uses);
-    free(links.signallers);
-    return found ? AOTC_OK : aotc_out_of_memory(diag);
+    aotc_plan_links links;
+    AOTC_TRY(aotc_find_links(program, &links, diag));
+    aotc_write_plan_dot(program, &links, title, out);
+    aotc_release_links(&links);
+    return AOTC_OK;
 }

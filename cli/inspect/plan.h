@@ -9,10 +9,11 @@
 typedef enum aotc_plan_view {
     AOTC_VIEW_TEXT,
     AOTC_VIEW_JSON,
-    AOTC_VIEW_HTML, /* one self-contained page: streams, steps and the arena over time */
     AOTC_VIEW_DOT
 } aotc_plan_view;
 
+/* The first that this machine would pick, or else the first of all. */
+const aotc_program *aotc_program_for_here(const aotc_plan *plan);
 /* `title` names the plan in the output. */
 aotc_status aotc_inspect_plan(const aotc_program *program, aotc_plan_view view, const char *title,
                               FILE *out, aotc_diag *diag);

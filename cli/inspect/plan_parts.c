@@ -1,9 +1,14 @@
 #include "cli/inspect/plan_parts.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "cli/report.h"
+
+enum {
+    LABELS_IN_A_LINE = 3
+};
 
 void aotc_write_plain(FILE *out, const char *text)
 {
@@ -85,6 +90,17 @@ void aotc_write_type(FILE *out, const aotc_signature *signature, aotc_text_write
     fputc(')', out);
 }
 
+void aotc_write_labels(FILE *out, const aotc_plan *plan, size_t output, aotc_text_writer *write)
+{
+    size_t count = aotc_plan_label_count(plan, output);
+    fprintf(out, "%zu label%s: ", count, count == 1 ? "" : "s");
+    for (size_t i = 0; i < count && i < LABELS_IN_A_LINE; i++) {
+        fputs(i > 0 ? "; " : "", out);
+        write(out, aotc_plan_label(plan, output, i));
+    }
+    fputs(count > LABELS_IN_A_LINE ? "; ..." : "", out);
+}
+
 void aotc_write_bytes(FILE *out, uint64_t bytes)
 {
     static const char *const units[] = {"bytes", "KiB", "MiB", "GiB", "TiB"};
@@ -119,6 +135,50 @@ double aotc_program_flops(const aotc_program *program)
          i += 1 + aotc_step_nested_count(&program->steps[i]))
         flops += (double)program->steps[i].flops;
     return flops;
+}
+
+static int compare_uses(const void *left, const void *right)
+{
+    const aotc_buffer_use *a = left, *b = right;
+    if (a->operand->space != b->operand->space)
+        return a->operand->space < b->operand->space ? -1 : 1;
+    if (a->operand->buffer != b->operand->buffer)
+        return a->operand->buffer < b->operand->buffer ? -1 : 1;
+    if (a->step != b->step)
+        return a->step < b->step ? -1 : 1;
+    return (a->operand > b->operand) - (a->operand < b->operand);
+}
+
+aotc_status aotc_find_links(const aotc_program *program, aotc_plan_links *links, aotc_diag *diag)
+{
+    *links = (aotc_plan_links){0};
+    size_t operand_count = 0;
+    for (uint32_t i = 0; i < program->record->steps.count; i++)
+        operand_count += program->steps[i].operands.count;
+    links->uses = calloc(operand_count + 1, sizeof *links->uses);
+    links->signallers = calloc((size_t)program->record->event_count + 1, sizeof *links->signallers);
+    if (!links->uses || !links->signallers) {
+        aotc_release_links(links);
+        return aotc_out_of_memory(diag);
+    }
+    for (uint32_t i = 0; i < program->record->steps.count; i++) {
+        const aotc_plan_step *step = &program->steps[i];
+        if (step->signal != AOTC_PLAN_NONE)
+            links->signallers[step->signal] = i;
+        for (uint32_t j = 0; j < step->operands.count; j++) {
+            const aotc_plan_operand *operand = &program->operands[step->operands.first + j];
+            if (operand->space != AOTC_SPACE_WEIGHTS && operand->space != AOTC_SPACE_ARGUMENTS)
+                links->uses[links->use_count++] = (aotc_buffer_use){operand, i};
+        }
+    }
+    qsort(links->uses, links->use_count, sizeof *links->uses, compare_uses);
+    return AOTC_OK;
+}
+
+void aotc_release_links(const aotc_plan_links *links)
+{
+    free(links->uses);
+    free(links->signallers);
 }
 
 bool aotc_same_buffer(const aotc_buffer_use *a, const aotc_buffer_use *b)

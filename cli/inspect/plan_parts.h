@@ -28,6 +28,8 @@ void aotc_write_layers(FILE *out, const aotc_program *program, const aotc_plan_s
                        uint32_t most, aotc_text_writer *write);
 /* Such as "float32 (N, 3, 224, 224)". */
 void aotc_write_type(FILE *out, const aotc_signature *signature, aotc_text_writer *write);
+/* Such as "1000 labels: tench; goldfish; shark; ...". */
+void aotc_write_labels(FILE *out, const aotc_plan *plan, size_t output, aotc_text_writer *write);
 /* Such as "1.5 MiB". */
 void aotc_write_bytes(FILE *out, uint64_t bytes);
 /* Such as "12 kernel, 3 library". */
@@ -47,12 +49,12 @@ typedef struct aotc_plan_links {
     uint32_t *signallers; /* by event: the step */
 } aotc_plan_links;
 
+aotc_status aotc_find_links(const aotc_program *program, aotc_plan_links *links, aotc_diag *diag);
+void aotc_release_links(const aotc_plan_links *links);
 bool aotc_same_buffer(const aotc_buffer_use *a, const aotc_buffer_use *b);
 /* A light colour, as "#rrggbb". */
 const char *aotc_stream_colour(uint32_t stream);
 
-void aotc_write_plan_html(const aotc_program *program, const aotc_plan_links *links,
-                          const char *title, FILE *out);
 void aotc_write_plan_dot(const aotc_program *program, const aotc_plan_links *links,
                          const char *title, FILE *out);
 

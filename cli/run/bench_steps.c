@@ -163,15 +163,29 @@ static void print_tables(time_row *rows, size_t count, FILE *out)
     }
 }
 
-aotc_status aotc_bench_steps(aotc_profiler *profiler, size_t runs, FILE *out, aotc_diag *diag)
+/* Either prints the tables, or fills `out_ms`. */
+static aotc_status take_steps(aotc_profiler *profiler, size_t runs, FILE *out, double *out_ms, aotc_diag *diag)
 {
     aotc_recording recording;
     AOTC_TRY(aotc_profiler_snapshot(profiler, &recording, diag));
     time_row *rows = calloc(recording.subject_count + 1, sizeof *rows);
     aotc_status status = rows ? AOTC_OK : aotc_out_of_memory(diag);
-    if (rows)
-        print_tables(rows, list_steps(&recording, runs, rows), out);
+    size_t count = rows ? list_steps(&recording, runs, rows) : 0;
+    if (rows && out)
+        print_tables(rows, count, out);
+    for (size_t i = 0; out_ms && i < count; i++)
+        out_ms[rows[i].step->number] += rows[i].milliseconds;
     free(rows);
     free(recording.events);
     return status;
+}
+
+aotc_status aotc_bench_steps(aotc_profiler *profiler, size_t runs, FILE *out, aotc_diag *diag)
+{
+    return take_steps(profiler, runs, out, NULL, diag);
+}
+
+aotc_status aotc_add_step_times(aotc_profiler *profiler, size_t runs, double *ms_by_step, aotc_diag *diag)
+{
+    return take_steps(profiler, runs, NULL, ms_by_step, diag);
 }

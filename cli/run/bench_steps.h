@@ -9,5 +9,7 @@
 /* From a recording of `runs` runs, prints what each step takes of one run, by its median time, and
  * the sums for each kind of work. */
 aotc_status aotc_bench_steps(aotc_profiler *profiler, size_t runs, FILE *out, aotc_diag *diag);
+/* Those times as numbers, where all the runs were of one program. */
+aotc_status aotc_add_step_times(aotc_profiler *profiler, size_t runs, double *ms_by_step, aotc_diag *diag);
 
 #endif

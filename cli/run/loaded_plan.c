@@ -3,9 +3,11 @@
 #include <string.h>
 
 #include "base/words.h"
+#include "cli/run/axis_hints.h"
 #include "compiler/feeds.h"
 #include "compiler/plugins.h"
 #include "compiler/ports.h"
+#include "frontend/open_shapes.h"
 #include "runtime/plan/plan.h"
 
 /* On the command line, states are the last inputs and outputs. */
@@ -53,7 +55,7 @@ static aotc_status check_names(const aotc_plan *plan, const char *path,
 {
     for (size_t given = 0; given < arguments->options.inputs.count; given++) {
         const char *name = arguments->options.inputs.items[given].name;
-        if (!has_input(plan, name))
+        if (name && !has_input(plan, name))
             return refuse_name(plan, path, name, diag);
     }
     return AOTC_OK;
@@ -72,6 +74,48 @@ static aotc_status make_up(aotc_tensor *tensor, aotc_arena *arena, aotc_diag *di
         aotc_element_set_double(tensor->dtype, data, i, (state >> 22) / 1024.0);
     }
     tensor->data = data;
+    return AOTC_OK;
+}
+
+static aotc_status feed_shape(aotc_loaded_plan *loaded, const char *path, const aotc_input_spec *spec,
+                              aotc_arena *arena, aotc_diag *diag)
+{
+    const aotc_signature *input = NULL;
+    for (size_t i = 0; i < aotc_program_input_count(loaded->plan->programs); i++) {
+        if (strcmp(input_of(loaded->plan, 0, i)->name, spec->name) == 0)
+            input = input_of(loaded->plan, 0, i);
+    }
+    if (!input)
+        return refuse_name(loaded->plan, path, spec->name, diag);
+    aotc_tensor values = {.dtype = aotc_signature_dtype(input), .shape = spec->shape};
+    if (aotc_find_feed(&loaded->feeds, spec->name))
+        return aotc_fail(diag, AOTC_ERR_ARGUMENT, "input '%s' is given twice, by --shape or --input", spec->name);
+    if (aotc_names_any(&spec->names))
+        return aotc_fail(diag, AOTC_ERR_ARGUMENT, "--shape: give '%s' a number for each axis, as it is to be run", spec->name);
+    if (spec->dtype_choice == AOTC_DTYPE_EXACT && spec->dtype != values.dtype)
+        return aotc_fail(diag, AOTC_ERR_ARGUMENT, "--shape: the plan takes '%s' as %s", spec->name,
+                         aotc_dtype_name(values.dtype));
+    AOTC_TRY(make_up(&values, arena, diag));
+    aotc_feed feed = {.name = spec->name, .path = "--shape", .array = {.shape = values.shape, .values = values}};
+    return aotc_list_push(arena, &loaded->feeds, feed) ? AOTC_OK : aotc_out_of_memory(diag);
+}
+
+static aotc_status read_feeds(aotc_loaded_plan *loaded, const char *path, const aotc_arguments *arguments,
+                              aotc_arena *arena, aotc_diag *diag)
+{
+    const aotc_options *options = &arguments->options;
+    AOTC_TRY(check_names(loaded->plan, path, arguments, diag));
+    AOTC_TRY(aotc_read_feeds(&options->inputs, (aotc_pixel_source){.plan = loaded->plan}, arena, &loaded->feeds, diag));
+    for (size_t i = 0; i < loaded->feeds.count; i++) {
+        const aotc_feed *feed = &loaded->feeds.items[i];
+        if (has_input(loaded->plan, feed->name))
+            continue;
+        refuse_name(loaded->plan, path, feed->name, diag);
+        aotc_diag_append(diag, "\nThat array is in %s. To take only some, name each: --input NAME=%s", feed->path, feed->path);
+        return AOTC_ERR_ARGUMENT;
+    }
+    for (size_t i = 0; i < options->shapes.count; i++)
+        AOTC_TRY(feed_shape(loaded, path, &options->shapes.items[i], arena, diag));
     return AOTC_OK;
 }
 
@@ -106,10 +150,19 @@ static aotc_tensor input_beside_feeds(const aotc_plan *plan, size_t set, size_t 
     return input;
 }
 
-/* The first shape set that fits all the files, for making up the other inputs; else the first. */
-static size_t set_with_shapes(const aotc_plan *plan, const aotc_feeds *feeds)
+/* Where the plan takes any batch, that of the files holds for the other inputs too. */
+static void follow_fed_batch(const aotc_plan *plan, const aotc_feeds *feeds, aotc_shape *shape)
 {
-    for (size_t set = 0; set < aotc_plan_shape_set_count(plan); set++) {
+    const aotc_shape *fed = feeds->count > 0 ? &feeds->items[0].array.shape : NULL;
+    if (fed && fed->rank > 0 && aotc_plan_takes_any_batch(plan))
+        shape->dims[0] = fed->dims[0];
+}
+
+/* The first shape set that fits all the files, for making up the other inputs; else the first. */
+static size_t set_with_shapes(const aotc_plan *plan, size_t first, const aotc_feeds *feeds)
+{
+    for (size_t tried = 0; tried < plan->set_count; tried++) {
+        size_t set = (first + tried) % plan->set_count;
         bool fits = true;
         for (size_t i = 0; i < aotc_program_input_count(plan->programs); i++) {
             const aotc_signature *signature = input_of(plan, set, i);
@@ -124,12 +177,11 @@ static size_t set_with_shapes(const aotc_plan *plan, const aotc_feeds *feeds)
     return 0;
 }
 
-static aotc_status set_inputs(aotc_loaded_plan *loaded, const aotc_arguments *arguments,
+static aotc_status set_inputs(aotc_loaded_plan *loaded,
                               aotc_missing_inputs missing, aotc_arena *arena, aotc_diag *diag)
 {
-    aotc_feeds feeds;
-    AOTC_TRY(aotc_read_feeds(&arguments->options.inputs, arena, &feeds, diag));
-    size_t set = set_with_shapes(loaded->plan, &feeds);
+    aotc_feeds feeds = loaded->feeds;
+    size_t set = set_with_shapes(loaded->plan, loaded->first_set, &feeds);
     int64_t last_size = 0;
     for (size_t i = 0; i < aotc_program_input_count(loaded->plan->programs); i++) {
         const aotc_signature *signature = input_of(loaded->plan, set, i);
@@ -140,13 +192,17 @@ static aotc_status set_inputs(aotc_loaded_plan *loaded, const aotc_arguments *ar
             i >= aotc_plan_input_count(loaded->plan))
             continue;
         if (is_missing && missing == AOTC_MISSING_INPUTS_MADE_UP) {
+            follow_fed_batch(loaded->plan, &feeds, &input.shape);
             AOTC_TRY(make_up(&input, arena, diag));
             AOTC_TRY(aotc_make_up_row_starts(name, last_size, arena, &input, diag));
         } else {
             AOTC_TRY(aotc_feed_port(&feeds, name, arena, &input, diag));
         }
         last_size = aotc_shape_size(&input.shape);
-        AOTC_TRY(aotc_feed_instance(loaded->instance, i, &input, diag));
+        aotc_status status = aotc_feed_instance(loaded->instance, i, &input, diag);
+        if (status == AOTC_ERR_ARGUMENT)
+            aotc_hint_at_axes(loaded->plan, i, &input.shape, diag);
+        AOTC_TRY(status);
     }
     return AOTC_OK;
 }
@@ -173,19 +229,39 @@ static aotc_status set_outputs(aotc_loaded_plan *loaded, aotc_arena *arena, aotc
     return AOTC_OK;
 }
 
+static aotc_status add_instance(aotc_loaded_plan *loaded, const aotc_arguments *arguments,
+                                aotc_missing_inputs missing, aotc_arena *arena, aotc_diag *diag)
+{
+    AOTC_TRY(aotc_plugins_create_instance(loaded->plan, arguments->instance, &arguments->options, &loaded->instance, diag));
+    if (arguments->seeding.has_seed)
+        aotc_instance_set_seed(loaded->instance, arguments->seeding.seed);
+    AOTC_TRY(set_inputs(loaded, missing, arena, diag));
+    return set_outputs(loaded, arena, diag);
+}
+
 aotc_status aotc_loaded_plan_open(const char *path, const aotc_arguments *arguments,
                                   aotc_missing_inputs missing, aotc_arena *arena,
                                   aotc_loaded_plan *out_loaded, aotc_diag *diag)
 {
     *out_loaded = (aotc_loaded_plan){0};
     AOTC_TRY(aotc_plan_load(path, &out_loaded->plan, diag));
-    AOTC_TRY(check_names(out_loaded->plan, path, arguments, diag));
-    AOTC_TRY(aotc_plugins_create_instance(out_loaded->plan, arguments->instance,
-                                          &arguments->options, &out_loaded->instance, diag));
-    if (arguments->seeding.has_seed)
-        aotc_instance_set_seed(out_loaded->instance, arguments->seeding.seed);
-    AOTC_TRY(set_inputs(out_loaded, arguments, missing, arena, diag));
-    return set_outputs(out_loaded, arena, diag);
+    AOTC_TRY(read_feeds(out_loaded, path, arguments, arena, diag));
+    return add_instance(out_loaded, arguments, missing, arena, diag);
+}
+
+aotc_status aotc_loaded_plan_share(const aotc_loaded_plan *first, const aotc_arguments *arguments,
+                                   aotc_arena *arena, aotc_loaded_plan *out_loaded, aotc_diag *diag)
+{
+    *out_loaded = (aotc_loaded_plan){.plan = first->plan, .is_shared = true, .feeds = first->feeds};
+    return add_instance(out_loaded, arguments, AOTC_MISSING_INPUTS_MADE_UP, arena, diag);
+}
+
+aotc_status aotc_loaded_plan_borrow(aotc_plan *plan, size_t set, const char *path, const aotc_arguments *arguments,
+                                   aotc_arena *arena, aotc_loaded_plan *out_loaded, aotc_diag *diag)
+{
+    *out_loaded = (aotc_loaded_plan){.plan = plan, .is_shared = true, .first_set = set};
+    AOTC_TRY(read_feeds(out_loaded, path, arguments, arena, diag));
+    return add_instance(out_loaded, arguments, AOTC_MISSING_INPUTS_MADE_UP, arena, diag);
 }
 
 static aotc_status take_states(aotc_loaded_plan *loaded, aotc_arena *arena, aotc_diag *diag)
@@ -218,6 +294,7 @@ aotc_status aotc_loaded_plan_take_results(aotc_loaded_plan *loaded, aotc_arena *
 aotc_status aotc_loaded_plan_close(aotc_loaded_plan *loaded, aotc_status status, aotc_diag *diag)
 {
     aotc_status closed = aotc_instance_close(loaded->instance, status == AOTC_OK ? diag : NULL);
-    aotc_plan_release(loaded->plan);
+    if (!loaded->is_shared)
+        aotc_plan_release(loaded->plan);
     return status == AOTC_OK ? closed : status;
 }

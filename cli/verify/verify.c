@@ -1,5 +1,6 @@
 /* aotc verify */
 #include "cli/command.h"
+#include "cli/progress.h"
 #include "cli/report.h"
 #include "cli/verify/plan.h"
 #include "compiler/check/verify_model.h"
@@ -85,7 +86,12 @@ static aotc_status verify(const char *path, const aotc_arguments *arguments, aot
     AOTC_TRY(status);
     aotc_verify_listener listener = {
         .begin = print_heading, .resize = print_size, .agree = print_summary};
-    status = aotc_verify_model(model, &arguments->options, listener, diag);
+    aotc_options options = arguments->options;
+    aotc_progress progress;
+    aotc_progress_begin(&progress, &options);
+    aotc_model_listen(model, options.notice, options.notice_context);
+    status = aotc_verify_model(model, &options, listener, diag);
+    aotc_progress_end(&progress);
     aotc_model_close(model);
     return status;
 }
@@ -108,8 +114,8 @@ static aotc_status check_usage(const aotc_arguments *arguments, aotc_diag *diag)
 const aotc_command aotc_verify_command = {
     .name = "verify",
     .operand = "MODEL",
-    .usage = "[--input NAME=FILE.npy]... [flags]\n"
-             "       aotc verify PLAN --input NAME=FILE.npy... --expect OUT.npz",
+    .usage = "[--input NAME=FILE]... [flags]\n"
+             "       aotc verify PLAN --input NAME=FILE... --expect OUT.npz",
     .summary = "compare a plan with the interpreter, or with recorded results",
     .details = "Compiles a model, runs the plan, and compares it with the interpreter, step by\n"
                "step and end to end. Names the layer where a difference begins. Inputs without\n"

@@ -14,5 +14,6 @@ if(AOTC_FUZZER)
                            -fno-omit-frame-pointer)
     target_link_options(aotc_fuzzer PRIVATE ${sanitizers} LINKER:--wrap=aotc_operator_table_create)
     target_link_libraries(aotc_fuzzer PRIVATE PkgConfig::jansson PkgConfig::libarchive
-                          PkgConfig::serve_libraries aotc_onnx_schema m Threads::Threads ${CMAKE_DL_LIBS})
+                          PkgConfig::images PkgConfig::nettle PkgConfig::serve_libraries
+                          aotc_onnx_schema m Threads::Threads ${CMAKE_DL_LIBS})
 endif()

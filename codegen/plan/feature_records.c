@@ -21,6 +21,8 @@ void aotc_write_features(aotc_image *image)
 #undef MATH_NAME
     if (image->symbols.count > 0)
         require_feature(image, "", AOTC_FEATURE_OPEN_EXTENTS);
+    if (image->notes.count + image->outline.count > 0)
+        require_feature(image, "", AOTC_FEATURE_NOTES);
     if (image->states.count > 0)
         require_feature(image, "", AOTC_FEATURE_STATE);
     if (image->launches.count > 0)

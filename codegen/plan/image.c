@@ -37,6 +37,17 @@ uint32_t aotc_image_call(aotc_image *image, const aotc_plan_call *call)
     return number ? *number : 0;
 }
 
+uint32_t aotc_image_layer(aotc_image *image, const aotc_layer *layer)
+{
+    uint32_t *number = find_slot(image, &image->known_layers, &layer, sizeof(const aotc_layer *));
+    if (number && *number == AOTC_NONE) {
+        aotc_plan_layer record = {.name = aotc_image_string(image, layer->name)};
+        record.operator_name = aotc_image_string(image, layer->operator_name);
+        *number = aotc_image_add(image, layers, record);
+    }
+    return number ? *number : 0;
+}
+
 uint64_t aotc_image_weights(aotc_image *image, aotc_weights_maker *make, const void *recipe,
                             size_t recipe_size, uint64_t bytes)
 {
@@ -94,6 +105,8 @@ aotc_status aotc_image_finish(const aotc_image *image, aotc_output_file *file,
         [AOTC_SECTION_ARGUMENTS] = LISTED(image->arguments),
         [AOTC_SECTION_AXES] = LISTED(image->axes),
         [AOTC_SECTION_STATES] = LISTED(image->states),
+        [AOTC_SECTION_NOTES] = LISTED(image->notes),
+        [AOTC_SECTION_OUTLINE] = LISTED(image->outline),
     };
     for (size_t tag = 0; tag < AOTC_SECTION_COUNT; tag++)
         parts[tag].tag = (uint16_t)tag;

@@ -4,7 +4,7 @@
 
 #include "base/map.h"
 #include "codegen/plan/file.h"
-#include "ir/extent.h"
+#include "ir/graph.h"
 
 typedef struct aotc_code {
     AOTC_LIST(unsigned char) bytes;
@@ -40,9 +40,11 @@ typedef struct aotc_image {
     AOTC_LIST(int64_t) arguments;
     AOTC_LIST(aotc_plan_axis) axes;
     AOTC_LIST(aotc_plan_state) states;
+    AOTC_LIST(aotc_plan_note) notes;
+    AOTC_LIST(aotc_plan_vertex) outline;
     AOTC_LIST(aotc_weights_order) weights;
     uint64_t weights_bytes;
-    aotc_map known_strings, known_calls, known_weights;
+    aotc_map known_strings, known_calls, known_layers, known_weights;
 } aotc_image;
 
 /* Appends a record to one of the image's lists, and gives its number. */
@@ -55,6 +57,7 @@ uint32_t aotc_image_fail(aotc_image *image);
 /* Each of these is stored once, however often it is asked for. */
 uint32_t aotc_image_string(aotc_image *image, const char *text);
 uint32_t aotc_image_call(aotc_image *image, const aotc_plan_call *call);
+uint32_t aotc_image_layer(aotc_image *image, const aotc_layer *layer);
 /* Returns the weights' offset. The recipe is copied, and compared as bytes. */
 uint64_t aotc_image_weights(aotc_image *image, aotc_weights_maker *make, const void *recipe,
                             size_t recipe_size, uint64_t bytes);

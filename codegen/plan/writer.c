@@ -14,7 +14,6 @@ typedef struct writer {
     aotc_back_end *back_end;
     aotc_image *image;
     aotc_compiled *compiled;
-    aotc_map known_layers;
     uint32_t buffer_count;
     aotc_extent host_bytes;
     aotc_diag *diag;
@@ -45,16 +44,8 @@ static aotc_plan_range add_layers(writer *w, const aotc_node *node)
     aotc_image *image = w->image;
     aotc_plan_range range = {(uint32_t)image->numbers.count, node->layer_count};
     for (uint32_t i = 0; i < node->layer_count; i++) {
-        const aotc_layer *layer = node->layers[i];
-        uint32_t *number =
-            aotc_map_slot(&w->known_layers, image->arena, &layer, sizeof(const aotc_layer *));
-        image->failed |= !number;
-        if (number && *number == AOTC_NONE) {
-            aotc_plan_layer record = {.name = aotc_image_string(image, layer->name)};
-            record.operator_name = aotc_image_string(image, layer->operator_name);
-            *number = aotc_image_add(image, layers, record);
-        }
-        aotc_image_add(image, numbers, number ? *number : 0);
+        uint32_t number = aotc_image_layer(image, node->layers[i]);
+        aotc_image_add(image, numbers, number);
     }
     return range;
 }

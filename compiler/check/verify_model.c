@@ -16,6 +16,7 @@ enum {
 typedef struct review {
     aotc_feeds feeds;
     aotc_verify_listener listener;
+    aotc_stage_listener stages;
     size_t reviewed, verified;
 } review;
 
@@ -59,6 +60,27 @@ static aotc_status choose_shapes(const aotc_input_specs *given, const aotc_feeds
             return aotc_out_of_memory(diag);
     }
     return AOTC_OK;
+}
+
+/* The files of --input only say what to check. Calibrating goes sample by sample, as it would
+ * without them. */
+static aotc_status shape_as_samples(aotc_options *options, aotc_arena *arena, aotc_diag *diag)
+{
+    aotc_arena scratch = {0};
+    aotc_feeds samples;
+    aotc_status status =
+        aotc_read_feeds(&options->samples, (aotc_pixel_source){0}, &scratch, &samples, diag);
+    for (size_t i = 0; status == AOTC_OK && i < options->shapes.count; i++) {
+        aotc_input_spec spec = options->shapes.items[i];
+        const aotc_feed *feed = aotc_find_feed(&samples, spec.name);
+        int skipped = feed ? feed->array.shape.rank - spec.shape.rank : -1;
+        for (int axis = 0; (skipped == 0 || skipped == 1) && axis < spec.shape.rank; axis++)
+            spec.shape.dims[axis] = axis + skipped > 0 ? feed->array.shape.dims[axis + skipped] : 1;
+        if (!aotc_list_push(arena, &options->calibration_shapes, spec))
+            status = aotc_out_of_memory(diag);
+    }
+    aotc_arena_release(&scratch);
+    return status;
 }
 
 static aotc_status compare(const aotc_graph *reference, const aotc_program_request *program,
@@ -187,6 +209,8 @@ static aotc_status verify_program(void *context, const aotc_program_request *pro
                                   aotc_diag *diag)
 {
     review *r = context;
+    /* The listener may print. */
+    aotc_begin_stage(r->stages, "%s", "");
     r->listener.begin(program, r->reviewed++);
     bool is_last = r->reviewed == program->count;
     /* If nothing else has run, trying the last gives the reason. */
@@ -208,13 +232,15 @@ aotc_status aotc_verify_model(const aotc_model *model, const aotc_options *optio
                               aotc_verify_listener listener, aotc_diag *diag)
 {
     aotc_arena arena = {0};
-    review r = {.listener = listener};
+    review r = {.listener = listener, .stages = options->stages};
     aotc_program_hook hook = {.call = verify_program, .context = &r};
     aotc_options shaped = *options;
     aotc_compiled plan = {0};
-    aotc_status status = aotc_read_feeds(&options->inputs, &arena, &r.feeds, diag);
+    aotc_status status = aotc_read_model_feeds(options, &arena, &r.feeds, diag);
     if (status == AOTC_OK)
         status = choose_shapes(&options->shapes, &r.feeds, &arena, &shaped.shapes, diag);
+    if (status == AOTC_OK && options->quantize && options->shapes.count + options->batches.count == 0)
+        status = shape_as_samples(&shaped, &arena, diag);
     if (status == AOTC_OK)
         status = aotc_compile_model(model, &shaped, hook, &plan, diag);
     free(plan.bytes);

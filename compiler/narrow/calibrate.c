@@ -60,17 +60,6 @@ typedef struct calibration {
     aotc_deviation *deviations; /* by output */
 } calibration;
 
-AOTC_PRINTF(2, 3) static void tell(const calibration *c, const char *format, ...)
-{
-    aotc_diag text = {"calibrating: "};
-    va_list args;
-    va_start(args, format);
-    aotc_diag_vappend(&text, format, args);
-    va_end(args);
-    if (c->request->progress)
-        c->request->progress(c->request->context, AOTC_NOTICE_CHOICE, text.message);
-}
-
 static aotc_status open_graph(calibration *c, aotc_graph **out_graph)
 {
     aotc_arena_release(&c->graph_arena);
@@ -194,13 +183,13 @@ static aotc_status see_ranges(void *context, int64_t run, const aotc_tensor *out
         }
     }
     if ((run + 1) % runs_between_news == 0)
-        tell(c, "run %" PRId64 " of %" PRId64, run + 1, c->samples.runs);
+        aotc_begin_stage(c->request->stages, "calibrating: run %" PRId64 " of %" PRId64, run + 1, c->samples.runs);
     return AOTC_OK;
 }
 
 static aotc_status measure_ranges(calibration *c, aotc_graph *graph)
 {
-    tell(c, "the ranges of the layers' inputs");
+    aotc_begin_stage(c->request->stages, "calibrating: the ranges of the layers' inputs");
     aotc_output_smooth_values(graph);
     c->output_count = graph->outputs.count;
     size_t kept_runs = (size_t)(c->trial_runs + c->samples.runs - c->seen_runs);
@@ -247,7 +236,7 @@ static aotc_status see_twins(void *context, int64_t run, const aotc_tensor *outp
 
 static aotc_status measure_layers(calibration *c)
 {
-    tell(c, "each layer's own error");
+    aotc_begin_stage(c->request->stages, "calibrating: each layer's own error");
     aotc_graph *graph;
     AOTC_TRY(open_graph(c, &graph));
     aotc_take_outputs(graph);
@@ -346,7 +335,8 @@ static aotc_status meet_budget(calibration *c)
     for (int trial = 1; count_of(c, QUANTIZED) > 0; trial++) {
         double error;
         AOTC_TRY(measure_error(c, 0, c->trial_runs, &error));
-        tell(c, "with %zu layers in int8 the error is %.1f%%", count_of(c, QUANTIZED), 100 * error);
+        size_t count = count_of(c, QUANTIZED);
+        aotc_begin_stage(c->request->stages, "calibrating: with %zu layer%s in int8 the error is %.1f%%", count, count == 1 ? "" : "s", 100 * error);
         if (error <= MODEL_BUDGET)
             break;
         /* A few layers often do most of the harm, so the steps start small. */

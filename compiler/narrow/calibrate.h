@@ -7,8 +7,7 @@
 
 typedef struct aotc_calibration_request {
     aotc_named_files samples;       /* none: nothing is quantized */
-    aotc_notice_function *progress; /* may be NULL */
-    void *context;
+    aotc_stage_listener stages;
     aotc_stop stop;
 } aotc_calibration_request;
 

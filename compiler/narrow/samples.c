@@ -65,7 +65,7 @@ aotc_status aotc_read_samples(const aotc_named_files *files, const aotc_graph *g
             return refuse(diag, "--calibrate: the model has no input '%s'", files->items[f].name);
     }
     aotc_feeds feeds;
-    AOTC_TRY(aotc_read_feeds(files, arena, &feeds, diag));
+    AOTC_TRY(aotc_read_feeds(files, (aotc_pixel_source){0}, arena, &feeds, diag));
     aotc_tensor *inputs = aotc_arena_zeroed(arena, ports->count, sizeof *inputs);
     if (!inputs)
         return aotc_out_of_memory(diag);

@@ -15,6 +15,7 @@ typedef struct attr_value {
 } attr_value;
 
 struct aotc_attrs {
+    const aotc_operator *op;
     const aotc_attr_spec *specs;
     size_t count;
     attr_value values[];
@@ -247,6 +248,7 @@ aotc_status aotc_attrs_parse(const aotc_symbol_node *node, aotc_arena *arena,
     aotc_attrs *attrs = aotc_arena_zeroed(arena, 1, sizeof *attrs + count * sizeof(attr_value));
     if (!attrs)
         return aotc_out_of_memory(diag);
+    attrs->op = node->op;
     attrs->specs = specs;
     attrs->count = count;
     for (size_t i = 0; i < node->attrs.count; i++) {
@@ -335,4 +337,9 @@ const char *aotc_attr_text(const aotc_attrs *attrs, const char *name)
 bool aotc_attr_is(const aotc_attrs *attrs, const char *name, const char *choice)
 {
     return strcmp(value_of(attrs, name)->text, choice) == 0;
+}
+
+const aotc_operator *aotc_attrs_operator(const aotc_attrs *attrs)
+{
+    return attrs->op;
 }

@@ -46,6 +46,16 @@ static void forget_weights(const aotc_model *common, aotc_weight_visitor *visit,
     }
 }
 
+static aotc_status complete_digest(const aotc_model *common, aotc_digest *digest, aotc_diag *diag)
+{
+    const aotc_mxnet_model *model = aotc_as_mxnet(common);
+    aotc_digest_add(digest, model->param_bytes);
+    if (!model->param_file)
+        return AOTC_OK;
+    aotc_status status = aotc_param_file_digest(model->param_file, digest, diag);
+    return status == AOTC_OK ? status : aotc_annotate(diag, status, "%s", common->sources.params);
+}
+
 static void close_model(aotc_model *common)
 {
     aotc_param_file_close(aotc_as_mxnet(common)->param_file);
@@ -80,6 +90,7 @@ const aotc_frontend aotc_mxnet_frontend = {
     .open = aotc_mxnet_open,
     .open_memory = aotc_mxnet_open_memory,
     .close = close_model,
+    .complete_digest = complete_digest,
     .supply = aotc_mxnet_supply,
     .summarize = aotc_mxnet_summarize,
     .import = aotc_mxnet_import,

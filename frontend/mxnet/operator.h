@@ -80,6 +80,8 @@ typedef struct aotc_operator {
     const char *note;    /* for `aotc ops`: limits, and any difference from MXNet */
 } aotc_operator;
 
+const aotc_operator *aotc_attrs_operator(const aotc_attrs *attrs);
+
 /* A family is an array of rows that ends with a zeroed one; these lists end with NULL. */
 extern const aotc_operator *const aotc_tensor_families[];
 extern const aotc_operator *const aotc_layer_families[];

@@ -50,6 +50,7 @@ const aotc_frontend aotc_onnx_frontend = {
     .open = aotc_onnx_open,
     .open_memory = aotc_onnx_open_memory,
     .close = close_model,
+    .complete_digest = aotc_onnx_complete_digest,
     .summarize = aotc_onnx_summarize,
     .import = aotc_onnx_import,
     .announce_graph = announce_graph,

@@ -73,6 +73,18 @@ AOTC_API bool aotc_plan_takes_any_batch(const aotc_plan *plan);
 /* Whether it runs on a GPU, and so takes buffers there too. */
 AOTC_API bool aotc_plan_is_for_cuda(const aotc_plan *plan);
 
+/* What the plan says of its model. Each text lasts as long as the plan, and is NULL where the plan
+ * has none. The version is that of --model-version. The digest is "sha256:" and that of the graph's
+ * file followed by those of its weights. */
+AOTC_API const char *aotc_plan_model_version(const aotc_plan *plan);
+AOTC_API const char *aotc_plan_source_digest(const aotc_plan *plan);
+/* An output's labels name the positions on its last axis that is not 1. They are UTF-8, and may
+ * hold any character: escape them where you write them. */
+AOTC_API size_t aotc_plan_label_count(const aotc_plan *plan, size_t output);
+AOTC_API const char *aotc_plan_label(const aotc_plan *plan, size_t output, size_t index);
+/* For an input that --pixels made: "rgb", "bgr", "rgba", "bgra" or "gray". */
+AOTC_API const char *aotc_plan_pixel_order(const aotc_plan *plan, size_t input);
+
 AOTC_API const char *aotc_signature_name(const aotc_signature *signature);
 AOTC_API aotc_dtype aotc_signature_dtype(const aotc_signature *signature);
 AOTC_API size_t aotc_signature_rank(const aotc_signature *signature);

@@ -16,5 +16,8 @@ aotc_status aotc_pages_for_code(const void *code, size_t size, aotc_pages *out_p
     aotc_pages_release(out_pages);
     aotc_diag_set(diag, "the system refuses to make the plan's code executable");
     aotc_diag_append_error(diag, error);
-    return error == ENOMEM ? AOTC_ERR_MEMORY : AOTC_ERR_UNSUPPORTED;
+    if (error == ENOMEM)
+        return AOTC_ERR_MEMORY;
+    aotc_diag_append(diag, "; 'aotc emit' gives the plan as object code to link, which needs no such right");
+    return AOTC_ERR_UNSUPPORTED;
 }

@@ -55,6 +55,9 @@ AOTC_INTERNAL aotc_status aotc_program_check_sizes(aotc_program *program, aotc_d
 /* The first of those checks. Sets the program's `table_bytes`. */
 AOTC_INTERNAL aotc_status aotc_program_check_tables(aotc_program *program, aotc_diag *diag);
 
+/* Checks the notes and the outline, after those. */
+AOTC_INTERNAL aotc_status aotc_program_check_notes(const aotc_program *program, aotc_diag *diag);
+
 /* Checks that a file's programs go together, and counts their shape sets. */
 AOTC_INTERNAL aotc_status aotc_plan_check_programs(aotc_plan *plan, aotc_diag *diag);
 

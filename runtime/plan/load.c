@@ -36,6 +36,7 @@ static AOTC_COLD aotc_status read_programs(aotc_plan *plan, aotc_diag *diag)
         bool all_known = aotc_program_find_sections(plan->bytes, i, program);
         AOTC_TRY(aotc_program_check_records(program, diag));
         REQUIRE(all_known, "it has a section that none of its features explains");
+        AOTC_TRY(aotc_program_check_notes(program, diag));
         AOTC_TRY(describe_ports(program, diag));
         AOTC_TRY(aotc_program_read_extents(program, diag));
         AOTC_TRY(aotc_program_check_states(program, diag));

@@ -65,7 +65,7 @@ static aotc_status prepare_program(const aotc_program *program, aotc_diag *diag)
     return AOTC_OK;
 }
 
-static aotc_status choose_processor(const aotc_plan *plan, const aotc_program **out_sets,
+aotc_status aotc_plan_choose_processor(const aotc_plan *plan, const aotc_program **out_sets,
                                     aotc_diag *diag)
 {
     for (uint32_t i = 0;; i += plan->set_count) {
@@ -87,7 +87,7 @@ static aotc_status choose_processor(const aotc_plan *plan, const aotc_program **
 
 static aotc_status prepare_for_cpu(aotc_plan *plan, const aotc_program **out_sets, aotc_diag *diag)
 {
-    AOTC_TRY(choose_processor(plan, out_sets, diag));
+    AOTC_TRY(aotc_plan_choose_processor(plan, out_sets, diag));
     aotc_plan_lock(plan);
     aotc_status status = shed_weights(*out_sets, diag);
     for (uint32_t set = 0; status == AOTC_OK && set < plan->set_count; set++)

@@ -46,6 +46,8 @@ typedef struct aotc_program {
     const int64_t *arguments;
     const aotc_plan_axis *axes;
     const aotc_plan_state *states;
+    const aotc_plan_note *notes;
+    const aotc_plan_vertex *outline;
     size_t counts[AOTC_SECTION_COUNT]; /* of records, by tag */
 
     bool cuda;

@@ -29,6 +29,8 @@ static const uint32_t section_record_bytes[AOTC_SECTION_COUNT] = {
     [AOTC_SECTION_ARGUMENTS] = sizeof(int64_t),
     [AOTC_SECTION_AXES] = sizeof(aotc_plan_axis),
     [AOTC_SECTION_STATES] = sizeof(aotc_plan_state),
+    [AOTC_SECTION_NOTES] = sizeof(aotc_plan_note),
+    [AOTC_SECTION_OUTLINE] = sizeof(aotc_plan_vertex),
 };
 
 static aotc_status refuse_damage(const char *part, aotc_diag *diag)
@@ -160,5 +162,7 @@ bool aotc_program_find_sections(const aotc_plan_header *header, uint32_t number,
     program->arguments = starts[AOTC_SECTION_ARGUMENTS];
     program->axes = starts[AOTC_SECTION_AXES];
     program->states = starts[AOTC_SECTION_STATES];
+    program->notes = starts[AOTC_SECTION_NOTES];
+    program->outline = starts[AOTC_SECTION_OUTLINE];
     return all_known;
 }

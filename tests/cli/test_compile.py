@@ -12,7 +12,7 @@ def test_found_weights_are_announced_and_named_ones_are_not(aotc, digits):
     assert "model.params" in aotc(digits / "model.json", "-o", "a.plan").stderr
     named = ["--params", digits / "model.params", "--shape=data=1,1,8,8"]
     done = aotc(digits / "model.json", *named, "-o", "b.plan")
-    assert (done.stdout, done.stderr) == ("", "")
+    assert done.stdout == "" and done.stderr.startswith("aotc: wrote b.plan")
 
 
 def test_the_plan_does_not_depend_on_paths_or_the_locale(aotc, digits, tmp_path):

@@ -3,9 +3,10 @@
 import fcntl
 import json
 import os
-import subprocess
 
 import pytest
+
+from tests.terminal import Terminal
 
 # A file of format 1, which every later release must go on reading. Its oneDNN time is made up.
 FORMAT_1 = "tests/cli/digits-v1.tuning.json"
@@ -16,17 +17,18 @@ def work_of(aotc, plan):
     return [step["label"] for step in steps if step["label"].startswith(("conv", "matmul"))]
 
 
-def test_measurements_are_kept_and_reused(aotc, digits, tmp_path):
+def test_measurements_are_kept_and_reused(aotc, program, digits, tmp_path):
     first = aotc(digits / "model.json", "--tune", "-o", "a.plan")
-    assert "tuning round 1 of" in first.stderr
+    assert "tuning round" not in first.stderr and "the measurements are in" in first.stderr
     records = tmp_path / "a.plan.tuning.json"
     kept = records.read_text()
     [products] = json.loads(kept)["nanoseconds"].values()
     assert products
     assert all(len(times) >= 2 for times in products.values())
 
-    again = aotc(digits / "model.json", "--tune", "--tuning", records, "-o", "b.plan")
-    assert "tuning round" not in again.stderr
+    words = [program, digits / "model.json", "--tune", "--tuning", records, "-o", "b.plan"]
+    with Terminal(words, tmp_path) as again:
+        assert "tuning round" not in again.finish()
     assert records.read_text() == kept
     aotc(digits / "model.json", "--tuning", records, "-o", "c.plan")
     assert len({(tmp_path / f"{name}.plan").read_bytes() for name in "abc"}) == 1
@@ -73,7 +75,7 @@ def test_missing_records_are_an_error_without_tune(aotc, digits):
 
 def start_tuning(program, digits, folder):
     words = [program, digits / "model.json", "--tune", "--tuning=t.json", "-o", "a.plan"]
-    return subprocess.Popen(words, cwd=folder, stderr=subprocess.PIPE, text=True)
+    return Terminal(words, folder)
 
 
 def test_records_that_another_run_adds_meanwhile_are_kept(aotc, program, digits, tmp_path):
@@ -81,11 +83,11 @@ def test_records_that_another_run_adds_meanwhile_are_kept(aotc, program, digits,
     folder = os.open(tmp_path, os.O_RDONLY)
     fcntl.flock(folder, fcntl.LOCK_EX)
     with start_tuning(program, digits, tmp_path) as run:
-        started = any("tuning round 1 of" in line for line in run.stderr)
+        started = run.shows("tuning round 1 of")
         (tmp_path / "t.json").write_text(json.dumps({"aotc_tuning": 1, "nanoseconds": theirs}))
         os.close(folder)
-        run.communicate()
-    assert started and run.returncode == 0
+        run.finish()
+    assert started
     machines = json.loads((tmp_path / "t.json").read_text())["nanoseconds"]
     assert len(machines) == 2 and machines["abacus"] == theirs["abacus"]
     aotc(digits / "model.json", "--tuning", "t.json", "-o", "b.plan")
@@ -94,7 +96,7 @@ def test_records_that_another_run_adds_meanwhile_are_kept(aotc, program, digits,
 
 def test_a_killed_run_keeps_its_finished_rounds(aotc, program, digits, tmp_path):
     with start_tuning(program, digits, tmp_path) as run:
-        assert any("tuning round 2 of" in line for line in run.stderr)
-        run.kill()
-    again = aotc(digits / "model.json", "--tune", "--tuning", "t.json", "-o", "a.plan")
-    assert "tuning round 1 of" not in again.stderr
+        assert run.shows("tuning round 2 of")
+        run.process.kill()
+    with start_tuning(program, digits, tmp_path) as again:
+        assert "tuning round 1 of" not in again.finish()

@@ -196,9 +196,8 @@ class Scenarios:
         return self._command("inspect", self._standalone_plan(), "--json")
 
     def draw_a_plan(self):
-        return self._command(
-            "inspect", self._standalone_plan(), "--html", "plan.html", files={"plan.html": OLD}
-        )
+        words = ["inspect", self._standalone_plan(), "--html", "plan.html", "--no-timing"]
+        return self._command(*words, files={"plan.html": OLD})
 
     def emit(self):
         plan = self._make("product.plan", *self._product)

@@ -180,6 +180,7 @@ void draft_seal(draft *d)
         SECTION(d->extents),  SECTION(d->guards),
         SECTION(d->patches),  SECTION(d->arguments),
         SECTION(d->axes),     SECTION(d->states),
+        {"", sizeof(aotc_plan_note)}, {"", sizeof(aotc_plan_vertex)},
     };
     aotc_plan_header header = {.version = AOTC_PLAN_VERSION, .section_count = AOTC_SECTION_COUNT};
     memcpy(header.magic, AOTC_PLAN_MAGIC, sizeof header.magic);

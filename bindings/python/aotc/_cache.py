@@ -58,7 +58,7 @@ def _flag_digest(word: str) -> bytes:
     for start in [0, *(match.end() for match in re.finditer("=", word))]:
         if os.path.isfile(word[start:]):
             is_array = word.startswith(("--constant=", "--calibrate=")) and word.endswith(".npy")
-            name = word[:start] if is_array else word
+            name = word[:start] if is_array or word.startswith("--labels=") else word
             return _digest(os.fsencode(name) + _digest(word[start:]))
     return _digest(os.fsencode(word))
 

@@ -16,7 +16,7 @@ from aotc import _flags
 from aotc._arrays import Path
 from aotc._command import input_flags, run_command
 from aotc._errors import Error, Status
-from aotc._flags import Extents, Shapes, named
+from aotc._flags import Extents, Labels, Shapes, named
 from aotc._instance import Engine, Options
 from aotc._operators import Operators, Registry
 from aotc._plan import Plan, from_bytes, from_file, options_for
@@ -84,6 +84,8 @@ def _flags_for(
     batch: int | Sequence[int] = (),
     outputs: Sequence[str] = (),
     pixels: Mapping[str, str] | None = None,
+    labels: Labels | Mapping[str, Labels] | None = None,
+    version: str | None = None,
     csr: Mapping[str, int] | None = None,
     mutable: Mapping[str, int | None] | None = None,
     weights: str | None = None,
@@ -98,7 +100,10 @@ def _flags_for(
         *_flags.extent_flags(named(extents, "extents")),
         *_flags.constant_flags(named(constants, "constants"), folder),
         *_flags.sample_flags(named(calibrate, "calibrate"), folder),
+        *_flags.label_flags(labels, folder),
     ]
+    if version is not None:
+        words.append(f"--model-version={version}")
     if sizes := ",".join(str(_flags.whole(size, "batch")) for size in np.atleast_1d(batch)):
         words.append(f"--batch={sizes}")
     choices = {"weights": weights, "quantize": quantize, "precision": precision, "cpu": cpu}
@@ -124,6 +129,8 @@ def compile(
     batch: int | Sequence[int] = (),
     outputs: Sequence[str] = (),
     pixels: Mapping[str, str] | None = None,
+    labels: Labels | Mapping[str, Labels] | None = None,
+    version: str | None = None,
     csr: Mapping[str, int] | None = None,
     mutable: Mapping[str, int | None] | None = None,
     weights: str | None = None,
@@ -164,6 +171,8 @@ def compile(
     batch:     the batch sizes to compile.
     outputs:   nodes to compute in place of the graph's own outputs.
     pixels:    inputs to take as uint8 pixels, each with its format, as above.
+    labels:    the classes' names, or the path of a file of them; or a dict of such by output.
+    version:   a text for the plan to carry as the model's version.
     csr:       inputs to take as sparse matrices, each with the most values that it may store.
     mutable:   weights that become Plan.tables, each with the rows that it has room for, or None.
     weights:   "float16", "bfloat16" or "int8", to round the weights to that type.
@@ -180,7 +189,7 @@ def compile(
     options = options_for(threads, engine, device, operators, plugins, arena_limit, instances)
     source = source_of(model, params)
     is_mixed = type(source.graph) is not type(source.params or source.graph)
-    needs_files = constants or calibrate or is_mixed
+    needs_files = constants or calibrate or is_mixed or labels is not None
     with tempfile.TemporaryDirectory() if needs_files else contextlib.nullcontext("") as folder:
         words = _flags_for(
             folder,
@@ -192,6 +201,8 @@ def compile(
             batch=batch,
             outputs=outputs,
             pixels=pixels,
+            labels=labels,
+            version=version,
             csr=csr,
             mutable=mutable,
             weights=weights,

@@ -1,5 +1,6 @@
 """Spells the arguments of compile() as the command line's flags."""
 
+import json
 import operator
 import os
 import re
@@ -15,6 +16,7 @@ from aotc._errors import Error
 Shape = Sequence[int | str | None]
 Shapes = Mapping[str, Shape | Sequence[Shape]]
 Extents = Mapping[str, int | tuple[int | None, ...]]
+Labels = Path | Iterable[str]
 Value = TypeVar("Value")
 
 _EXTENT_NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
@@ -130,3 +132,19 @@ def sample_flags(samples: Mapping[str, ArrayLike], folder: str) -> Iterator[str]
         path = os.path.join(folder, f"samples{number}.npy")
         np.save(path, np.ascontiguousarray(array))
         yield f"--calibrate={name}={path}"
+
+
+def label_flags(labels: Labels | Mapping[str, Labels] | None, folder: str) -> Iterator[str]:
+    if labels is None:
+        return
+    by_output: Mapping[str, Labels] = labels if isinstance(labels, Mapping) else {"": labels}
+    for number, (output, given) in enumerate(by_output.items()):
+        if not isinstance(output, str):
+            raise Error("a dict of labels has outputs' names as keys; give classes as a list")
+        if isinstance(given, str | os.PathLike):
+            path = os.fspath(given)
+        else:
+            path = os.path.join(folder, f"labels{number}.json")
+            with open(path, "w", encoding="ascii") as file:
+                json.dump([str(label) for label in given], file)
+        yield f"--labels={output}={path}" if output else f"--labels={path}"

@@ -58,6 +58,9 @@ class Plan:
     extents:         the range and the typical size of each name in the inputs' shapes.
     state_inputs:    the tensors that a State carries from run to run.
     takes_any_batch: whether a batch of any size will do, and not only those of the shape sets.
+    labels:          for each output that has any, the names of its classes.
+    version:         that of the model, if compiling was given one.
+    source_digest:   "sha256:" and the digest of the graph's file followed by its weights'.
     profiler:        what records the runs, if anything. It may be changed at any time.
     """
 
@@ -78,6 +81,11 @@ class Plan:
         self.profiler: Profiler | None = None
         self._inputs = Inputs([shape_set.inputs for shape_set in self.shape_sets])
         self._output_names = tuple(output.name for output in self.outputs)
+        labels = (tuple(_runtime.labels(loaded.handle, i)) for i in range(len(self.outputs)))
+        self.labels: Mapping[str, tuple[str, ...]] = MappingProxyType(
+            {name: own for name, own in zip(self._output_names, labels, strict=True) if own}
+        )
+        self.version, self.source_digest = _runtime.version_and_digest(loaded.handle)
         self._known_outputs = frozenset(self._output_names)
         self._lender = Lender(options.device if _runtime.is_for_cuda(loaded.handle) else None, None)
 

@@ -127,7 +127,7 @@ AOTC_PY_FUNCTION(sources)
     if (status != AOTC_OK)
         return aotc_py_raise(status, &diag);
     aotc_model_sources found = aotc_model_sources_of(model);
-    PyObject *paths = Py_BuildValue("yyy", found.graph, found.params, found.shapes);
+    PyObject *paths = Py_BuildValue("yyyy", found.graph, found.params, found.shapes, found.labels);
     aotc_model_close(model);
     return paths;
 }

@@ -124,6 +124,32 @@ AOTC_PY_FUNCTION(is_for_cuda)
     return PyBool_FromLong(aotc_plan_is_for_cuda(plan));
 }
 
+static PyObject *text_or_none(const char *text)
+{
+    return text ? aotc_py_text(text) : Py_NewRef(Py_None);
+}
+
+AOTC_PY_FUNCTION(version_and_digest)
+{
+    aotc_plan *plan;
+    if (!PyArg_ParseTuple(args, "O&", as_plan, &plan))
+        return NULL;
+    PyObject *version = text_or_none(aotc_plan_model_version(plan));
+    return version ? Py_BuildValue("NN", version, text_or_none(aotc_plan_source_digest(plan))) : NULL;
+}
+
+AOTC_PY_FUNCTION(labels)
+{
+    aotc_plan *plan;
+    Py_ssize_t output;
+    if (!PyArg_ParseTuple(args, "O&n", as_plan, &plan, &output))
+        return NULL;
+    PyObject *labels = PyList_New(0);
+    for (size_t i = 0; labels && i < aotc_plan_label_count(plan, (size_t)output); i++)
+        aotc_py_append(&labels, aotc_py_text(aotc_plan_label(plan, (size_t)output, i)));
+    return labels;
+}
+
 AOTC_PY_FUNCTION(create_instance)
 {
     aotc_plan *plan;
@@ -302,6 +328,8 @@ const PyMethodDef aotc_py_plan_functions[] = {
     {AOTC_PY_ROW(shape_sets)},
     {AOTC_PY_ROW(takes_any_batch)},
     {AOTC_PY_ROW(is_for_cuda)},
+    {AOTC_PY_ROW(version_and_digest)},
+    {AOTC_PY_ROW(labels)},
     {AOTC_PY_ROW(create_instance)},
     {AOTC_PY_ROW(set_input)},
     {AOTC_PY_ROW(set_input_at)},

@@ -312,6 +312,12 @@ aotc_member *aotc_find_shapes(const aotc_layout *layout)
     return first_of(candidates, AOTC_COUNT(candidates));
 }
 
+aotc_member *aotc_find_labels(const aotc_layout *layout)
+{
+    const char *name = layout->graph->name;
+    return member_named(&layout->bundle, name, folder_length(name), "synset.txt");
+}
+
 static const json_t *either_member(const json_t *object, const char *key, const char *other_key)
 {
     const json_t *value = json_object_get(object, key);

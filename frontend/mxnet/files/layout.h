@@ -27,6 +27,7 @@ aotc_status aotc_find_inner_archive(aotc_bundle *bundle, aotc_member **out_inner
 /* Fails where only the user can tell. */
 aotc_status aotc_find_params(const aotc_layout *layout, aotc_member **out_params, aotc_diag *diag);
 aotc_member *aotc_find_shapes(const aotc_layout *layout);
+aotc_member *aotc_find_labels(const aotc_layout *layout);
 aotc_status aotc_read_shapes(aotc_mxnet_model *model, aotc_bytes text, aotc_diag *diag);
 
 #endif

@@ -22,6 +22,7 @@ static aotc_status load_graph(aotc_mxnet_model *model, const char *path, aotc_by
     model->common.sources.graph = aotc_arena_string(arena, path);
     if (!model->common.sources.graph)
         return aotc_out_of_memory(diag);
+    aotc_digest_add(&model->common.digest, text);
     AOTC_TRY(aotc_operator_table_create(arena, &model->operators, diag));
     AOTC_TRY(in_file(path, aotc_symbol_parse(text, &model->operators, arena, &model->symbol, diag),
                      diag));
@@ -89,8 +90,12 @@ static aotc_status load_params(aotc_mxnet_model *model, const char *path, aotc_b
         return aotc_out_of_memory(diag);
     aotc_params params;
     aotc_arena *arena = &model->common.arena;
+    if (bytes.data && aotc_sniff(bytes) == AOTC_CONTENT_ZIP)
+        aotc_digest_add(&model->common.digest, bytes);
+    else
+        model->param_bytes = bytes;
     AOTC_TRY(bytes.data ? in_file(path, aotc_params_parse(bytes, arena, &params, diag), diag)
-                        : aotc_params_open(path, arena, &params, &model->param_file, diag));
+                        : aotc_params_open(path, arena, &model->common.digest, &params, &model->param_file, diag));
     return in_file(path, index_params(model, &params, diag), diag);
 }
 
@@ -138,6 +143,22 @@ static aotc_status load_found_shapes(aotc_mxnet_model *model, aotc_bundle *bundl
     else
         model->listed_shapes.count = 0;
     return keep_problem(model, status, &problem, &model->common.shapes_problem, diag);
+}
+
+static aotc_status load_found_labels(aotc_mxnet_model *model, aotc_bundle *bundle,
+                                     aotc_member *found, aotc_diag *diag)
+{
+    if (!found)
+        return AOTC_OK;
+    aotc_model_sources *sources = &model->common.sources;
+    aotc_arena *arena = &model->common.arena;
+    aotc_diag problem;
+    aotc_status status = aotc_bundle_read(bundle, found, &problem);
+    if (status == AOTC_OK)
+        status = in_file(found->path, aotc_labels_parse(found->bytes, arena, &sources->class_names, &problem), &problem);
+    if (status == AOTC_OK)
+        sources->labels = aotc_arena_string(arena, found->path);
+    return keep_problem(model, status, &problem, &sources->labels_problem, diag);
 }
 
 static aotc_status refuse_graphless(const char *path, const aotc_bundle *bundle, aotc_diag *diag)
@@ -230,6 +251,7 @@ static aotc_status load_files(aotc_mxnet_model *model, aotc_arena *scratch, cons
                         : descend_to_graph(path, &layout, diag));
     AOTC_TRY(load_graph(model, layout.graph->path, layout.graph->bytes, diag));
     AOTC_TRY(load_found_shapes(model, bundle, aotc_find_shapes(&layout), diag));
+    AOTC_TRY(load_found_labels(model, bundle, aotc_find_labels(&layout), diag));
     return params_path ? load_params(model, params_path, (aotc_bytes){0}, diag)
                        : load_found_params(model, &layout, diag);
 }

@@ -4,11 +4,11 @@
 #include "frontend/mxnet/walk.h"
 #include "frontend/open_shapes.h"
 #include "frontend/pixels.h"
+#include "frontend/rearrangements.h"
 
 enum {
     ADVISED_INPUTS = 40,
-    TRIED_INPUTS = 4,
-    NEW_AXIS = AOTC_MAX_RANK
+    TRIED_INPUTS = 4
 };
 
 typedef struct importer {
@@ -73,7 +73,7 @@ static aotc_status bind_variables(const importer *im, aotc_walk *walk, aotc_typi
             aotc_symbol_node layer = walk->symbol->nodes.items[variable->node];
             layer.op_name = "pixels";
             aotc_enter_node(walk->graph, &layer);
-            aotc_value_id value = aotc_add_pixels(walk->graph, variable, tensor.dtype, walk->arena);
+            aotc_value_id value = aotc_add_pixels(walk->graph, im->options, variable, tensor.dtype, walk->arena);
             AOTC_TRY(aotc_walk_bind(walk, variable->node, value));
         } else if (variable->csr_capacity > 0) {
             AOTC_TRY(aotc_bind_csr_input(walk, variable, tensor.dtype));
@@ -291,49 +291,13 @@ static void try_typings(importer *im, aotc_arena *arena, attempt *best)
     }
 }
 
-typedef struct rearrangement {
-    int least_rank;
-    int from, to; /* the axis that moves; negative from the end, or NEW_AXIS */
-    const char *finding;
-} rearrangement;
-
-static const rearrangement rearrangements[] = {
-    {.least_rank = 3,
-     .from = -1,
-     .to = 1,
-     .finding =
-         "has its channels last (NHWC), but the graph takes them first (NCHW). Transpose it"},
-    {.least_rank = 3,
-     .from = 1,
-     .to = -1,
-     .finding =
-         "has its channels first (NCHW), but the graph takes them last (NHWC). Transpose it"},
-    {.least_rank = 1, .from = NEW_AXIS, .to = 0, .finding = "lacks the batch axis. Reshape it"},
-};
-
-static void rearrange(aotc_variable *input, const rearrangement *change)
-{
-    aotc_shape shape = input->shape;
-    aotc_axis_names names = input->names;
-    int from = change->from < 0 ? shape.rank - 1 : change->from;
-    input->shape.rank += from == NEW_AXIS;
-    int to = change->to < 0 ? input->shape.rank - 1 : change->to;
-    for (int i = 0, next = 0; i < input->shape.rank; i++) {
-        next += next == from;
-        int source = i == to ? from : next++;
-        input->shape.dims[i] = source == NEW_AXIS ? 1 : shape.dims[source];
-        input->names.of[i] = source == NEW_AXIS ? NULL : names.of[source];
-    }
-}
-
 /* Tries the usual mix-ups of axes on one input, and names one that gets past the failure. */
 static bool advise_on_axes(const importer *im, aotc_variable *input, attempt *failure)
 {
     aotc_variable given = *input;
-    for (size_t i = 0; i < AOTC_COUNT(rearrangements); i++) {
-        if (given.shape.rank < rearrangements[i].least_rank || given.shape.rank == AOTC_MAX_RANK)
+    for (const aotc_rearrangement *change = aotc_rearrangements; change->finding; change++) {
+        if (!aotc_rearrange(change, &input->shape, &input->names))
             continue;
-        rearrange(input, &rearrangements[i]);
         aotc_shape_text tried = aotc_named_shape_format(&input->shape, &input->names);
         aotc_arena arena = {0};
         attempt a;
@@ -343,7 +307,7 @@ static bool advise_on_axes(const importer *im, aotc_variable *input, attempt *fa
         if (a.status == AOTC_OK || a.progress > failure->progress) {
             aotc_diag_append(&failure->diag, "\nIt seems that the input '%s', %s, %s to %s",
                              input->name, AOTC_NAMED_SHAPE_TEXT(&given.shape, &given.names),
-                             rearrangements[i].finding, tried.text);
+                             change->finding, tried.text);
             return true;
         }
     }

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/words.h"
+#include "frontend/onnx/files/tensors.h"
 #include "frontend/onnx/model.h"
 #include "io/sniff.h"
 
@@ -72,6 +73,8 @@ static aotc_status read_model(aotc_onnx_model *model, aotc_bytes content, bool h
         return aotc_fail(diag, AOTC_ERR_ARGUMENT,
                          "an ONNX model holds its weights or names their files, so --params does "
                          "not apply");
+    if (!model->file)
+        aotc_digest_add(&model->common.digest, content);
     model->weights = &model->common.arena;
     AOTC_TRY(aotc_onnx_read(model, content, diag));
     AOTC_TRY(note_external_data(model, diag));
@@ -101,4 +104,37 @@ aotc_status aotc_onnx_open_memory(aotc_model *common, aotc_bytes graph, aotc_byt
 {
     return open_named((aotc_onnx_model *)common, "the model", graph, params.size > 0 || params_path,
                       diag);
+}
+
+/* One that cannot be opened is left out. If it is needed, importing says what is wrong with it. */
+static aotc_status digest_external(const aotc_onnx_model *model, const char *location,
+                                   aotc_digest *digest, aotc_diag *diag)
+{
+    aotc_held_file file;
+    if (aotc_onnx_hold_external(model->common.sources.graph, location, &file, NULL) != AOTC_OK)
+        return AOTC_OK;
+    aotc_status status = aotc_digest_add_file(digest, &file, diag);
+    aotc_held_file_close(&file);
+    return status == AOTC_OK ? status : aotc_annotate(diag, status, "%s", location);
+}
+
+aotc_status aotc_onnx_complete_digest(const aotc_model *common, aotc_digest *digest, aotc_diag *diag)
+{
+    const aotc_onnx_model *model = (const aotc_onnx_model *)common;
+    if (!model->file)
+        return AOTC_OK;
+    aotc_arena scratch = {0};
+    aotc_map seen = {0};
+    aotc_status status = aotc_digest_add_file(digest, model->file, diag);
+    for (size_t i = 0; status == AOTC_OK && i < model->tensors.count; i++) {
+        const char *location = model->tensors.items[i]->location;
+        if (!location || aotc_map_get(&seen, location, strlen(location)) != AOTC_NONE)
+            continue;
+        uint32_t *mark = aotc_map_slot(&seen, &scratch, location, strlen(location));
+        if (mark)
+            *mark = 0;
+        status = mark ? digest_external(model, location, digest, diag) : aotc_out_of_memory(diag);
+    }
+    aotc_arena_release(&scratch);
+    return status == AOTC_OK ? status : aotc_annotate(diag, status, "%s", common->sources.graph);
 }

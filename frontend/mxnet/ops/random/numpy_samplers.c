@@ -79,7 +79,7 @@ static aotc_status draw(aotc_lowering *l, aotc_distribution distribution,
     for (int i = 0; i < aotc_parameter_count(distribution); i++) {
         const char *name = specs[i].name;
         if (aotc_attr_is_set(l->attrs, name) || inputs == l->input_count) {
-            AOTC_TRY(aotc_read_parameter(l, s.b, distribution, i, name, &parameters[i]));
+            AOTC_TRY(aotc_read_parameter(l, s.b, name, &parameters[i]));
             continue;
         }
         aotc_value_id tensor =
@@ -116,7 +116,7 @@ static aotc_status lower_bernoulli(aotc_lowering *l)
     {                                                                                              \
         .name = "_npi_" word, .inputs = "input1? input2?",                                         \
         .attrs = ATTRS(__VA_ARGS__, INTS_ATTR("size", "None"), IGNORED_ATTR("ctx")),               \
-        .takes_open = true, .lower = (function), .variant = (distribution)                         \
+        .takes_open = true, .lower = (function), .check = aotc_check_parameters, .variant = (distribution)                         \
     }
 
 const aotc_operator aotc_numpy_sampler_operators[] = {

@@ -160,16 +160,28 @@ aotc_parameter_range aotc_range_of_parameter(aotc_distribution distribution, int
     return distributions[distribution].ranges[parameter];
 }
 
-aotc_status aotc_read_parameter(aotc_lowering *l, aotc_builder *b, aotc_distribution distribution,
-                                int parameter, const char *name, aotc_expr *out_value)
+aotc_status aotc_check_parameters(const aotc_attrs *attrs, aotc_diag *diag)
+{
+    const aotc_operator *op = aotc_attrs_operator(attrs);
+    aotc_distribution distribution = (aotc_distribution)op->variant;
+    for (int i = 0; i < aotc_parameter_count(distribution); i++) {
+        const char *name = op->attrs[i].name;
+        aotc_parameter_range range = aotc_range_of_parameter(distribution, i);
+        if (!range.text || !aotc_attr_is_set(attrs, name))
+            continue;
+        double value = aotc_attr_single(attrs, name);
+        if (!(value >= range.low && value <= range.high))
+            return aotc_fail(diag, AOTC_ERR_MODEL, "%s is %s, but must be %s", name,
+                             aotc_attr_text(attrs, name), range.text);
+    }
+    return AOTC_OK;
+}
+
+aotc_status aotc_read_parameter(aotc_lowering *l, aotc_builder *b, const char *name, aotc_expr *out_value)
 {
     AOTC_REQUIRE(l, aotc_attr_is_set(l->attrs, name), "it needs %s, as an attribute or an input",
                  name);
-    aotc_parameter_range range = aotc_range_of_parameter(distribution, parameter);
-    double value = aotc_attr_single(l->attrs, name);
-    AOTC_REQUIRE(l, !range.text || (value >= range.low && value <= range.high),
-                 "%s is %s, but must be %s", name, aotc_attr_text(l->attrs, name), range.text);
-    *out_value = aotc_constant(b, AOTC_TYPE_F64, value);
+    *out_value = aotc_constant(b, AOTC_TYPE_F64, aotc_attr_single(l->attrs, name));
     return AOTC_OK;
 }
 
