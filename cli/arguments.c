@@ -103,7 +103,8 @@ static aotc_status take_top(aotc_flag_value value)
 static aotc_status take_input(aotc_flag_value value)
 {
     aotc_named_files *inputs = value.field;
-    if (aotc_ends_with(value.text, ".npz") && (!strchr(value.text, '=') || access(value.text, F_OK) == 0))
+    if (aotc_ends_with(value.text, ".npz") &&
+        (!strchr(value.text, '=') || access(value.text, F_OK) == 0))
         return aotc_flag_push(value, inputs, (aotc_named_file){.path = value.text});
     return aotc_take_named_file(value);
 }
@@ -113,7 +114,7 @@ static aotc_status take_input(aotc_flag_value value)
 /* The help lists these, then the compiler's, then the others. */
 static const aotc_flag file_rows[] = {
     {"-o", "FILE", "where to write the result", FIELD(options.destination)},
-    {"--input", "[NAME=]FILE", "an input's .npy, JPEG or PNG, or an .npz of all", FIELD(options.inputs),
+    {"--input", "[NAME=]FILE", "a .npy, JPEG or PNG file, or an .npz of all", FIELD(options.inputs),
      .take = take_input, .repeats = true},
     {"--expect", "FILE.npz", "the outputs that a plan should give", FIELD(expected)},
 };
@@ -136,7 +137,8 @@ static const aotc_flag other_rows[] = {
     {"--map-weights", NULL, "load the weights from the plan, not link them", FIELD(map_weights)},
     {"--seconds", "S", "how long to measure (default: 2)", FIELD(seconds),
      .take = aotc_flag_take_seconds},
-    {"--clients", "N", "how many run the plan at once (default: 1)", FIELD(clients), .take = take_clients},
+    {"--clients", "N", "how many run the plan at once (default: 1)", FIELD(clients),
+     .take = take_clients},
     {"--top", "N", "how many scores to print (default: 5)", FIELD(top), .take = take_top},
     {"--json", NULL, "print JSON", FIELD(json), .group = REPORT_FLAGS},
     {"--format", "mxnet|onnx", "whose operators to list (default: mxnet)", FIELD(format)},

@@ -57,7 +57,8 @@ static aotc_status compile(const char *path, const aotc_arguments *arguments, ao
     aotc_progress progress;
     aotc_progress_begin(&progress, &options);
     aotc_compiled plan;
-    aotc_status status = aotc_compile_source((aotc_model_source){.path = path}, &options, &plan, diag);
+    aotc_status status =
+        aotc_compile_source((aotc_model_source){.path = path}, &options, &plan, diag);
     aotc_progress_end(&progress);
     free(plan.bytes);
     /* Standard output may be taking the plan, or the IR. */

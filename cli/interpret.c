@@ -52,7 +52,9 @@ static aotc_status evaluate(const aotc_graph *graph, const aotc_arguments *argum
         aotc_shape *shape = &results[graph->outputs.items[count - 1].holds_shape_of - 1].shape;
         memcpy(shape->dims, outputs[count - 1], aotc_tensor_bytes(&results[count - 1]));
     }
-    return aotc_deliver_results(arguments, &(aotc_results){.count = count, .names = names, .tensors = results}, arena, diag);
+    return aotc_deliver_results(arguments,
+                                &(aotc_results){.count = count, .names = names, .tensors = results},
+                                arena, diag);
 }
 
 static aotc_status interpret(const char *path, const aotc_arguments *arguments, aotc_arena *arena,

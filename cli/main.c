@@ -54,7 +54,8 @@ static const aotc_command *find_command(const char *name)
 
 /* A word that could be neither a path nor the only operand of a whole line was meant as a command.
  * The flags that follow it are then no mistake. */
-static aotc_status check_for_command(const char *word, const aotc_arguments *arguments, aotc_diag *diag)
+static aotc_status check_for_command(const char *word, const aotc_arguments *arguments,
+                                     aotc_diag *diag)
 {
     struct stat file;
     if (!word || strpbrk(word, "./") || stat(word, &file) == 0 ||
@@ -71,7 +72,8 @@ static aotc_status check_for_command(const char *word, const aotc_arguments *arg
     return AOTC_ERR_ARGUMENT;
 }
 
-static aotc_status check_usage(const aotc_command *command, const aotc_arguments *arguments, aotc_diag *diag)
+static aotc_status check_usage(const aotc_command *command, const aotc_arguments *arguments,
+                               aotc_diag *diag)
 {
     size_t wanted = command->operand ? 1 : 0;
     if (arguments->line.operands.count > wanted)

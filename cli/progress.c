@@ -24,7 +24,8 @@ static void draw(const aotc_progress *progress)
     aotc_diag line;
     aotc_diag_set(&line, "aotc: %s (%d s)", progress->stage.message,
                   (int)((aotc_milliseconds() - progress->start_ms) / 1e3));
-    fprintf(stderr, ERASE_LINE "%.*s", (is_known ? window.ws_col : USUAL_COLUMNS) - 1, line.message);
+    fprintf(stderr, ERASE_LINE "%.*s", (is_known ? window.ws_col : USUAL_COLUMNS) - 1,
+            line.message);
     fflush(stderr);
 }
 

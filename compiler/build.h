@@ -32,10 +32,11 @@ typedef struct aotc_build_request {
     aotc_compile_options compile;         /* `cpu` may list several names, with commas */
     aotc_calibration_request calibration; /* for the first shape set and processor; all follow it */
     aotc_annotations annotations;
-    aotc_input_specs calibration_shapes; /* if any, and the model takes them: in place of that set's */
+    aotc_input_specs
+        calibration_shapes; /* if any, and the model takes them: in place of that set's */
     aotc_stage_listener stages;
     aotc_plan_viewer viewer;
-    aotc_program_hook before, after;      /* each program is compiled */
+    aotc_program_hook before, after; /* each program is compiled */
     const char
         *destination; /* a file that takes the plan, in place of the result; not with `after` */
 } aotc_build_request;

@@ -36,7 +36,7 @@ typedef struct aotc_compile_options {
     bool for_cuda; /* `cpu` and `vector_lanes` then do not count */
     aotc_precision precision;
     aotc_cuda_options cuda;
-    bool independent_rows;  /* the caller has shown this, and the program is to say so */
+    bool independent_rows; /* the caller has shown this, and the program is to say so */
     aotc_notes notes;
     bool has_outline;
     aotc_output_file *file; /* takes the plan, in place of the result's bytes */

@@ -19,8 +19,8 @@ static aotc_status prepare(aotc_model *model, const char *path, const aotc_optio
         aotc_model_notify(model, AOTC_NOTICE_CHOICE, "using the weights in %s", sources.params);
     if (sources.shapes && options->shapes.count == 0 && options->inputs.count == 0)
         aotc_model_notify(model, AOTC_NOTICE_CHOICE, "using the shapes in %s", sources.shapes);
-    const char *const read[] = {path, options->params, sources.graph, sources.params,
-                                sources.shapes, sources.labels};
+    const char *const read[] = {path,           options->params, sources.graph,
+                                sources.params, sources.shapes,  sources.labels};
     for (size_t i = 0; i < AOTC_COUNT(read); i++)
         AOTC_TRY(aotc_output_file_spare(options->destination, read[i], diag));
     for (size_t i = 0; i < sources.named.count; i++)
@@ -63,8 +63,8 @@ typedef struct tuning {
 static void show_progress(void *context, size_t round, size_t rounds, size_t products)
 {
     const tuning *t = context;
-    aotc_begin_stage(t->options->stages, "tuning round %zu of %zu: timing %zu layer%s", round, rounds, products,
-         products == 1 ? "" : "s");
+    aotc_begin_stage(t->options->stages, "tuning round %zu of %zu: timing %zu layer%s", round,
+                     rounds, products, products == 1 ? "" : "s");
 }
 
 static aotc_status read_records(const tuning *t, aotc_diag *diag)
@@ -103,8 +103,9 @@ static aotc_status tune_program(void *context, const aotc_program_request *progr
     /* The file is made even if there was nothing to measure. */
     AOTC_TRY(keep_records(context, diag));
     if (t->path)
-        aotc_model_notify(program->model, AOTC_NOTICE_CHOICE, "the measurements are in %s; give that file to --tuning to use them again",
-             t->path);
+        aotc_model_notify(
+            program->model, AOTC_NOTICE_CHOICE,
+            "the measurements are in %s; give that file to --tuning to use them again", t->path);
     return AOTC_OK;
 }
 
@@ -134,7 +135,8 @@ static aotc_status build(const aotc_model *model, tuning *t, aotc_program_hook r
         .batch_count = options->batches.count,
         .compile = options->compile,
         .calibration = {.samples = options->samples,
-                        .stages = options->stages, .stop = options->compile.stop},
+                        .stages = options->stages,
+                        .stop = options->compile.stop},
         .annotations = options->annotations,
         .calibration_shapes = options->calibration_shapes,
         .stages = options->stages,

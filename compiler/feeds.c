@@ -99,7 +99,8 @@ static aotc_status parse_file(const feed_reader *r, aotc_named_file file, aotc_b
     if (aotc_is_picture(bytes))
         return add_picture(r, file, bytes);
     if (!aotc_is_npy(bytes))
-        return aotc_wrong_content(aotc_sniff(bytes), "an array from numpy.save(), or a JPEG or PNG picture", r->diag);
+        return aotc_wrong_content(aotc_sniff(bytes),
+                                  "an array from numpy.save(), or a JPEG or PNG picture", r->diag);
     aotc_tensor values;
     AOTC_TRY(aotc_npy_decode(bytes, r->arena, &values, NULL, r->diag));
     return add_dense(r, file, &values);
@@ -113,8 +114,8 @@ static aotc_status read_file(const feed_reader *r, aotc_named_file file)
     return status == AOTC_OK ? status : aotc_annotate(r->diag, status, "%s", file.path);
 }
 
-aotc_status aotc_read_feeds(const aotc_named_files *files, aotc_pixel_source pixels, aotc_arena *arena, aotc_feeds *out_feeds,
-                            aotc_diag *diag)
+aotc_status aotc_read_feeds(const aotc_named_files *files, aotc_pixel_source pixels,
+                            aotc_arena *arena, aotc_feeds *out_feeds, aotc_diag *diag)
 {
     *out_feeds = (aotc_feeds){0};
     feed_reader r = {.pixels = pixels, .arena = arena, .feeds = out_feeds, .diag = diag};

@@ -27,8 +27,8 @@ typedef struct aotc_pixel_source {
 } aotc_pixel_source;
 
 /* Each is a picture, a .npy file, or a .npz or .params file with one array or one of that name. */
-aotc_status aotc_read_feeds(const aotc_named_files *files, aotc_pixel_source pixels, aotc_arena *arena, aotc_feeds *out_feeds,
-                            aotc_diag *diag);
+aotc_status aotc_read_feeds(const aotc_named_files *files, aotc_pixel_source pixels,
+                            aotc_arena *arena, aotc_feeds *out_feeds, aotc_diag *diag);
 
 /* Whether a file of this name feeds the port. */
 bool aotc_input_feeds(const char *name, const char *port);

@@ -93,7 +93,8 @@ static aotc_status refuse_unknown(const aotc_flag_reader *reader, const char *wo
     aotc_nearest nearest = {.wanted = aotc_arena_format(reader->arena, "%.*s", (int)length, word)};
     if (!nearest.wanted)
         return aotc_out_of_memory(diag);
-    for (const aotc_flag_table *table = reader->tables; table < reader->tables + reader->table_count; table++) {
+    for (const aotc_flag_table *table = reader->tables;
+         table < reader->tables + reader->table_count; table++) {
         for (const aotc_flag *flag = table->rows; flag < table->rows + table->count; flag++) {
             if (flag->help && aotc_flag_is_in(flag, reader->accepted))
                 aotc_nearest_offer(&nearest, flag->spelling);

@@ -38,7 +38,8 @@ static aotc_status add_text(const gathering *g, aotc_note_kind kind, size_t port
 {
     const char *copy = aotc_arena_string(g->graph->arena, text);
     const char **texts = copy ? aotc_arena_copy(g->graph->arena, &copy, 1, sizeof copy) : NULL;
-    return add_note(g, (aotc_note){.kind = kind, .port = (uint32_t)port, .texts = texts, .count = 1});
+    return add_note(g,
+                    (aotc_note){.kind = kind, .port = (uint32_t)port, .texts = texts, .count = 1});
 }
 
 /* Those that a caller gets: neither states nor true shapes, which come last. */
@@ -80,7 +81,8 @@ static aotc_status refuse_labels(const gathering *g, const aotc_label_file *file
         is_one_off |= imaxabs(count_scores(g->graph, i) - (int64_t)count) == 1;
     }
     if (is_one_off)
-        aotc_diag_append(g->diag, ". Look for a heading in the file, or a class for the background");
+        aotc_diag_append(g->diag,
+                         ". Look for a heading in the file, or a class for the background");
     return AOTC_ERR_ARGUMENT;
 }
 
@@ -138,7 +140,8 @@ aotc_status aotc_gather_notes(const aotc_model *model, const aotc_import_options
     if (annotations->label_files.count == 0)
         AOTC_TRY(try_found_labels(g, model));
     for (size_t i = 0; i < graph->inputs.count; i++) {
-        const char *order = aotc_pixel_order_of(import->pixels, import->pixel_count, graph->inputs.items[i].name);
+        const char *order =
+            aotc_pixel_order_of(import->pixels, import->pixel_count, graph->inputs.items[i].name);
         if (order)
             AOTC_TRY(add_text(&g, AOTC_NOTE_PIXELS, i, order));
     }

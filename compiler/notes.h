@@ -20,7 +20,8 @@ typedef struct aotc_annotations {
 } aotc_annotations;
 
 /* Gives `annotations` a list of its own, whose labels are read. */
-aotc_status aotc_read_label_files(aotc_annotations *annotations, aotc_arena *arena, aotc_diag *diag);
+aotc_status aotc_read_label_files(aotc_annotations *annotations, aotc_arena *arena,
+                                  aotc_diag *diag);
 
 /* `graph` was imported with `import`. Labels that the caller gave must fit an output. */
 aotc_status aotc_gather_notes(const aotc_model *model, const aotc_import_options *import,

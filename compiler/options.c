@@ -35,7 +35,8 @@ static aotc_status take_labels(aotc_flag_value value)
     aotc_label_file file = {.path = value.text};
     const char *equals = strchr(value.text, '=');
     if (equals && access(value.text, F_OK) != 0) {
-        file = (aotc_label_file){.output = aotc_flag_text_before(value, equals), .path = equals + 1};
+        file =
+            (aotc_label_file){.output = aotc_flag_text_before(value, equals), .path = equals + 1};
         if (!file.output)
             return aotc_out_of_memory(value.diag);
     }
@@ -223,7 +224,8 @@ static const aotc_flag rows[] = {
     {"--output", "NODE", "an output, in place of the graph's own", FIELD(outputs),
      .take = take_string, .group = AOTC_MODEL_FLAGS, .repeats = true},
     {"--labels", "[OUTPUT=]FILE", "the names of the classes, such as synset.txt",
-     FIELD(annotations.label_files), .take = take_labels, .group = AOTC_PLAN_FLAGS, .repeats = true},
+     FIELD(annotations.label_files), .take = take_labels, .group = AOTC_PLAN_FLAGS,
+     .repeats = true},
     {"--model-version", "TEXT", "a version for the plan to carry", FIELD(annotations.version),
      .group = AOTC_PLAN_FLAGS},
     {"--target", "cpu|cuda", "what runs the plan (default: cpu)", FIELD(compile.for_cuda),
@@ -305,9 +307,11 @@ aotc_status aotc_options_read(const char *const *words, aotc_arena *arena, aotc_
     return AOTC_OK;
 }
 
-aotc_status aotc_read_model_feeds(const aotc_options *options, aotc_arena *arena, aotc_feeds *out_feeds, aotc_diag *diag)
+aotc_status aotc_read_model_feeds(const aotc_options *options, aotc_arena *arena,
+                                  aotc_feeds *out_feeds, aotc_diag *diag)
 {
-    aotc_pixel_source pixels = {.flags = options->pixels.items, .flag_count = options->pixels.count};
+    aotc_pixel_source pixels = {.flags = options->pixels.items,
+                                .flag_count = options->pixels.count};
     return aotc_read_feeds(&options->inputs, pixels, arena, out_feeds, diag);
 }
 

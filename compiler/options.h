@@ -57,7 +57,8 @@ aotc_status aotc_options_check(const aotc_options *options, const aotc_flag_line
                                aotc_diag *diag);
 
 /* The files of --input, for a model that is imported with these options. */
-aotc_status aotc_read_model_feeds(const aotc_options *options, aotc_arena *arena, aotc_feeds *out_feeds, aotc_diag *diag);
+aotc_status aotc_read_model_feeds(const aotc_options *options, aotc_arena *arena,
+                                  aotc_feeds *out_feeds, aotc_diag *diag);
 aotc_import_options aotc_import_options_of(const aotc_options *options);
 
 #endif

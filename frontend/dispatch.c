@@ -75,7 +75,8 @@ aotc_model_sources aotc_model_sources_of(const aotc_model *model)
     return model->sources;
 }
 
-aotc_status aotc_model_digest(const aotc_model *model, aotc_digest_text *out_digest, aotc_diag *diag)
+aotc_status aotc_model_digest(const aotc_model *model, aotc_digest_text *out_digest,
+                              aotc_diag *diag)
 {
     aotc_digest digest = model->digest;
     AOTC_TRY(model->frontend->complete_digest(model, &digest, diag));

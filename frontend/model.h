@@ -40,17 +40,18 @@ void aotc_notice_weights_not_finite(const aotc_model *model);
 /* Where the parts came from, for telling the user. Each is NULL where there is none. */
 typedef struct aotc_model_sources {
     const char *graph, *params;
-    const char *shapes;            /* a SageMaker or Model Server file */
-    const char *params_problem;    /* why the weights that were found cannot be used */
-    AOTC_LIST(const char *) named; /* the files of weights that the graph itself names */
+    const char *shapes;                  /* a SageMaker or Model Server file */
+    const char *params_problem;          /* why the weights that were found cannot be used */
+    AOTC_LIST(const char *) named;       /* the files of weights that the graph itself names */
     const char *labels, *labels_problem; /* a synset.txt, or why one was ignored */
-    aotc_labels class_names; /* which that holds */
+    aotc_labels class_names;             /* which that holds */
 } aotc_model_sources;
 
 aotc_model_sources aotc_model_sources_of(const aotc_model *model);
 /* Of the graph's bytes and then those of its weights' files, whether they came from a folder, an
  * archive or memory. */
-aotc_status aotc_model_digest(const aotc_model *model, aotc_digest_text *out_digest, aotc_diag *diag);
+aotc_status aotc_model_digest(const aotc_model *model, aotc_digest_text *out_digest,
+                              aotc_diag *diag);
 
 /* The names of a shape's open axes, and NULL for the others. Equal names are equal extents. */
 typedef struct aotc_axis_names {

@@ -163,7 +163,9 @@ static aotc_status read_settings(const char *cursor, aotc_pixel_format *format, 
         } else if (!format->filter && skip(&cursor, ":filter=")) {
             AOTC_TRY(read_filter(&cursor, format, diag));
         } else {
-            return misspelt(diag, "expected :resize=R, :filter=F, :crop=C, :mean=M, :scale=S or :nhwc, each at most once, at '%s'",
+            return misspelt(diag,
+                            "expected :resize=R, :filter=F, :crop=C, :mean=M, :scale=S or :nhwc, "
+                            "each at most once, at '%s'",
                             cursor);
         }
     }

@@ -68,8 +68,8 @@ static aotc_expr weight_of(const scaling *s, aotc_expr kept, aotc_expr tap)
     aotc_expr sample = aotc_add(first_tap(s, kept), tap);
     aotc_expr apart = aotc_sub(middle_of(sample, s->whole), centre_of(s, kept));
     aotc_expr unit = aotc_extent_expr(b, aotc_extent_mul(half_unit(s), 2));
-    aotc_expr x = aotc_unary(AOTC_OP_ABS, aotc_div(aotc_cast(apart, AOTC_TYPE_F32),
-                                                   aotc_cast(unit, AOTC_TYPE_F32)));
+    aotc_expr x = aotc_unary(
+        AOTC_OP_ABS, aotc_div(aotc_cast(apart, AOTC_TYPE_F32), aotc_cast(unit, AOTC_TYPE_F32)));
     x = aotc_min_k(x, s->filter->radius);
     aotc_expr weight =
         s->filter->radius == 1 ? aotc_sub(aotc_like(x, 1), x) : cubic(x, s->filter->cubic_slope);
@@ -113,7 +113,8 @@ static aotc_value_id add_cropped(aotc_ops ops, aotc_value_id pixels, const int64
     aotc_index at = aotc_output_index(b);
     for (int i = 0; i < AOTC_PICTURE_SIDES; i++) {
         int axis = FIRST_SIDE_AXIS + i;
-        aotc_extent margin = aotc_extent_div(aotc_extent_sub(aotc_axis(&source, axis), sides[i]), 2);
+        aotc_extent margin =
+            aotc_extent_div(aotc_extent_sub(aotc_axis(&source, axis), sides[i]), 2);
         at.axes[axis] = aotc_add(at.axes[axis], aotc_extent_expr(b, margin));
     }
     return aotc_add_compute(b, AOTC_UINT8, aotc_load(b, pixels, &at));
@@ -125,7 +126,8 @@ static void require_sides(aotc_graph *graph, const aotc_shape *source, const int
     for (int i = 0; i < AOTC_PICTURE_SIDES; i++) {
         aotc_extent side = aotc_axis(source, FIRST_SIDE_AXIS + i);
         if (!aotc_require_at_least(graph, side, least[i],
-                                   "the picture must be at least %" PRId64 " %s", least[i], words[i]))
+                                   "the picture must be at least %" PRId64 " %s", least[i],
+                                   words[i]))
             aotc_graph_fail(graph, AOTC_ERR_ARGUMENT,
                             "--pixels: the picture is %s %s, and must be at least %" PRId64,
                             AOTC_EXTENT_TEXT(side), words[i], least[i]);

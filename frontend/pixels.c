@@ -37,7 +37,8 @@ bool aotc_is_picture_side(const aotc_import_options *options, const char *name)
 {
     for (size_t i = 0; i < options->pixel_count; i++) {
         aotc_pixel_format format;
-        if (aotc_pixel_format_parse(options->pixels[i], &format, NULL) == AOTC_OK && changes_size(&format) &&
+        if (aotc_pixel_format_parse(options->pixels[i], &format, NULL) == AOTC_OK &&
+            changes_size(&format) &&
             (strcmp(name, name_side(i, 0).text) == 0 || strcmp(name, name_side(i, 1).text) == 0))
             return true;
     }
@@ -117,14 +118,17 @@ static aotc_status take_given(aotc_variable *input, aotc_arena *arena, aotc_diag
 }
 
 /* A batch size in a shapes file is the one that the model was trained with. */
-static aotc_status take_any_size(aotc_variable *input, size_t flag, aotc_arena *arena, aotc_diag *diag)
+static aotc_status take_any_size(aotc_variable *input, size_t flag, aotc_arena *arena,
+                                 aotc_diag *diag)
 {
-    bool has_batch = input->shape.rank == IMAGE_RANK && input->shape.dims[0] > 0 && !input->is_listed && !input->stored_batch;
-    aotc_input_spec spec = {.name = input->name,
-                            .shape = AOTC_SHAPE(has_batch ? input->shape.dims[0] : 1, 1, 1, input->pixels->pixel_bytes),
-                            .names.of = {has_batch ? input->names.of[0] : NULL,
-                                         aotc_arena_string(arena, name_side(flag, 0).text),
-                                         aotc_arena_string(arena, name_side(flag, 1).text)}};
+    bool has_batch = input->shape.rank == IMAGE_RANK && input->shape.dims[0] > 0 &&
+                     !input->is_listed && !input->stored_batch;
+    aotc_input_spec spec = {
+        .name = input->name,
+        .shape = AOTC_SHAPE(has_batch ? input->shape.dims[0] : 1, 1, 1, input->pixels->pixel_bytes),
+        .names.of = {has_batch ? input->names.of[0] : NULL,
+                     aotc_arena_string(arena, name_side(flag, 0).text),
+                     aotc_arena_string(arena, name_side(flag, 1).text)}};
     input->given = aotc_arena_copy(arena, &spec, 1, sizeof spec);
     if (!input->given || !spec.names.of[1] || !spec.names.of[2])
         return aotc_out_of_memory(diag);
@@ -187,7 +191,8 @@ static aotc_status declare(size_t flag, const aotc_import_options *options,
     if (input->given)
         return take_given(input, arena, diag);
     if (!options->inputs_are_data)
-        return changes_size(format) ? take_any_size(input, flag, arena, diag) : check_stated(input, diag);
+        return changes_size(format) ? take_any_size(input, flag, arena, diag)
+                                    : check_stated(input, diag);
     aotc_diag_set(diag, "the input has no values. Add");
     aotc_advise_flag("--input", name, "FILE.npy", diag);
     return AOTC_ERR_ARGUMENT;
@@ -247,7 +252,8 @@ static void check_dtype(aotc_graph *graph, const aotc_variable *input, aotc_dtyp
                     is_raw ? "0 to 255" : "the result of a mean or a scale");
 }
 
-static aotc_value_id add_picture(aotc_graph *graph, const aotc_import_options *options, const aotc_variable *input)
+static aotc_value_id add_picture(aotc_graph *graph, const aotc_import_options *options,
+                                 const aotc_variable *input)
 {
     aotc_shape shape = shape_of_pixels(input->pixels, &input->shape);
     if (input->picture)
@@ -256,8 +262,8 @@ static aotc_value_id add_picture(aotc_graph *graph, const aotc_import_options *o
     return aotc_add_value(graph, AOTC_UINT8, &shape);
 }
 
-aotc_value_id aotc_add_pixels(aotc_graph *graph, const aotc_import_options *options, const aotc_variable *input, aotc_dtype dtype,
-                              aotc_arena *scratch)
+aotc_value_id aotc_add_pixels(aotc_graph *graph, const aotc_import_options *options,
+                              const aotc_variable *input, aotc_dtype dtype, aotc_arena *scratch)
 {
     const aotc_pixel_format *format = input->pixels;
     check_dtype(graph, input, dtype);

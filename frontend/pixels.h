@@ -12,8 +12,8 @@ aotc_status aotc_declare_pixels(const aotc_import_options *options, aotc_variabl
 bool aotc_is_picture_side(const aotc_import_options *options, const char *name);
 /* Adds a value for the pixels, and gives the tensor of `dtype` that is computed from them.
  * Its node belongs to the layer that `graph` has entered. */
-aotc_value_id aotc_add_pixels(aotc_graph *graph, const aotc_import_options *options, const aotc_variable *input, aotc_dtype dtype,
-                              aotc_arena *scratch);
+aotc_value_id aotc_add_pixels(aotc_graph *graph, const aotc_import_options *options,
+                              const aotc_variable *input, aotc_dtype dtype, aotc_arena *scratch);
 /* From the result of aotc_add_pixels() to the pixels. */
 aotc_value_id aotc_pixels_behind(const aotc_graph *graph, aotc_value_id tensor);
 /* Appends what the model is given, to a message that says why something does not fit. */

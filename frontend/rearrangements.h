@@ -6,8 +6,8 @@
 
 typedef struct aotc_rearrangement {
     int least_rank;
-    bool adds_batch; /* an axis of 1, before the move */
-    int from, to;    /* the axis that moves; negative from the end */
+    bool adds_batch;     /* an axis of 1, before the move */
+    int from, to;        /* the axis that moves; negative from the end */
     const char *finding; /* goes between an input's name and " to SHAPE" */
 } aotc_rearrangement;
 

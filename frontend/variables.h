@@ -14,7 +14,7 @@ typedef struct aotc_variable {
     bool is_listed;                         /* the shapes file gives its shape */
     const aotc_input_spec *given;           /* of an input that the caller names */
     const struct aotc_pixel_format *pixels; /* of an input that arrives as pixels */
-    const aotc_input_spec *picture; /* those pixels, if they are resized or cropped */
+    const aotc_input_spec *picture;         /* those pixels, if they are resized or cropped */
     /* Of an input: the caller's, else the shapes file's, else the graph's, which may be partial. */
     aotc_shape shape;
     aotc_axis_names names;              /* of the open axes of that */

@@ -44,7 +44,9 @@ aotc_status aotc_tensor_convert(const aotc_tensor *tensor, aotc_dtype dtype, aot
         if (aotc_dtype_is_float(from.dtype))
             aotc_diag_append(diag, "Save the array as %s", aotc_dtype_name(dtype));
         else
-            aotc_diag_append(diag, "To keep it, compile the model for that type, as in --shape NAME=DIMS:%s", aotc_dtype_name(from.dtype));
+            aotc_diag_append(
+                diag, "To keep it, compile the model for that type, as in --shape NAME=DIMS:%s",
+                aotc_dtype_name(from.dtype));
         return AOTC_ERR_ARGUMENT;
     }
     *out_tensor = (aotc_tensor){dtype, from.shape, converted};

@@ -1,4 +1,6 @@
 /* Picks a picture's decoder, keeps it to the limits, and turns the result upright. */
+#include "io/image.h"
+
 #include <inttypes.h>
 #include <libexif/exif-data.h>
 #include <string.h>

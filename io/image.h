@@ -1,23 +1,12 @@
 /* Users' pictures: JPEG and PNG files, and the way from them to a plan's input. These need neither
- * the compiler nor the rest of io/, but for ir/tensor.h. */
+ * the compiler nor the rest of io/. */
 #ifndef AOTC_IO_IMAGE_H
 #define AOTC_IO_IMAGE_H
 
 #include "aotc/runtime.h"
 #include "base/file.h"
+#include "io/picture.h"
 #include "ir/tensor.h"
-
-enum {
-    AOTC_MOST_PICTURE_PIXELS = 1 << 27, /* more than a camera's 108 million */
-    AOTC_LONGEST_PICTURE_SIDE = 65535
-};
-
-/* Rows from the top, without gaps. A pixel is one byte of grey, or red, green and blue. */
-typedef struct aotc_picture {
-    int64_t height, width;
-    int channels;
-    unsigned char *bytes;
-} aotc_picture;
 
 /* Whether the file starts as a picture does, also in a format that decoding refuses by name. */
 bool aotc_is_picture(aotc_bytes file);

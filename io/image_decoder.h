@@ -2,12 +2,8 @@
 #ifndef AOTC_IO_IMAGE_DECODER_H
 #define AOTC_IO_IMAGE_DECODER_H
 
-#include "io/image.h"
-
-enum {
-    AOTC_GREY_BYTES = 1,
-    AOTC_RGB_BYTES = 3
-};
+#include "base/file.h"
+#include "io/picture.h"
 
 typedef struct aotc_decoding {
     aotc_bytes file;

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "io/image_decoder.h"
+#include "io/image.h"
 
 enum {
     ROW_AXIS = 1,
@@ -50,9 +50,10 @@ aotc_status aotc_picture_as_pixels(const aotc_picture *picture, const char *orde
                          input_name);
     bool is_grey = strcmp(order, "gray") == 0, blue_first = order[0] == 'b';
     int pixel_bytes = is_grey ? AOTC_GREY_BYTES : AOTC_RGB_BYTES + (strchr(order, 'a') != NULL);
-    *out_tensor = (aotc_tensor){.dtype = AOTC_UINT8,
-                                .shape = AOTC_SHAPE(1, picture->height, picture->width, pixel_bytes),
-                                .data = picture->bytes};
+    *out_tensor =
+        (aotc_tensor){.dtype = AOTC_UINT8,
+                      .shape = AOTC_SHAPE(1, picture->height, picture->width, pixel_bytes),
+                      .data = picture->bytes};
     if (pixel_bytes == picture->channels && !blue_first)
         return AOTC_OK;
     unsigned char *bytes =

@@ -79,10 +79,12 @@ static const char *label_of(const json_t *value, aotc_arena *arena)
 static aotc_status place(aotc_labels *labels, int64_t number, const char *label, aotc_diag *diag)
 {
     if (!label)
-        return aotc_fail(diag, AOTC_ERR_FORMAT, "the label of class %" PRId64 " is no text", number);
+        return aotc_fail(diag, AOTC_ERR_FORMAT, "the label of class %" PRId64 " is no text",
+                         number);
     if (number < 0 || (size_t)number >= labels->count || labels->items[number])
         return aotc_fail(diag, AOTC_ERR_FORMAT,
-                         "it has a class %" PRId64 ", but its %zu labels must be numbered from 0 to "
+                         "it has a class %" PRId64
+                         ", but its %zu labels must be numbered from 0 to "
                          "%zu, each once",
                          number, labels->count, labels->count - 1);
     labels->items[number] = label;

@@ -464,8 +464,8 @@ aotc_status aotc_params_parse(aotc_bytes bytes, aotc_arena *arena, aotc_params *
     return aotc_list_push(arena, out_params, param) ? AOTC_OK : aotc_out_of_memory(diag);
 }
 
-static aotc_status read_whole(const char *path, aotc_arena *arena, aotc_digest *digest, aotc_params *out_params,
-                             aotc_diag *diag)
+static aotc_status read_whole(const char *path, aotc_arena *arena, aotc_digest *digest,
+                              aotc_params *out_params, aotc_diag *diag)
 {
     aotc_bytes bytes;
     AOTC_TRY(aotc_read_checked_file(path, aotc_check_file_size, arena, &bytes, diag));
@@ -481,7 +481,8 @@ aotc_status aotc_params_read(const char *path, aotc_arena *arena, aotc_params *o
 }
 
 /* Each member is unpacked into the arena, so the archive itself need not stay. */
-static aotc_status parse_held_npz(reader *r, const aotc_held_file *file, aotc_digest *digest, aotc_params *params)
+static aotc_status parse_held_npz(reader *r, const aotc_held_file *file, aotc_digest *digest,
+                                  aotc_params *params)
 {
     void *archive = malloc(file->size);
     if (!archive)
@@ -504,8 +505,8 @@ static aotc_content sniff_held(const aotc_held_file *file)
     return aotc_sniff((aotc_bytes){start, sizeof start});
 }
 
-aotc_status aotc_params_open(const char *path, aotc_arena *arena, aotc_digest *digest, aotc_params *out_params,
-                             aotc_param_file **out_file, aotc_diag *diag)
+aotc_status aotc_params_open(const char *path, aotc_arena *arena, aotc_digest *digest,
+                             aotc_params *out_params, aotc_param_file **out_file, aotc_diag *diag)
 {
     *out_params = (aotc_params){0};
     *out_file = NULL;
@@ -547,7 +548,8 @@ aotc_status aotc_param_load(const aotc_param_file *file, aotc_param *param, aotc
     return AOTC_OK;
 }
 
-aotc_status aotc_param_file_digest(const aotc_param_file *file, aotc_digest *digest, aotc_diag *diag)
+aotc_status aotc_param_file_digest(const aotc_param_file *file, aotc_digest *digest,
+                                   aotc_diag *diag)
 {
     return aotc_digest_add_file(digest, &file->held, diag);
 }

@@ -48,11 +48,12 @@ typedef struct aotc_param_file aotc_param_file;
 /* As aotc_params_read(), but a plain file in MXNet's list format stays open as `*out_file`, and
  * values stay in it until they are loaded. Otherwise that is NULL, and all is read and added to
  * `digest`. */
-aotc_status aotc_params_open(const char *path, aotc_arena *arena, aotc_digest *digest, aotc_params *out_params,
-                             aotc_param_file **out_file, aotc_diag *diag);
+aotc_status aotc_params_open(const char *path, aotc_arena *arena, aotc_digest *digest,
+                             aotc_params *out_params, aotc_param_file **out_file, aotc_diag *diag);
 /* Reads the values into that arena, unless they are there. Fails if the file has changed. */
 aotc_status aotc_param_load(const aotc_param_file *file, aotc_param *param, aotc_diag *diag);
-aotc_status aotc_param_file_digest(const aotc_param_file *file, aotc_digest *digest, aotc_diag *diag);
+aotc_status aotc_param_file_digest(const aotc_param_file *file, aotc_digest *digest,
+                                   aotc_diag *diag);
 /* Accepts NULL. What was loaded stays. */
 void aotc_param_file_close(const aotc_param_file *file);
 

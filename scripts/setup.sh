@@ -66,6 +66,7 @@ setup_test() {
     setup_java
     make_venv venv python3
     apt_install scala
+    have chromium || ! apt_offers chromium || apt_install chromium
     apt_install clang musl-tools curl wrk
     [[ $(uname -m) != x86_64 ]] || apt_install qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross
 }

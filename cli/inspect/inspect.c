@@ -62,13 +62,14 @@ static file_kind kind_of(const char *path)
     return is_named_params ? KIND_PARAMS : KIND_MODEL;
 }
 
-static aotc_status write_page(const aotc_program *program, const char *title, const aotc_arguments *arguments,
-                              aotc_arena *arena, aotc_diag *diag)
+static aotc_status write_page(const aotc_program *program, const char *title,
+                              const aotc_arguments *arguments, aotc_arena *arena, aotc_diag *diag)
 {
     const aotc_options *options = &arguments->options;
     for (size_t i = 0; i < options->plugins.count; i++)
         AOTC_TRY(aotc_output_file_spare(options->destination, options->plugins.items[i], diag));
-    aotc_plan_page page = {.program = program, .title = title, .timing = {"The plan was not timed"}};
+    aotc_plan_page page = {
+        .program = program, .title = title, .timing = {"The plan was not timed"}};
     if (!arguments->no_timing)
         AOTC_TRY(aotc_time_page(&page, arguments, arena, diag));
     aotc_output_file file;
@@ -84,7 +85,8 @@ static aotc_status show_program(const aotc_plan *plan, const char *path,
     if (arguments->program > count)
         return aotc_fail(diag, AOTC_ERR_ARGUMENT, "there is no program %u: %s has %u",
                          (unsigned)arguments->program, path, (unsigned)count);
-    const aotc_program *program = arguments->program ? &plan->programs[arguments->program - 1] : aotc_program_for_here(plan);
+    const aotc_program *program =
+        arguments->program ? &plan->programs[arguments->program - 1] : aotc_program_for_here(plan);
     if (arguments->options.destination)
         return write_page(program, path, arguments, arena, diag);
     aotc_plan_view view = arguments->json  ? AOTC_VIEW_JSON
@@ -129,7 +131,8 @@ static aotc_status check_usage(const aotc_arguments *arguments, aotc_diag *diag)
         if (!arguments->options.destination && aotc_flag_is_in(flag, TIMING_FLAGS " --no-timing"))
             return aotc_fail(diag, AOTC_ERR_ARGUMENT, "%s needs --html", flag->spelling);
         if (arguments->no_timing && aotc_flag_is_in(flag, TIMING_FLAGS))
-            return aotc_fail(diag, AOTC_ERR_ARGUMENT, "choose either %s or --no-timing", flag->spelling);
+            return aotc_fail(diag, AOTC_ERR_ARGUMENT, "choose either %s or --no-timing",
+                             flag->spelling);
     }
     return AOTC_OK;
 }

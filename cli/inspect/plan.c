@@ -198,8 +198,11 @@ static void print_text(const aotc_program *program, const char *title, FILE *out
     print_note(out, "Source   ", aotc_plan_source_digest(program->plan));
     aotc_diag lack;
     if (check_processor(program, &lack) != AOTC_OK)
-        print_note(out, check_processor(aotc_program_for_here(program->plan), NULL) == AOTC_OK
-                            ? "The plan runs here, but not with this program: " : "It cannot run here: ", lack.message);
+        print_note(out,
+                   check_processor(aotc_program_for_here(program->plan), NULL) == AOTC_OK
+                       ? "The plan runs here, but not with this program: "
+                       : "It cannot run here: ",
+                   lack.message);
     if (program->plan->program_count > 1)
         print_programs(out, program);
     print_ports(out, program, false);
@@ -270,7 +273,9 @@ static json_t *labels_json(const aotc_plan *plan)
         json_t *labels = json_array();
         for (size_t i = 0; i < aotc_plan_label_count(plan, output); i++)
             labels = aotc_json_append(labels, aotc_json_text(aotc_plan_label(plan, output, i)));
-        all = aotc_json_append(all, json_pack("{so so}", "output", aotc_json_text(aotc_plan_output(plan, output)->name), "labels", labels));
+        all = aotc_json_append(all, json_pack("{so so}", "output",
+                                              aotc_json_text(aotc_plan_output(plan, output)->name),
+                                              "labels", labels));
     }
     return all;
 }
@@ -281,7 +286,10 @@ static json_t *pixels_json(const aotc_plan *plan)
     for (size_t input = 0; input < aotc_plan_input_count(plan); input++) {
         const char *order = aotc_plan_pixel_order(plan, input);
         if (order)
-            all = aotc_json_append(all, json_pack("{so so}", "input", aotc_json_text(aotc_plan_input(plan, input)->name), "order", aotc_json_text(order)));
+            all =
+                aotc_json_append(all, json_pack("{so so}", "input",
+                                                aotc_json_text(aotc_plan_input(plan, input)->name),
+                                                "order", aotc_json_text(order)));
     }
     return all;
 }

@@ -53,7 +53,8 @@ static void assign_ranks(drawing *d)
         const uint32_t *sources = sources_of(d, v, &count);
         *own = (place){.vertex = v, .column = AOTC_PLAN_NONE};
         for (uint32_t i = 0; i < count; i++)
-            own->rank = d->places[sources[i]].rank < own->rank ? own->rank : d->places[sources[i]].rank + 1;
+            own->rank =
+                d->places[sources[i]].rank < own->rank ? own->rank : d->places[sources[i]].rank + 1;
         for (uint32_t i = 0; i < count; i++) {
             place *source = &d->places[sources[i]];
             if (source->first_reader == 0 || own->rank < source->first_reader)

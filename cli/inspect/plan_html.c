@@ -122,7 +122,8 @@ static void write_summary(const aotc_plan_page *page, FILE *out)
 }
 
 /* Opens a link to the box of the step's last layer that has one. `boxes` has vertices by layer. */
-static void link_to_box(const aotc_program *program, const uint32_t *boxes, const aotc_plan_step *step, FILE *out)
+static void link_to_box(const aotc_program *program, const uint32_t *boxes,
+                        const aotc_plan_step *step, FILE *out)
 {
     for (uint32_t i = step->layers.count; i-- > 0;) {
         uint32_t box = boxes[program->numbers[step->layers.first + i]];
@@ -139,7 +140,8 @@ static size_t rank_steps(const aotc_plan_page *page, uint32_t *out_steps, double
 {
     const aotc_program *program = page->program;
     size_t count = 0;
-    for (uint32_t s = 0; s < program->record->steps.count; s += 1 + aotc_step_nested_count(&program->steps[s])) {
+    for (uint32_t s = 0; s < program->record->steps.count;
+         s += 1 + aotc_step_nested_count(&program->steps[s])) {
         *out_total_ms += page->step_ms[s];
         size_t at = count;
         for (; at > 0 && page->step_ms[out_steps[at - 1]] < page->step_ms[s]; at--)
@@ -258,7 +260,8 @@ static void write_rows(const aotc_plan_page *page, const uint32_t *boxes, FILE *
                 "</span><span%s>%s</span><span>",
                 i, i, i < outer_end ? " class=\"inner\"" : "", aotc_step_kind_words(program, step));
         aotc_write_markup(out, aotc_program_string(program, step->label));
-        fprintf(out, "</span><span class=\"number\">%.2f</span><span class=\"number\">", (double)step->flops / 1e6);
+        fprintf(out, "</span><span class=\"number\">%.2f</span><span class=\"number\">",
+                (double)step->flops / 1e6);
         if (page->step_ms)
             fprintf(out, "%.3f", page->step_ms[i]);
         fputs("</span><span title=\"", out);
@@ -329,7 +332,8 @@ static void write_head(const aotc_plan_page *page, FILE *out)
     fprintf(out,
             "</title>\n<style>\n:root{--row:%dpx;--lanes:%" PRIu64 "px;--arena:%dpx;"
             "--box-width:%dpx;--box-height:%dpx}\n%s</style>\n<h1>",
-            ROW_HEIGHT, lanes_width(page->program), ARENA_WIDTH, AOTC_BOX_WIDTH, AOTC_BOX_HEIGHT, page_style);
+            ROW_HEIGHT, lanes_width(page->program), ARENA_WIDTH, AOTC_BOX_WIDTH, AOTC_BOX_HEIGHT,
+            page_style);
     aotc_write_markup(out, page->title);
     fputs("</h1>\n", out);
 }
@@ -341,25 +345,30 @@ static aotc_status write_graph(const aotc_plan_page *page, FILE *out, aotc_diag 
         fputs("<p>This plan does not hold it. Compile the model again to see it.</p>\n", out);
         return AOTC_OK;
     }
-    fputs("<p>Data flows down. A layer has the time of the steps that do its work, and is redder the "
-          "longer they take; fused layers each show the whole time of the step that they share. "
-          "The browser's search finds a layer by its name.</p>\n", out);
+    fputs(
+        "<p>Data flows down. A layer has the time of the steps that do its work, and is redder the "
+        "longer they take; fused layers each show the whole time of the step that they share. "
+        "The browser's search finds a layer by its name.</p>\n",
+        out);
     return aotc_write_page_graph(page, out, diag);
 }
 
-static aotc_status write_steps(const aotc_plan_page *page, const uint32_t *boxes, FILE *out, aotc_diag *diag)
+static aotc_status write_steps(const aotc_plan_page *page, const uint32_t *boxes, FILE *out,
+                               aotc_diag *diag)
 {
     const aotc_program *program = page->program;
     aotc_plan_links links;
     AOTC_TRY(aotc_find_links(program, &links, diag));
-    fputs("<h2>The plan's steps</h2>\n<p>Time runs down the page. Each lane is a stream, and an arrow "
-          "is an event: the step at its head waits for the one at its tail. Each block in the arena "
-          "is a buffer, from its first use to its last, in the colour of the stream that first "
-          "uses it. Point at anything for details.</p>\n"
-          "<header><span>Streams</span><div class=\"row\"><span class=\"number\">Step</span>"
-          "<span>Kind</span><span>Work</span><span class=\"number\">MFLOP</span>"
-          "<span class=\"number\">ms</span><span>Layers</span></div><span>Arena, from 0 to ",
-          out);
+    fputs(
+        "<h2>The plan's steps</h2>\n<p>Time runs down the page. Each lane is a stream, and an "
+        "arrow "
+        "is an event: the step at its head waits for the one at its tail. Each block in the arena "
+        "is a buffer, from its first use to its last, in the colour of the stream that first "
+        "uses it. Point at anything for details.</p>\n"
+        "<header><span>Streams</span><div class=\"row\"><span class=\"number\">Step</span>"
+        "<span>Kind</span><span>Work</span><span class=\"number\">MFLOP</span>"
+        "<span class=\"number\">ms</span><span>Layers</span></div><span>Arena, from 0 to ",
+        out);
     aotc_write_bytes(out, program->record->arena_bytes);
     fputs("</span></header>\n<main>\n", out);
     write_lanes(program, &links, lanes_width(program), out);

@@ -25,7 +25,8 @@ static void describe(aotc_plan_page *page, const aotc_loaded_plan *loaded, size_
                          instance->threads == 1 ? "" : "s");
     for (size_t i = 0; i < loaded->feeds.count; i++) {
         const aotc_feed *feed = &loaded->feeds.items[i];
-        aotc_diag_append(&page->timing, ", with %s as %s", feed->name, AOTC_SHAPE_TEXT(&feed->array.shape));
+        aotc_diag_append(&page->timing, ", with %s as %s", feed->name,
+                         AOTC_SHAPE_TEXT(&feed->array.shape));
     }
     if (loaded->feeds.count == 0)
         aotc_diag_append(&page->timing, ", with made-up inputs%s",
@@ -46,7 +47,9 @@ static aotc_status measure(aotc_plan_page *page, const aotc_loaded_plan *loaded,
                          (unsigned)(ran - loaded->plan->programs) + 1);
     page->program = ran;
     /* The times of several programs could not be told apart. */
-    if (aotc_program_rows(ran) > 0 && instance->buffers[0].tensor.dims[0] % aotc_program_rows(ran) != 0 && loaded->plan->set_count > 1)
+    if (aotc_program_rows(ran) > 0 &&
+        instance->buffers[0].tensor.dims[0] % aotc_program_rows(ran) != 0 &&
+        loaded->plan->set_count > 1)
         return aotc_fail(diag, AOTC_ERR_ARGUMENT, "no one program has that batch size");
     double budget_ms = arguments->seconds > 0 ? 1e3 * arguments->seconds : USUAL_BUDGET_MS;
     size_t runs = (size_t)fmin(MOST_RUNS, 1 + budget_ms / run_ms);

@@ -20,16 +20,18 @@ static bool plan_takes(const aotc_plan *plan, size_t input, const aotc_shape *sh
     return false;
 }
 
-void aotc_hint_at_axes(const aotc_plan *plan, size_t input, const aotc_shape *given, aotc_diag *diag)
+void aotc_hint_at_axes(const aotc_plan *plan, size_t input, const aotc_shape *given,
+                       aotc_diag *diag)
 {
     if (input >= aotc_plan_input_count(plan) || plan_takes(plan, input, given))
         return;
     for (const aotc_rearrangement *change = aotc_rearrangements; change->finding; change++) {
         aotc_shape tried = *given;
-        if (aotc_rearrange(change, &tried, &(aotc_axis_names){0}) && plan_takes(plan, input, &tried)) {
+        if (aotc_rearrange(change, &tried, &(aotc_axis_names){0}) &&
+            plan_takes(plan, input, &tried)) {
             aotc_diag_append(diag, "\nIt seems that the input '%s', %s, %s to %s",
-                             aotc_signature_name(aotc_plan_input(plan, input)), AOTC_SHAPE_TEXT(given),
-                             change->finding, AOTC_SHAPE_TEXT(&tried));
+                             aotc_signature_name(aotc_plan_input(plan, input)),
+                             AOTC_SHAPE_TEXT(given), change->finding, AOTC_SHAPE_TEXT(&tried));
             return;
         }
     }

@@ -7,6 +7,7 @@
 #include "ir/tensor.h"
 
 /* Appends the first of the usual mix-ups without which the plan would take this shape, if any. */
-void aotc_hint_at_axes(const aotc_plan *plan, size_t input, const aotc_shape *given, aotc_diag *diag);
+void aotc_hint_at_axes(const aotc_plan *plan, size_t input, const aotc_shape *given,
+                       aotc_diag *diag);
 
 #endif

@@ -35,14 +35,16 @@ static aotc_status report_json(const figures *f, aotc_profiler *profiler, FILE *
     char *tables = NULL;
     if (profiler)
         AOTC_TRY(aotc_profiler_report(profiler, AOTC_REPORT_JSON, &tables, diag));
-    json_t *peak = f->times.peak_bytes ? json_integer((json_int_t)f->times.peak_bytes) : json_null();
-    json_t *document =
-        json_pack("{sf sf sf sf sf sI sf sI sI sf sf so sI sI}", "median_ms", percentile(f, 50), "min_ms",
-                  percentile(f, 0), "p10_ms", percentile(f, 10), "p90_ms",
-                  percentile(f, 90), "p99_ms", percentile(f, 99), "runs", (json_int_t)f->times.runs_ms.count,
-                  "runs_per_second", f->times.runs_per_second, "clients", (json_int_t)f->clients, "threads", (json_int_t)f->threads, "load_ms",
-                  f->load_ms, "first_run_ms", f->times.first_run_ms, "peak_bytes", peak,
-                  "plan_bytes", (json_int_t)f->plan_bytes, "arena_bytes", (json_int_t)f->arena_bytes);
+    json_t *peak =
+        f->times.peak_bytes ? json_integer((json_int_t)f->times.peak_bytes) : json_null();
+    json_t *document = json_pack(
+        "{sf sf sf sf sf sI sf sI sI sf sf so sI sI}", "median_ms", percentile(f, 50), "min_ms",
+        percentile(f, 0), "p10_ms", percentile(f, 10), "p90_ms", percentile(f, 90), "p99_ms",
+        percentile(f, 99), "runs", (json_int_t)f->times.runs_ms.count, "runs_per_second",
+        f->times.runs_per_second, "clients", (json_int_t)f->clients, "threads",
+        (json_int_t)f->threads, "load_ms", f->load_ms, "first_run_ms", f->times.first_run_ms,
+        "peak_bytes", peak, "plan_bytes", (json_int_t)f->plan_bytes, "arena_bytes",
+        (json_int_t)f->arena_bytes);
     if (tables && json_object_set_new(document, "profile", json_loads(tables, 0, NULL)) != 0) {
         json_decref(document);
         document = NULL;
@@ -57,8 +59,9 @@ static void report_times(const figures *f, FILE *out)
     fprintf(out, "fastest    %10.4f ms\n", percentile(f, 0));
     fprintf(out, "10%% to 90%% %10.4f to %.4f ms\n", percentile(f, 10), percentile(f, 90));
     fprintf(out, "p99        %10.4f ms\n", percentile(f, 99));
-    fprintf(out, "throughput %10.1f runs a second, from %u client%s of %u thread%s\n", f->times.runs_per_second,
-            (unsigned)f->clients, f->clients == 1 ? "" : "s", (unsigned)f->threads, f->threads == 1 ? "" : "s");
+    fprintf(out, "throughput %10.1f runs a second, from %u client%s of %u thread%s\n",
+            f->times.runs_per_second, (unsigned)f->clients, f->clients == 1 ? "" : "s",
+            (unsigned)f->threads, f->threads == 1 ? "" : "s");
     fprintf(out, "loading    %10.4f ms\n", f->load_ms);
     fprintf(out, "first run  %10.4f ms\n", f->times.first_run_ms);
     fputs("memory     ", out);

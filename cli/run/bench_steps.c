@@ -164,7 +164,8 @@ static void print_tables(time_row *rows, size_t count, FILE *out)
 }
 
 /* Either prints the tables, or fills `out_ms`. */
-static aotc_status take_steps(aotc_profiler *profiler, size_t runs, FILE *out, double *out_ms, aotc_diag *diag)
+static aotc_status take_steps(aotc_profiler *profiler, size_t runs, FILE *out, double *out_ms,
+                              aotc_diag *diag)
 {
     aotc_recording recording;
     AOTC_TRY(aotc_profiler_snapshot(profiler, &recording, diag));
@@ -185,7 +186,8 @@ aotc_status aotc_bench_steps(aotc_profiler *profiler, size_t runs, FILE *out, ao
     return take_steps(profiler, runs, out, NULL, diag);
 }
 
-aotc_status aotc_add_step_times(aotc_profiler *profiler, size_t runs, double *ms_by_step, aotc_diag *diag)
+aotc_status aotc_add_step_times(aotc_profiler *profiler, size_t runs, double *ms_by_step,
+                                aotc_diag *diag)
 {
     return take_steps(profiler, runs, NULL, ms_by_step, diag);
 }

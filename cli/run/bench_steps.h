@@ -10,6 +10,7 @@
  * the sums for each kind of work. */
 aotc_status aotc_bench_steps(aotc_profiler *profiler, size_t runs, FILE *out, aotc_diag *diag);
 /* Those times as numbers, where all the runs were of one program. */
-aotc_status aotc_add_step_times(aotc_profiler *profiler, size_t runs, double *ms_by_step, aotc_diag *diag);
+aotc_status aotc_add_step_times(aotc_profiler *profiler, size_t runs, double *ms_by_step,
+                                aotc_diag *diag);
 
 #endif

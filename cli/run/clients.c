@@ -114,7 +114,8 @@ static int compare_doubles(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
-static aotc_status measure(const crowd *all, aotc_arena *arena, aotc_timings *times, aotc_diag *diag)
+static aotc_status measure(const crowd *all, aotc_arena *arena, aotc_timings *times,
+                           aotc_diag *diag)
 {
     for (size_t i = 0; i < all->count; i++)
         AOTC_TRY(warm_up(all->clients[i].loaded.instance,

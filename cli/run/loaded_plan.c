@@ -77,8 +77,8 @@ static aotc_status make_up(aotc_tensor *tensor, aotc_arena *arena, aotc_diag *di
     return AOTC_OK;
 }
 
-static aotc_status feed_shape(aotc_loaded_plan *loaded, const char *path, const aotc_input_spec *spec,
-                              aotc_arena *arena, aotc_diag *diag)
+static aotc_status feed_shape(aotc_loaded_plan *loaded, const char *path,
+                              const aotc_input_spec *spec, aotc_arena *arena, aotc_diag *diag)
 {
     const aotc_signature *input = NULL;
     for (size_t i = 0; i < aotc_program_input_count(loaded->plan->programs); i++) {
@@ -89,29 +89,36 @@ static aotc_status feed_shape(aotc_loaded_plan *loaded, const char *path, const 
         return refuse_name(loaded->plan, path, spec->name, diag);
     aotc_tensor values = {.dtype = aotc_signature_dtype(input), .shape = spec->shape};
     if (aotc_find_feed(&loaded->feeds, spec->name))
-        return aotc_fail(diag, AOTC_ERR_ARGUMENT, "input '%s' is given twice, by --shape or --input", spec->name);
+        return aotc_fail(diag, AOTC_ERR_ARGUMENT,
+                         "input '%s' is given twice, by --shape or --input", spec->name);
     if (aotc_names_any(&spec->names))
-        return aotc_fail(diag, AOTC_ERR_ARGUMENT, "--shape: give '%s' a number for each axis, as it is to be run", spec->name);
+        return aotc_fail(diag, AOTC_ERR_ARGUMENT,
+                         "--shape: give '%s' a number for each axis, as it is to be run",
+                         spec->name);
     if (spec->dtype_choice == AOTC_DTYPE_EXACT && spec->dtype != values.dtype)
         return aotc_fail(diag, AOTC_ERR_ARGUMENT, "--shape: the plan takes '%s' as %s", spec->name,
                          aotc_dtype_name(values.dtype));
     AOTC_TRY(make_up(&values, arena, diag));
-    aotc_feed feed = {.name = spec->name, .path = "--shape", .array = {.shape = values.shape, .values = values}};
+    aotc_feed feed = {
+        .name = spec->name, .path = "--shape", .array = {.shape = values.shape, .values = values}};
     return aotc_list_push(arena, &loaded->feeds, feed) ? AOTC_OK : aotc_out_of_memory(diag);
 }
 
-static aotc_status read_feeds(aotc_loaded_plan *loaded, const char *path, const aotc_arguments *arguments,
-                              aotc_arena *arena, aotc_diag *diag)
+static aotc_status read_feeds(aotc_loaded_plan *loaded, const char *path,
+                              const aotc_arguments *arguments, aotc_arena *arena, aotc_diag *diag)
 {
     const aotc_options *options = &arguments->options;
     AOTC_TRY(check_names(loaded->plan, path, arguments, diag));
-    AOTC_TRY(aotc_read_feeds(&options->inputs, (aotc_pixel_source){.plan = loaded->plan}, arena, &loaded->feeds, diag));
+    AOTC_TRY(aotc_read_feeds(&options->inputs, (aotc_pixel_source){.plan = loaded->plan}, arena,
+                             &loaded->feeds, diag));
     for (size_t i = 0; i < loaded->feeds.count; i++) {
         const aotc_feed *feed = &loaded->feeds.items[i];
         if (has_input(loaded->plan, feed->name))
             continue;
         refuse_name(loaded->plan, path, feed->name, diag);
-        aotc_diag_append(diag, "\nThat array is in %s. To take only some, name each: --input NAME=%s", feed->path, feed->path);
+        aotc_diag_append(diag,
+                         "\nThat array is in %s. To take only some, name each: --input NAME=%s",
+                         feed->path, feed->path);
         return AOTC_ERR_ARGUMENT;
     }
     for (size_t i = 0; i < options->shapes.count; i++)
@@ -177,8 +184,8 @@ static size_t set_with_shapes(const aotc_plan *plan, size_t first, const aotc_fe
     return 0;
 }
 
-static aotc_status set_inputs(aotc_loaded_plan *loaded,
-                              aotc_missing_inputs missing, aotc_arena *arena, aotc_diag *diag)
+static aotc_status set_inputs(aotc_loaded_plan *loaded, aotc_missing_inputs missing,
+                              aotc_arena *arena, aotc_diag *diag)
 {
     aotc_feeds feeds = loaded->feeds;
     size_t set = set_with_shapes(loaded->plan, loaded->first_set, &feeds);
@@ -232,7 +239,8 @@ static aotc_status set_outputs(aotc_loaded_plan *loaded, aotc_arena *arena, aotc
 static aotc_status add_instance(aotc_loaded_plan *loaded, const aotc_arguments *arguments,
                                 aotc_missing_inputs missing, aotc_arena *arena, aotc_diag *diag)
 {
-    AOTC_TRY(aotc_plugins_create_instance(loaded->plan, arguments->instance, &arguments->options, &loaded->instance, diag));
+    AOTC_TRY(aotc_plugins_create_instance(loaded->plan, arguments->instance, &arguments->options,
+                                          &loaded->instance, diag));
     if (arguments->seeding.has_seed)
         aotc_instance_set_seed(loaded->instance, arguments->seeding.seed);
     AOTC_TRY(set_inputs(loaded, missing, arena, diag));
@@ -256,8 +264,9 @@ aotc_status aotc_loaded_plan_share(const aotc_loaded_plan *first, const aotc_arg
     return add_instance(out_loaded, arguments, AOTC_MISSING_INPUTS_MADE_UP, arena, diag);
 }
 
-aotc_status aotc_loaded_plan_borrow(aotc_plan *plan, size_t set, const char *path, const aotc_arguments *arguments,
-                                   aotc_arena *arena, aotc_loaded_plan *out_loaded, aotc_diag *diag)
+aotc_status aotc_loaded_plan_borrow(aotc_plan *plan, size_t set, const char *path,
+                                    const aotc_arguments *arguments, aotc_arena *arena,
+                                    aotc_loaded_plan *out_loaded, aotc_diag *diag)
 {
     *out_loaded = (aotc_loaded_plan){.plan = plan, .is_shared = true, .first_set = set};
     AOTC_TRY(read_feeds(out_loaded, path, arguments, arena, diag));

@@ -26,10 +26,13 @@ aotc_status aotc_loaded_plan_open(const char *path, const aotc_arguments *argume
                                   aotc_loaded_plan *out_loaded, aotc_diag *diag);
 /* Another instance of that plan, whose other inputs are made up. Close it before `first`. */
 aotc_status aotc_loaded_plan_share(const aotc_loaded_plan *first, const aotc_arguments *arguments,
-                                   aotc_arena *arena, aotc_loaded_plan *out_loaded, aotc_diag *diag);
-/* The same for the caller's plan. Made-up inputs have the shapes of that set, if the files fit it. */
-aotc_status aotc_loaded_plan_borrow(aotc_plan *plan, size_t set, const char *path, const aotc_arguments *arguments,
-                                   aotc_arena *arena, aotc_loaded_plan *out_loaded, aotc_diag *diag);
+                                   aotc_arena *arena, aotc_loaded_plan *out_loaded,
+                                   aotc_diag *diag);
+/* The same for the caller's plan. Made-up inputs have the shapes of that set, if the files fit it.
+ */
+aotc_status aotc_loaded_plan_borrow(aotc_plan *plan, size_t set, const char *path,
+                                    const aotc_arguments *arguments, aotc_arena *arena,
+                                    aotc_loaded_plan *out_loaded, aotc_diag *diag);
 /* After a run: gives `outputs` their true shapes, where those depend on the data, and the states.
  */
 aotc_status aotc_loaded_plan_take_results(aotc_loaded_plan *loaded, aotc_arena *arena,

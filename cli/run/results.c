@@ -64,7 +64,8 @@ static aotc_status write_file(const char *path, const aotc_results *results, aot
     else if (is_named(path, ".json"))
         write_json(results, file.stream);
     else
-        status = aotc_npz_write(file.stream, results->names, results->tensors, results->count, diag);
+        status =
+            aotc_npz_write(file.stream, results->names, results->tensors, results->count, diag);
     return aotc_output_file_finish(&file, status, diag);
 }
 
@@ -104,10 +105,13 @@ static void print_row(const ranking *r, int64_t row, int64_t width)
         if (aotc_dtype_is_float(scores->dtype))
             fprintf(r->out, "  %12.6g  ", aotc_element_as_double(scores->dtype, scores->data, at));
         else
-            fprintf(r->out, "  %12" PRId64 "  ", aotc_element_as_int(scores->dtype, scores->data, at));
+            fprintf(r->out, "  %12" PRId64 "  ",
+                    aotc_element_as_int(scores->dtype, scores->data, at));
         if (r->labelled) {
-            fprintf(r->out, "%*" PRId64 "  ", snprintf(NULL, 0, "%" PRId64, width - 1), r->positions[i]);
-            aotc_print_text(r->out, aotc_plan_label(r->labelled, r->output, (size_t)r->positions[i]), 0);
+            fprintf(r->out, "%*" PRId64 "  ", snprintf(NULL, 0, "%" PRId64, width - 1),
+                    r->positions[i]);
+            aotc_print_text(r->out,
+                            aotc_plan_label(r->labelled, r->output, (size_t)r->positions[i]), 0);
         } else {
             print_place(r->out, &scores->shape, r->first_axis, scores->shape.rank, r->positions[i]);
         }

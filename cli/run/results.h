@@ -1,4 +1,5 @@
-/* What `run` and `interpret` do with their outputs: write the file of -o, or else print the best. */
+/* What `run` and `interpret` do with their outputs: write the file of -o, or else print the best.
+ */
 #ifndef AOTC_CLI_RUN_RESULTS_H
 #define AOTC_CLI_RUN_RESULTS_H
 

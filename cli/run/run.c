@@ -30,7 +30,10 @@ static aotc_status run(const char *path, const aotc_arguments *arguments, aotc_a
     if (status == AOTC_OK && profiler)
         status = aotc_profiler_write(profiler, AOTC_REPORT_TABLES, aotc_profile_console(arguments),
                                      diag);
-    aotc_results results = {.count = loaded.output_count, .names = loaded.output_names, .tensors = loaded.outputs, .plan = loaded.plan};
+    aotc_results results = {.count = loaded.output_count,
+                            .names = loaded.output_names,
+                            .tensors = loaded.outputs,
+                            .plan = loaded.plan};
     if (status == AOTC_OK)
         status = aotc_deliver_results(arguments, &results, arena, diag);
     aotc_profiler_release(profiler);

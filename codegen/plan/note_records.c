@@ -18,8 +18,9 @@ void aotc_write_notes(aotc_image *image, const aotc_notes *notes)
 typedef struct outliner {
     aotc_image *image;
     const aotc_graph *graph;
-    bool *is_needed;     /* by value */
-    uint32_t *made_by;   /* by value: its vertex plus 1, or 0 if it is a constant or follows from some */
+    bool *is_needed; /* by value */
+    uint32_t
+        *made_by; /* by value: its vertex plus 1, or 0 if it is a constant or follows from some */
     uint32_t *last_user; /* by vertex: the latest that lists it as a source */
 } outliner;
 

@@ -239,7 +239,8 @@ aotc_status aotc_verify_model(const aotc_model *model, const aotc_options *optio
     aotc_status status = aotc_read_model_feeds(options, &arena, &r.feeds, diag);
     if (status == AOTC_OK)
         status = choose_shapes(&options->shapes, &r.feeds, &arena, &shaped.shapes, diag);
-    if (status == AOTC_OK && options->quantize && options->shapes.count + options->batches.count == 0)
+    if (status == AOTC_OK && options->quantize &&
+        options->shapes.count + options->batches.count == 0)
         status = shape_as_samples(&shaped, &arena, diag);
     if (status == AOTC_OK)
         status = aotc_compile_model(model, &shaped, hook, &plan, diag);

@@ -183,7 +183,8 @@ static aotc_status see_ranges(void *context, int64_t run, const aotc_tensor *out
         }
     }
     if ((run + 1) % runs_between_news == 0)
-        aotc_begin_stage(c->request->stages, "calibrating: run %" PRId64 " of %" PRId64, run + 1, c->samples.runs);
+        aotc_begin_stage(c->request->stages, "calibrating: run %" PRId64 " of %" PRId64, run + 1,
+                         c->samples.runs);
     return AOTC_OK;
 }
 
@@ -336,7 +337,9 @@ static aotc_status meet_budget(calibration *c)
         double error;
         AOTC_TRY(measure_error(c, 0, c->trial_runs, &error));
         size_t count = count_of(c, QUANTIZED);
-        aotc_begin_stage(c->request->stages, "calibrating: with %zu layer%s in int8 the error is %.1f%%", count, count == 1 ? "" : "s", 100 * error);
+        aotc_begin_stage(c->request->stages,
+                         "calibrating: with %zu layer%s in int8 the error is %.1f%%", count,
+                         count == 1 ? "" : "s", 100 * error);
         if (error <= MODEL_BUDGET)
             break;
         /* A few layers often do most of the harm, so the steps start small. */

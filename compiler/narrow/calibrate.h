@@ -6,7 +6,7 @@
 #include "compiler/feeds.h"
 
 typedef struct aotc_calibration_request {
-    aotc_named_files samples;       /* none: nothing is quantized */
+    aotc_named_files samples; /* none: nothing is quantized */
     aotc_stage_listener stages;
     aotc_stop stop;
 } aotc_calibration_request;

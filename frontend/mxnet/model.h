@@ -21,7 +21,7 @@ typedef struct aotc_mxnet_model {
     aotc_map variables; /* from names to nodes */
     aotc_params params;
     aotc_param_file *param_file; /* has the values that are not read yet; else NULL */
-    aotc_bytes param_bytes; /* the whole file, where that stays in memory */
+    aotc_bytes param_bytes;      /* the whole file, where that stays in memory */
     bool *is_used;               /* by position among `params`: some import has needed it */
     aotc_map param_positions;    /* from names without their prefix */
     AOTC_LIST(aotc_listed_shape) listed_shapes;

@@ -34,7 +34,8 @@ aotc_status aotc_onnx_load_tensor(const aotc_onnx_model *model, aotc_onnx_tensor
 bool aotc_onnx_recognizes(const char *path, aotc_bytes content);
 aotc_status aotc_onnx_open(aotc_model *common, const char *path, aotc_bytes content,
                            const char *params_path, aotc_diag *diag);
-aotc_status aotc_onnx_complete_digest(const aotc_model *common, aotc_digest *digest, aotc_diag *diag);
+aotc_status aotc_onnx_complete_digest(const aotc_model *common, aotc_digest *digest,
+                                      aotc_diag *diag);
 aotc_status aotc_onnx_open_memory(aotc_model *common, aotc_bytes graph, aotc_bytes params,
                                   const char *params_path, aotc_diag *diag);
 aotc_status aotc_onnx_summarize(const aotc_model *common, aotc_arena *arena,

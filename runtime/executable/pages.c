@@ -18,6 +18,7 @@ aotc_status aotc_pages_for_code(const void *code, size_t size, aotc_pages *out_p
     aotc_diag_append_error(diag, error);
     if (error == ENOMEM)
         return AOTC_ERR_MEMORY;
-    aotc_diag_append(diag, "; 'aotc emit' gives the plan as object code to link, which needs no such right");
+    aotc_diag_append(
+        diag, "; 'aotc emit' gives the plan as object code to link, which needs no such right");
     return AOTC_ERR_UNSUPPORTED;
 }

@@ -66,7 +66,7 @@ static aotc_status prepare_program(const aotc_program *program, aotc_diag *diag)
 }
 
 aotc_status aotc_plan_choose_processor(const aotc_plan *plan, const aotc_program **out_sets,
-                                    aotc_diag *diag)
+                                       aotc_diag *diag)
 {
     for (uint32_t i = 0;; i += plan->set_count) {
         const aotc_program *program = *out_sets = &plan->programs[i];

@@ -11,6 +11,8 @@ AOTC_INTERNAL aotc_status aotc_plan_hold_for_running(aotc_plan *plan, const aotc
                                                      aotc_diag *diag);
 
 /* The first of the programs that this machine would run, of a plan that is not for CUDA. */
-AOTC_INTERNAL aotc_status aotc_plan_choose_processor(const aotc_plan *plan, const aotc_program **out_sets, aotc_diag *diag);
+AOTC_INTERNAL aotc_status aotc_plan_choose_processor(const aotc_plan *plan,
+                                                     const aotc_program **out_sets,
+                                                     aotc_diag *diag);
 
 #endif

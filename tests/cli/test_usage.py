@@ -64,7 +64,10 @@ def test_help_is_complete_and_documented(aotc, root, command):
         ("m.json -o a --streams 0", "from 1 to"),
         ("m.json -o a --vector-lanes 5", "4, 8 or 16"),
         ("m.json -o a --dump-ir nothing", "import"),
-        ("intrepret m.json", "'intrepret' is neither a command nor a file. Did you mean 'interpret'?"),
+        (
+            "intrepret m.json",
+            "'intrepret' is neither a command nor a file. Did you mean 'interpret'?",
+        ),
         ("run m.plan -o a --input x.npy", "a name and a file"),
         ("run m.plan -o a --input x=1.npy --input x=2.npy", "'x' is given twice"),
         ("run m.plan -o a --threads 2x", "whole number"),

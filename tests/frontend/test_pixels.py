@@ -163,7 +163,7 @@ def test_the_model_keeps_its_type(aotc, result, tmp_path, code, dtype):
         ("n0=gray:scale=1/0", "finite numbers"),
         ("n0=gray:scale=1x", "finite numbers"),
         ("n0=gray:mean=1:mean=2", "each at most once, at ':mean=2'"),
-        ("n0=gray:std=2", "expected :mean=M, :scale=S or :nhwc"),
+        ("n0=gray:std=2", ":mean=M, :scale=S or :nhwc"),
     ],
 )
 def test_misspellings(aotc, text, message):

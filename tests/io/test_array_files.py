@@ -187,7 +187,7 @@ def test_lossy_input_is_refused(folder, value, text):
         (npy_bytes(DATA.astype(complex)), "<c16"),
         (npy_bytes(DATA).replace(b"(2, 3)", b"(2,-3)"), "damaged"),
         (npy_bytes(np.array([2**63], np.uint64)), "too large"),
-        (NPZ, ".npz"),
+        (NPZ, "2 arrays, and none of that name"),
     ],
     ids=["truncated", "complex", "negative", "uint64", "npz"],
 )

@@ -135,7 +135,8 @@ AOTC_PY_FUNCTION(version_and_digest)
     if (!PyArg_ParseTuple(args, "O&", as_plan, &plan))
         return NULL;
     PyObject *version = text_or_none(aotc_plan_model_version(plan));
-    return version ? Py_BuildValue("NN", version, text_or_none(aotc_plan_source_digest(plan))) : NULL;
+    return version ? Py_BuildValue("NN", version, text_or_none(aotc_plan_source_digest(plan)))
+                   : NULL;
 }
 
 AOTC_PY_FUNCTION(labels)

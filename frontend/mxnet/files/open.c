@@ -95,7 +95,8 @@ static aotc_status load_params(aotc_mxnet_model *model, const char *path, aotc_b
     else
         model->param_bytes = bytes;
     AOTC_TRY(bytes.data ? in_file(path, aotc_params_parse(bytes, arena, &params, diag), diag)
-                        : aotc_params_open(path, arena, &model->common.digest, &params, &model->param_file, diag));
+                        : aotc_params_open(path, arena, &model->common.digest, &params,
+                                           &model->param_file, diag));
     return in_file(path, index_params(model, &params, diag), diag);
 }
 
@@ -155,7 +156,9 @@ static aotc_status load_found_labels(aotc_mxnet_model *model, aotc_bundle *bundl
     aotc_diag problem;
     aotc_status status = aotc_bundle_read(bundle, found, &problem);
     if (status == AOTC_OK)
-        status = in_file(found->path, aotc_labels_parse(found->bytes, arena, &sources->class_names, &problem), &problem);
+        status = in_file(found->path,
+                         aotc_labels_parse(found->bytes, arena, &sources->class_names, &problem),
+                         &problem);
     if (status == AOTC_OK)
         sources->labels = aotc_arena_string(arena, found->path);
     return keep_problem(model, status, &problem, &sources->labels_problem, diag);

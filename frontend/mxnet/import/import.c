@@ -73,7 +73,8 @@ static aotc_status bind_variables(const importer *im, aotc_walk *walk, aotc_typi
             aotc_symbol_node layer = walk->symbol->nodes.items[variable->node];
             layer.op_name = "pixels";
             aotc_enter_node(walk->graph, &layer);
-            aotc_value_id value = aotc_add_pixels(walk->graph, im->options, variable, tensor.dtype, walk->arena);
+            aotc_value_id value =
+                aotc_add_pixels(walk->graph, im->options, variable, tensor.dtype, walk->arena);
             AOTC_TRY(aotc_walk_bind(walk, variable->node, value));
         } else if (variable->csr_capacity > 0) {
             AOTC_TRY(aotc_bind_csr_input(walk, variable, tensor.dtype));

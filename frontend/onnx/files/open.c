@@ -118,7 +118,8 @@ static aotc_status digest_external(const aotc_onnx_model *model, const char *loc
     return status == AOTC_OK ? status : aotc_annotate(diag, status, "%s", location);
 }
 
-aotc_status aotc_onnx_complete_digest(const aotc_model *common, aotc_digest *digest, aotc_diag *diag)
+aotc_status aotc_onnx_complete_digest(const aotc_model *common, aotc_digest *digest,
+                                      aotc_diag *diag)
 {
     const aotc_onnx_model *model = (const aotc_onnx_model *)common;
     if (!model->file)

@@ -14,7 +14,8 @@ static aotc_value_id add_input(aotc_onnx_walk *walk, const aotc_import_options *
     if (!input.pixels)
         return aotc_add_input(graph, input.name, input.declared_dtype, &input.shape);
     aotc_onnx_enter_layer(walk, input.name, "pixels");
-    aotc_value_id value = aotc_add_pixels(graph, options, &input, input.declared_dtype, walk->arena);
+    aotc_value_id value =
+        aotc_add_pixels(graph, options, &input, input.declared_dtype, walk->arena);
     if (graph->status == AOTC_OK &&
         !aotc_list_push(graph->arena, &graph->inputs,
                         (aotc_port){.name = input.name, .value = aotc_pixels_behind(graph, value)}))

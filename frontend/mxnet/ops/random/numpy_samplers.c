@@ -116,7 +116,8 @@ static aotc_status lower_bernoulli(aotc_lowering *l)
     {                                                                                              \
         .name = "_npi_" word, .inputs = "input1? input2?",                                         \
         .attrs = ATTRS(__VA_ARGS__, INTS_ATTR("size", "None"), IGNORED_ATTR("ctx")),               \
-        .takes_open = true, .lower = (function), .check = aotc_check_parameters, .variant = (distribution)                         \
+        .takes_open = true, .lower = (function), .check = aotc_check_parameters,                   \
+        .variant = (distribution)                                                                  \
     }
 
 const aotc_operator aotc_numpy_sampler_operators[] = {

@@ -177,7 +177,8 @@ aotc_status aotc_check_parameters(const aotc_attrs *attrs, aotc_diag *diag)
     return AOTC_OK;
 }
 
-aotc_status aotc_read_parameter(aotc_lowering *l, aotc_builder *b, const char *name, aotc_expr *out_value)
+aotc_status aotc_read_parameter(aotc_lowering *l, aotc_builder *b, const char *name,
+                                aotc_expr *out_value)
 {
     AOTC_REQUIRE(l, aotc_attr_is_set(l->attrs, name), "it needs %s, as an attribute or an input",
                  name);

@@ -42,10 +42,12 @@ typedef struct aotc_parameter_range {
 
 int aotc_parameter_count(aotc_distribution distribution);
 aotc_parameter_range aotc_range_of_parameter(aotc_distribution distribution, int parameter);
-/* The `check` of a row whose variant is a distribution, and whose first attributes are its parameters. */
+/* The `check` of a row whose variant is a distribution, and whose first attributes are its
+ * parameters. */
 aotc_status aotc_check_parameters(const aotc_attrs *attrs, aotc_diag *diag);
 /* Gives the attribute as an F64. */
-aotc_status aotc_read_parameter(aotc_lowering *l, aotc_builder *b, const char *name, aotc_expr *out_value);
+aotc_status aotc_read_parameter(aotc_lowering *l, aotc_builder *b, const char *name,
+                                aotc_expr *out_value);
 /* Ends the sampler's builder. The parameters are F64. */
 aotc_value_id aotc_add_draws(aotc_sampler *s, aotc_distribution distribution,
                              const aotc_expr *parameters, aotc_dtype dtype);

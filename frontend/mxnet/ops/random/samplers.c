@@ -18,8 +18,7 @@ static aotc_status draw_by_attributes(aotc_lowering *l, const aotc_shape *shape,
     aotc_sampler s = aotc_begin_sampler(aotc_ops_of(l), shape);
     aotc_expr parameters[AOTC_MOST_PARAMETERS];
     for (int i = 0; i < aotc_parameter_count(distribution); i++)
-        AOTC_TRY(
-            aotc_read_parameter(l, s.b, l->op->attrs[i].name, &parameters[i]));
+        AOTC_TRY(aotc_read_parameter(l, s.b, l->op->attrs[i].name, &parameters[i]));
     return aotc_set_output(l, 0, aotc_add_draws(&s, distribution, parameters, dtype));
 }
 
@@ -76,14 +75,16 @@ static aotc_status lower_random_integers(aotc_lowering *l)
      .inputs = "",                                                                                 \
      .attrs = ATTRS(__VA_ARGS__, SHAPE_AND_DTYPE, IGNORED_ATTR("ctx")),                            \
      .takes_open = true,                                                                           \
-     .lower = lower_random, .check = aotc_check_parameters,                                                                        \
+     .lower = lower_random,                                                                        \
+     .check = aotc_check_parameters,                                                               \
      .infer = aotc_infer_listed_shape,                                                             \
      .variant = (distribution)},                                                                   \
         {.name = "_random_" word "_like",                                                          \
          .inputs = "data",                                                                         \
          .attrs = ATTRS(__VA_ARGS__),                                                              \
          .takes_open = true,                                                                       \
-         .lower = lower_random_like, .check = aotc_check_parameters,                                                               \
+         .lower = lower_random_like,                                                               \
+         .check = aotc_check_parameters,                                                           \
          .infer = aotc_infer_same_shape,                                                           \
          .variant = (distribution)},                                                               \
     {                                                                                              \
