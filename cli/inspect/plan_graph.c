@@ -168,7 +168,7 @@ static void write_work(const drawing *d, const layer_work *work)
     }
     fprintf(d->out, "<a href=\"#step%" PRIu32 "\">", work->slowest_step);
     if (d->page->step_ms)
-        fprintf(d->out, "%.3f ms", work->ms);
+        fprintf(d->out, "%.4f ms", work->ms);
     else
         fprintf(d->out, "step %" PRIu32, work->slowest_step);
     fputs(work->is_fused ? " fused</a>" : "</a>", d->out);

@@ -158,13 +158,13 @@ static void write_slowest(const aotc_plan_page *page, const uint32_t *boxes, FIL
     uint32_t slowest[SLOWEST_STEPS + 1];
     double total_ms = 0;
     size_t count = rank_steps(page, slowest, &total_ms);
-    fprintf(out, "<h2>The slowest steps, of %.3f ms in all</h2>\n<table>\n", total_ms);
+    fprintf(out, "<h2>The slowest steps, of %.4f ms in all</h2>\n<table>\n", total_ms);
     for (size_t i = 0; i < count; i++) {
         const aotc_plan_step *step = &program->steps[slowest[i]];
         double ms = page->step_ms[slowest[i]];
         fprintf(out,
                 "<tr><td class=\"number\"><a href=\"#step%" PRIu32 "\">step %" PRIu32
-                "</a><td class=\"number\">%.3f ms<td class=\"number\">%.1f%%<td>",
+                "</a><td class=\"number\">%.4f ms<td class=\"number\">%.1f%%<td>",
                 slowest[i], slowest[i], ms, ms > 0 ? 100 * ms / total_ms : 0);
         aotc_write_markup(out, aotc_program_string(program, step->label));
         fputs("<td>", out);
@@ -263,7 +263,7 @@ static void write_rows(const aotc_plan_page *page, const uint32_t *boxes, FILE *
         fprintf(out, "</span><span class=\"number\">%.2f</span><span class=\"number\">",
                 (double)step->flops / 1e6);
         if (page->step_ms)
-            fprintf(out, "%.3f", page->step_ms[i]);
+            fprintf(out, "%.4f", page->step_ms[i]);
         fputs("</span><span title=\"", out);
         write_layer_tip(program, step, out);
         fputs("\">", out);

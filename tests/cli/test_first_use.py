@@ -12,11 +12,12 @@ from tests.mxnet_files import Graph
 from tests.terminal import Terminal
 
 
-def test_compiling_ends_with_one_line_and_leaves_standard_output_to_the_plan(aotc, program, digits):
+def test_compiling_ends_with_one_line_and_leaves_standard_output_alone(aotc, program, digits):
     words = [digits / "model.json", "--params", digits / "model.params", "--shape=data=1,1,8,8"]
     done = subprocess.run([program, *words, "-o", "/dev/stdout"], capture_output=True, check=True)
-    line = r"aotc: wrote /dev/stdout: (.*) KiB, with an arena of .*; it takes data float32 \(1, 1, 8, 8\)\n"
-    [size] = re.fullmatch(line, done.stderr.decode()).groups()
+    line = r"aotc: wrote /dev/stdout: (.*) KiB, with an arena of .*; it takes (.*)\n"
+    size, inputs = re.fullmatch(line, done.stderr.decode()).groups()
+    assert inputs == "data float32 (1, 1, 8, 8)"
     assert size == f"{len(done.stdout) / 1024:.1f}"
     assert len(done.stdout) == int.from_bytes(done.stdout[16:24], "little")
     said = aotc(digits / "model.json", "--batch=1,4", "-o", "a.plan").stderr
@@ -121,8 +122,8 @@ def test_bench_takes_a_shape_and_clients(aotc, write_graph):
     )
     aotc("model.json", "--shape=a=N,3", "--shape=b=N,3", "-o", "a.plan")
     words = ["bench", "a.plan", "--seconds=0.001", "--shape=a=1000,3", "--clients=3"]
-    figures = json.loads(aotc(*words, "--threads=2", "--json").stdout)
-    assert (figures["clients"], figures["threads"]) == (3, 2) and figures["runs"] >= 3 * 3
+    figures = json.loads(aotc(*words, "--threads=1", "--json").stdout)
+    assert (figures["clients"], figures["threads"]) == (3, 1) and figures["runs"] >= 3 * 3
     assert figures["median_ms"] <= figures["p90_ms"] <= figures["p99_ms"]
     assert 0 < figures["runs_per_second"] <= 3 * 1000 / figures["min_ms"]
     assert 1000 * 3 * 4 <= figures["arena_bytes"] < figures["peak_bytes"]

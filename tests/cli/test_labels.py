@@ -143,7 +143,9 @@ def test_a_model_server_archive_brings_its_labels_and_the_same_digest(aotc, digi
 def test_the_digest_covers_an_onnx_model_s_other_files(aotc, tmp_path):
     text = "g (float[4] x) => (float[4] y) { s = Add (x, a) y = Mul (s, b) }"
     model = parse(text, a=noise(4), b=noise(4) + 1)
-    onnx.save(model, tmp_path / "m.onnx", save_as_external_data=True, location="w", size_threshold=0)
+    onnx.save(
+        model, tmp_path / "m.onnx", save_as_external_data=True, location="w", size_threshold=0
+    )
     aotc("m.onnx", "-o", "m.plan")
     files = (tmp_path / "m.onnx").read_bytes() + (tmp_path / "w").read_bytes()
     assert hashlib.sha256(files).hexdigest() in aotc("inspect", "m.plan").stdout

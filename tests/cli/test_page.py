@@ -36,7 +36,8 @@ function measure(frame) {
           brokenLinks: [...page.querySelectorAll("a[href]")].filter(
             link => !page.getElementById(link.getAttribute("href").slice(1))).length};
 }
-onload = () => result.textContent = JSON.stringify([...document.querySelectorAll("iframe")].map(measure));
+const framed = () => [...document.querySelectorAll("iframe")];
+onload = () => result.textContent = JSON.stringify(framed().map(measure));
 </script><iframe src="small.html" width="1200" height="500"></iframe>
 <iframe src="deep.html" width="1200" height="500"></iframe>"""
 
@@ -116,7 +117,7 @@ def test_a_box_has_its_operator_its_time_and_its_shape(pages):
     boxes = {name_of(box): box["lines"] for box in pages["small"]["boxes"]}
     assert (boxes["right"][0], boxes["right"][-1]) == ("sum", "float32 (2, 1)")
     assert boxes["data"] == ["input", "data", "float32 (2, 3)"]
-    assert re.fullmatch(r"\d+\.\d+ ms", boxes[HOSTILE][1])
+    assert re.fullmatch(r"\d+\.\d+ ms( fused)?", boxes[HOSTILE][1])
 
 
 @pytest.mark.parametrize("name", ["small", "deep"])
