@@ -5,11 +5,6 @@
 #include "runtime/plan/load.h"
 #include "runtime/plan/plan.h"
 
-enum {
-    /* The estimate of how steps share a processor's threads says nothing about a GPU. */
-    DEFAULT_CUDA_STREAMS = 4
-};
-
 aotc_status aotc_compile_target(const aotc_compile_options *options, aotc_target *out_target,
                                 aotc_diag *diag)
 {
@@ -44,9 +39,7 @@ static uint32_t most_streams(const aotc_compile_options *options)
 {
     if (options->streams > 0)
         return options->streams;
-    if (options->unoptimised)
-        return 1;
-    return options->for_cuda ? DEFAULT_CUDA_STREAMS : 0;
+    return options->unoptimised ? 1 : 0;
 }
 
 static aotc_status make_plan(aotc_graph *graph, const aotc_compile_options *options,

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "target/gpu.h"
+
 /* Orders of magnitude for one core. */
 enum {
     STEP_NANOSECONDS = 100,
@@ -175,15 +177,24 @@ static aotc_cost graph_cost(const aotc_graph *graph, double rounds, const aotc_t
     return total;
 }
 
+/* A step fills the device for as long as its work takes, unless that hides in its launch. */
+static aotc_cost cost_on_gpu(const aotc_graph *graph, const aotc_node *node,
+                             aotc_precision precision)
+{
+    const aotc_gpu *gpu = &aotc_nominal_gpu;
+    bool multiplies = aotc_is_product(node) || node->kind == AOTC_NODE_FUSED;
+    double work = fmax(flops_of(graph, node) /
+                           (multiplies ? gpu->product_flops[precision] : gpu->other_flops),
+                       operand_total(graph, node, true) / gpu->bytes);
+    return (aotc_cost){.nanoseconds = gpu->launch_nanoseconds + work,
+                       .divisible = 2 * work < gpu->launch_nanoseconds ? 0 : work};
+}
+
 aotc_cost aotc_node_cost(const aotc_graph *graph, const aotc_node *node, const aotc_target *target)
 {
     switch (node->kind) {
     case AOTC_NODE_VIEW:
     case AOTC_NODE_CONCAT: return (aotc_cost){0};
-    case AOTC_NODE_ROUTINE: return (aotc_cost){STEP_NANOSECONDS + flops_of(graph, node)};
-    case AOTC_NODE_CUSTOM: /* its work is unknown, and is taken to be a routine's */
-        return (aotc_cost){STEP_NANOSECONDS +
-                           ROUTINE_FLOPS_PER_ELEMENT * operand_total(graph, node, false)};
     case AOTC_NODE_LOOP:
         return graph_cost(node->subgraphs[0], (double)node->loop.rounds.example, target);
     case AOTC_NODE_BRANCH: {
@@ -193,6 +204,12 @@ aotc_cost aotc_node_cost(const aotc_graph *graph, const aotc_node *node, const a
     }
     default: break;
     }
+    if (target->is_gpu)
+        return cost_on_gpu(graph, node, target->precision);
+    /* A custom operator's work is unknown, and is taken to be a routine's. */
+    if (node->kind == AOTC_NODE_ROUTINE || node->kind == AOTC_NODE_CUSTOM)
+        return (aotc_cost){STEP_NANOSECONDS +
+                           ROUTINE_FLOPS_PER_ELEMENT * operand_total(graph, node, false)};
     const aotc_core *core = &target->core;
     double peak = 2 * core->fma_units * target->lanes;
     double speed = peak * (node->kind == AOTC_NODE_COMPUTE ? COMPUTE_SHARE : PRODUCT_SHARE);

@@ -20,8 +20,9 @@ uint64_t aotc_node_flops(const aotc_graph *graph, const aotc_node *node);
 aotc_extent aotc_open_flops(const aotc_graph *graph, const aotc_node *node);
 
 typedef struct aotc_cost {
-    double nanoseconds; /* on one thread */
-    double divisible;   /* how many of them the runtime spreads over all its threads */
+    double nanoseconds; /* on one thread, or on a whole GPU */
+    double
+        divisible; /* how many of them the runtime spreads over all its threads, or fill the GPU */
 } aotc_cost;
 
 /* A rough figure, for a node whose kernel has not been chosen. */

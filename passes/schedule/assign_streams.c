@@ -5,6 +5,7 @@
 
 #include "passes/schedule/schedule.h"
 #include "target/cost.h"
+#include "target/gpu.h"
 
 enum {
     MOST_STREAMS = 32,
@@ -12,7 +13,9 @@ enum {
     ASSUMED_THREADS = 4,
     EVENT_NANOSECONDS = 2000,
     LEAST_GAIN_NANOSECONDS = 20000,
-    LEAST_GAIN_PERCENT = 15
+    LEAST_GAIN_PERCENT = 15,
+    /* Streams cost a GPU no threads, only some memory. */
+    LEAST_GAIN_PERCENT_ON_GPU = 5
 };
 
 #define SEVERAL (AOTC_NONE - 1)
@@ -36,6 +39,7 @@ typedef struct scheduler {
     /* By node and stream: 1 + the last step there whose result the node holds or reads, or 0. */
     uint32_t *needs;
     double event_cost;
+    bool every_event_costs; /* and not only those that a step has to wait for */
     /* By stream: when its last step ends, and how long the chains that it has begun go on. */
     double free_at[MOST_STREAMS], booked[MOST_STREAMS];
     double threads_free_at;
@@ -62,11 +66,12 @@ static uint32_t find_parent(const scheduler *s, const aotc_node *node)
 static void estimate_tasks(scheduler *s, bool steps_share_threads)
 {
     const aotc_node *nodes = s->graph->nodes.items;
+    double threads = s->target->is_gpu ? 1 : ASSUMED_THREADS;
     for (size_t n = 0; n < s->graph->nodes.count; n++) {
         aotc_cost cost = aotc_node_cost(s->graph, &nodes[n], s->target);
         double divided = steps_share_threads ? cost.divisible : 0;
-        s->tasks[n] = (task){.duration = cost.nanoseconds - divided + divided / ASSUMED_THREADS,
-                             .exclusive = divided / ASSUMED_THREADS,
+        s->tasks[n] = (task){.duration = cost.nanoseconds - divided + divided / threads,
+                             .exclusive = divided / threads,
                              .parent = find_parent(s, &nodes[n]),
                              .heir = AOTC_NONE};
     }
@@ -115,7 +120,8 @@ static double start_on(const scheduler *s, size_t n, uint32_t stream, double tim
     bool waits = false;
     for (uint32_t other = 0; other < s->stream_count; other++) {
         uint32_t need = needs_of(s, n)[other];
-        if (other != stream && need > 0 && s->tasks[need - 1].finish >= s->free_at[stream]) {
+        if (other != stream && need > 0 &&
+            (s->every_event_costs || s->tasks[need - 1].finish >= s->free_at[stream])) {
             time = fmax(time, s->tasks[need - 1].finish);
             waits = true;
         }
@@ -169,10 +175,13 @@ static double deal(scheduler *s, uint32_t stream_count)
 static uint32_t count_gainful_streams(scheduler *s)
 {
     uint32_t best = 1;
+    bool is_gpu = s->target->is_gpu;
     double shortest = deal(s, 1);
+    double least = is_gpu ? aotc_nominal_gpu.branching_nanoseconds : LEAST_GAIN_NANOSECONDS;
+    double percent = is_gpu ? LEAST_GAIN_PERCENT_ON_GPU : LEAST_GAIN_PERCENT;
     for (uint32_t count = 2; count <= ASSUMED_THREADS; count *= 2) {
         double time = deal(s, count);
-        if (shortest - time > fmax(LEAST_GAIN_NANOSECONDS, shortest * LEAST_GAIN_PERCENT / 100)) {
+        if (shortest - time > fmax(least, shortest * percent / 100)) {
             best = count;
             shortest = time;
         }
@@ -239,8 +248,11 @@ aotc_status aotc_assign_streams(const aotc_graph *graph, const aotc_target *targ
     size_t count = graph->nodes.count;
     aotc_arena scratch = {0};
     /* Whoever asks for streams gets them wherever there is work to overlap, however little. */
-    scheduler s = {
-        .graph = graph, .target = target, .event_cost = automatic ? EVENT_NANOSECONDS : 1};
+    double event_cost = target->is_gpu ? aotc_nominal_gpu.event_nanoseconds : EVENT_NANOSECONDS;
+    scheduler s = {.graph = graph,
+                   .target = target,
+                   .event_cost = automatic ? event_cost : 1,
+                   .every_event_costs = automatic && target->is_gpu};
     s.slots = aotc_arena_zeroed(graph->arena, count, sizeof *s.slots);
     s.tasks = aotc_arena_zeroed(&scratch, count, sizeof *s.tasks);
     s.needs = aotc_arena_zeroed(&scratch, count, most * sizeof *s.needs);

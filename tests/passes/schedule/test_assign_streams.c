@@ -69,6 +69,39 @@ static void by_default_only_a_gain_earns_streams(void **state)
                  0, "01", 0);
 }
 
+/* Of two chains of `length` steps each, between a fork and a join. */
+static uint32_t streams_on_gpu(int length, int size)
+{
+    aotc_arena arena = {0};
+    const char *type = aotc_arena_format(&arena, "float32[%d]", size);
+    const char *text = aotc_arena_format(&arena, "%%x: %s = input x", type);
+    for (const char *chain = "ab"; *chain; chain++) {
+        text = aotc_arena_format(&arena, "%s %%%c1: %s = compute { exp(%%x[i0]) }", text, *chain,
+                                 type);
+        for (int i = 1; i < length; i++)
+            text = aotc_arena_format(&arena, "%s %%%c%d: %s = compute { exp(%%%c%d[i0]) }", text,
+                                     *chain, i + 1, type, *chain, i);
+    }
+    text =
+        aotc_arena_format(&arena, "%s %%y: %s = compute { %%a%d[i0] + %%b%d[i0] } output y = %%y",
+                          text, type, length, length);
+    aotc_target gpu = aotc_gpu_target();
+    aotc_schedule schedule;
+    aotc_diag diag;
+    assert_succeeds(aotc_assign_streams(graph_from_text(&arena, text), &gpu, 0, &schedule, &diag),
+                    &diag);
+    aotc_arena_release(&arena);
+    return schedule.stream_count;
+}
+
+static void a_gpu_overlaps_only_many_steps_that_do_not_fill_it(void **state)
+{
+    (void)state;
+    assert_int_equal(streams_on_gpu(20, 1000), 2);
+    assert_int_equal(streams_on_gpu(2, 1000), 1);
+    assert_int_equal(streams_on_gpu(20, 100000000), 1);
+}
+
 static void flops_are_counted(void **state)
 {
     (void)state;
@@ -152,6 +185,7 @@ int main(void)
         cmocka_unit_test(the_critical_path_keeps_its_stream),
         cmocka_unit_test(a_chain_with_a_shortcut_needs_one_stream),
         cmocka_unit_test(by_default_only_a_gain_earns_streams),
+        cmocka_unit_test(a_gpu_overlaps_only_many_steps_that_do_not_fill_it),
         cmocka_unit_test(flops_are_counted),
         cmocka_unit_test(events_are_enough_and_none_is_spare),
     };
