@@ -41,7 +41,7 @@ def list_engines(plan: Path, feed: str, report: Report) -> dict[str, str]:
     trace, results = plan.with_suffix(".engines.json"), plan.with_suffix(".engines.npz")
     run_program(["aotc", "run", plan, "--input", feed, "--profile", trace, "-o", results], report)
     works = {span["name"]: span["args"]["work"] for span in step_spans(trace)}
-    engines = {layers: work for layers, work in works.items() if "cuDNN engine" in work}
+    engines = {layers: work for layers, work in works.items() if "cuDNN" in work}
     if not engines:
         raise Failure("the profile names no engine of cuDNN's")
     return engines

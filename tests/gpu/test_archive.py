@@ -56,7 +56,8 @@ def test_it_passes_and_shows_no_simulated_time(machine):
     assert re.search(r"^runtime: ([1-9]\d*) of \1 passed$", printed, re.M)
     for words in ("No peer was timed", "NOT a GPU", "no conformance suites", "exits: 1 of 1"):
         assert words in printed
-    assert all(machine.results("cudnn.json")["engines"].values())
+    [engines] = machine.results("cudnn.json")["engines"].values()
+    assert len(engines) == 5 and all(re.search(r"engine \d", work) for work in engines.values())
 
 
 def test_a_broken_kernel_fails_its_network_and_its_operator(machine):
