@@ -12,6 +12,7 @@
 #include "codegen/cuda/module.h"
 #include "codegen/cuda/nest_kernel.h"
 #include "codegen/cuda/nvrtc.h"
+#include "codegen/cuda/product/choice.h"
 #include "codegen/cuda/product/step.h"
 #include "ir/access.h"
 
@@ -58,13 +59,10 @@ static aotc_status fill_step(cuda_back_end *cuda, const aotc_site *site, aotc_st
                                         diag);
     if (aotc_cuda_is_depthwise(site) && !cuda->target->prefers_library)
         return aotc_cuda_make_depthwise(&cuda->module, draft, kernel, diag);
-    aotc_cuda_layer layer;
-    if (!cuda->target->prefers_library && !aotc_node_is_open(site->graph, node) &&
-        aotc_cuda_describe_layer(site->graph, node, cuda->target->precision, &layer)) {
-        aotc_cuda_tiling tilings[AOTC_CUDA_MAX_TILINGS];
-        aotc_cuda_list_tilings(&layer, tilings);
-        return aotc_cuda_make_product(&cuda->module, draft, kernel, &layer, tilings, diag);
-    }
+    aotc_cuda_method method = aotc_cuda_choose_method(site->graph, node, cuda->target);
+    if (method.tiling.tile)
+        return aotc_cuda_make_product(&cuda->module, draft, kernel, &method.layer, &method.tiling,
+                                      diag);
     if (node->kind == AOTC_NODE_CONV || node->kind == AOTC_NODE_MATMUL) {
         step->flags = cuda->target->precision == AOTC_PRECISION_FLOAT32 ? 0 : AOTC_STEP_TF32;
         aotc_cuda_make_library_call(&self->image, site, draft, &kernel);

@@ -64,17 +64,17 @@ DEVICE bool is_before(int at, int end, int tile)
     return end % tile == 0 || at < end;
 }
 
-/* A position in the image, or a distance between two. */
-struct position {
-    int offset, along[AXES];
-};
-
 /* A thread's share in copying a tile's windows: one chunk of every so many rows. Where channels
  * do not fill WHOLE chunks, it gathers their elements one by one. */
-template <class T, class Tiling, bool WHOLE> struct window_copier {
+template <class T, class Tiling, bool WHOLE, class Offset> struct window_copier {
     enum {
         PASSES = (Tiling::ROWS + Tiling::ROWS_IN_PASS - 1) / Tiling::ROWS_IN_PASS,
         IN_CHUNK = CHUNK / sizeof(T)
+    };
+    /* In the image, or from one place there to another. */
+    struct position {
+        Offset offset;
+        int along[AXES];
     };
     const layer &l;
     const char *image;
@@ -93,7 +93,7 @@ template <class T, class Tiling, bool WHOLE> struct window_copier {
         for (int pass = 0; pass < PASSES; pass++) {
             unsigned rest = top + row_in(pass);
             exists[pass] = is_before(rest, l.rows, Tiling::ROWS);
-            int pitch = l.channels, offset = 0;
+            Offset pitch = l.channels, offset = 0;
 #pragma unroll
             for (int a = AXES - 1; a >= 0; a--) {
                 const axis &x = l.axes[a];
@@ -102,7 +102,7 @@ template <class T, class Tiling, bool WHOLE> struct window_copier {
                 rest /= x.outputs;
                 pitch *= x.size;
             }
-            corners[pass].offset = offset + rest * pitch;
+            corners[pass].offset = offset + (int)rest * pitch;
         }
     }
 
@@ -110,7 +110,7 @@ template <class T, class Tiling, bool WHOLE> struct window_copier {
     {
         position tap = {(int)(l.taps() == 1 ? depth : depth % l.channels)};
         unsigned rest = depth / l.channels;
-        int pitch = l.channels;
+        Offset pitch = l.channels;
 #pragma unroll
         for (int a = AXES - 1; a >= 0; a--) {
             tap.along[a] = rest % l.axes[a].taps * l.axes[a].dilation;
@@ -213,7 +213,7 @@ template <class Tiling> DEVICE float *staged_sum(int part, int row, int column)
 }
 
 /* Leaves the sums over one share of the depth in shared memory, in a part for each deep warp. */
-template <class T, class Tiling, bool WHOLE>
+template <class T, class Tiling, bool WHOLE, class Offset>
 DEVICE void multiply(const layer &l, const void *image, const void *weights, int top, int side,
                      int split)
 {
@@ -228,7 +228,7 @@ DEVICE void multiply(const layer &l, const void *image, const void *weights, int
     const int count = slices % share == 0 ? share : least(share, slices - first);
     char *const lefts = dynamic_shared(), *const rights = lefts + Tiling::ROWS * Tiling::SLICE;
     const filter_copier<Tiling> filters = {(const char *)weights, pitch, side, l.columns};
-    const window_copier<T, Tiling, WHOLE> windows(l, image, top);
+    const window_copier<T, Tiling, WHOLE, Offset> windows(l, image, top);
 #pragma unroll
     for (int i = 0; i < STAGES - 1; i++) {
         if (i < count)
@@ -358,9 +358,9 @@ template <class Tiling, class Item> struct tile_items {
     }
 };
 
-/* The factors are of type T. `finish(row, column, sums)` gives what `store` then gets in place of
+/* The factors are of type T, and an Offset reaches all of the image. `finish(row, column, sums)` gives what `store` then gets in place of
  * the sums. The scratch and the tickets are used only with several splits. */
-template <class T, class Tiling, bool WHOLE, class Item, class Finish, class Store>
+template <class T, class Tiling, bool WHOLE, class Offset, class Item, class Finish, class Store>
 DEVICE void run(const layer &l, const void *image, const void *weights, void *scratch,
                 unsigned *tickets, Finish finish, Store store)
 {
@@ -368,7 +368,7 @@ DEVICE void run(const layer &l, const void *image, const void *weights, void *sc
     const unsigned tiles_across = rounded_up_quotient(l.columns, Tiling::COLUMNS);
     const int top = tile / tiles_across * Tiling::ROWS;
     const int side = tile % tiles_across * Tiling::COLUMNS;
-    multiply<T, Tiling, WHOLE>(l, image, weights, top, side, split);
+    multiply<T, Tiling, WHOLE, Offset>(l, image, weights, top, side, split);
 
     const tile_items<Tiling, Item> items = {l, top, side};
     Item *shares = nullptr;

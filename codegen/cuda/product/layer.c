@@ -6,9 +6,6 @@
 
 #include "base/checked.h"
 
-/* The kernel's indices are ints, which also reach a little past the last row and the padding. */
-#define MOST_ELEMENTS ((double)(1 << 30))
-
 static double most_of(aotc_extent extent)
 {
     return (double)aotc_extent_high(extent);
@@ -20,8 +17,8 @@ static bool is_pointwise(const aotc_cuda_axis *axis)
            aotc_extent_equal(axis->size, axis->outputs);
 }
 
-/* Leading axes that are pointwise are more of the batch. Returns the most that indices reach. */
-static double describe_windows(const aotc_graph *graph, const aotc_node *node, aotc_cuda_layer *l)
+/* Leading axes that are pointwise are more of the batch. False if an axis is too long. */
+static bool describe_windows(const aotc_graph *graph, const aotc_node *node, aotc_cuda_layer *l)
 {
     const aotc_conv *conv = &node->conv;
     const aotc_shape *image = aotc_shape_of(graph, node->inputs[0]);
@@ -29,7 +26,7 @@ static double describe_windows(const aotc_graph *graph, const aotc_node *node, a
     const aotc_shape *result = aotc_shape_of(graph, node->outputs[0]);
     int spatial = image->rank - 2;
     double reach = most_of(aotc_axis(image, 0)) * (double)l->channels;
-    bool leads = true;
+    bool leads = true, fits = true;
     for (int i = 0; i < spatial; i++) {
         aotc_cuda_axis axis = {.size = aotc_axis(image, 1 + i),
                                .outputs = aotc_axis(result, 1 + i),
@@ -41,10 +38,13 @@ static double describe_windows(const aotc_graph *graph, const aotc_node *node, a
         if (!leads)
             l->axes[AOTC_MAX_SPATIAL - spatial + i] = axis;
         l->taps *= axis.taps;
-        reach *= fmax(most_of(axis.size) + (double)axis.pad + (double)conv->pad_after[i],
-                      (double)axis.stride);
+        double padded = fmax(most_of(axis.size) + (double)axis.pad + (double)conv->pad_after[i],
+                             (double)axis.stride);
+        fits &= leads || padded < INT32_MAX;
+        reach *= padded;
     }
-    return reach;
+    l->is_vast = reach > AOTC_CUDA_MAX_COUNT;
+    return fits;
 }
 
 static bool has_one_matrix_of_constants(const aotc_graph *graph, const aotc_node *node)
@@ -103,12 +103,12 @@ bool aotc_cuda_describe_layer(const aotc_graph *graph, const aotc_node *node,
     for (int i = 0; i < AOTC_MAX_SPATIAL; i++)
         l.axes[i] = (aotc_cuda_axis){
             .size = aotc_fixed(1), .outputs = aotc_fixed(1), .taps = 1, .stride = 1, .dilation = 1};
-    double reach = node->kind == AOTC_NODE_CONV ? describe_windows(graph, node, &l)
-                                                : most_of(aotc_shape_count(&source.shape));
+    l.is_vast = most_of(aotc_shape_count(&source.shape)) > AOTC_CUDA_MAX_COUNT;
+    if (node->kind == AOTC_NODE_CONV && !describe_windows(graph, node, &l))
+        return false;
     l.pitch = aotc_round_up(l.channels * l.taps * l.factor_bytes, AOTC_CUDA_CHUNK);
     *out_layer = l;
-    return fmax(reach, most_of(l.rows)) <= MOST_ELEMENTS &&
-           fmax((double)l.columns, (double)l.pitch) <= MOST_ELEMENTS;
+    return aotc_max_i64(l.rows.example, aotc_max_i64(l.columns, l.pitch)) <= AOTC_CUDA_MAX_COUNT;
 }
 
 void aotc_cuda_name_product(const aotc_graph *graph, const aotc_node *node, aotc_diag *text)

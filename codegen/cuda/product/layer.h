@@ -7,7 +7,9 @@
 #include "target/precision.h"
 
 enum {
-    AOTC_CUDA_CHUNK = 16 /* bytes that a thread copies at once */
+    AOTC_CUDA_CHUNK = 16, /* bytes that a thread copies at once */
+    /* Of rows and all else that the kernel counts in an int, with room to overshoot. */
+    AOTC_CUDA_MAX_COUNT = 1 << 30
 };
 
 typedef struct aotc_cuda_axis {
@@ -20,6 +22,7 @@ typedef struct aotc_cuda_layer {
     aotc_extent rows;
     int64_t columns, channels, taps;
     aotc_cuda_axis axes[AOTC_MAX_SPATIAL];
+    bool is_vast; /* so that offsets in the image need 64 bits */
     int64_t factor_bytes;
     int64_t pitch;          /* bytes of one filter, in whole chunks */
     int64_t epilogue_bytes; /* that are written and read for each sum */

@@ -6,6 +6,7 @@
 #include "base/checked.h"
 #include "codegen/cuda/epilogue.h"
 #include "codegen/cuda/mapping.h"
+#include "ir/guards.h"
 
 enum {
     CACHE_LINE = 128,
@@ -66,10 +67,10 @@ static void print_product(aotc_cuda_kernel *kernel, const void *context)
     aotc_cuda_print_epilogue(kernel, &AOTC_SHAPE_OF(layer->rows, layer->columns), vectors);
     print_layer(kernel, p, prefetches);
     fprintf(kernel->out,
-            "    product::run<%s, product::tiling<%d, %d, %d, %d, %d, %d, %d>, %s, %s>(\n"
+            "    product::run<%s, product::tiling<%d, %d, %d, %d, %d, %d, %d>, %s, %s, %s>(\n"
             "        layer, p0, p1, %s, finish, store);\n",
             aotc_cuda_factor_type(layer->factors), tile->rows, tile->columns, tile->slice,
-            tile->stages, tile->down, tile->across, tile->deep, whole_chunks ? "true" : "false",
+            tile->stages, tile->down, tile->across, tile->deep, whole_chunks ? "true" : "false", layer->is_vast ? "long long" : "int",
             vectors ? "float4" : "float",
             tiling->splits > 1 ? "scratch, tickets" : "nullptr, nullptr");
 }
@@ -94,6 +95,10 @@ aotc_status aotc_cuda_make_product(aotc_cuda_module *module, aotc_step_draft *dr
         return aotc_out_of_memory(diag);
     kernel.inputs = memcpy(inputs, kernel.inputs, kernel.input_count * sizeof *inputs);
     inputs[1] = AOTC_NONE;
+    site->graph->current_layers = site->node->layers;
+    site->graph->current_layer_count = site->node->layer_count;
+    aotc_require_at_most(site->graph, layer->rows, AOTC_CUDA_MAX_COUNT,
+                         "on a GPU, a product may have at most 2^30 rows");
     draft->inputs.items[1] = aotc_cuda_add_filters(module->image, site->graph, site->node, layer);
     draft->weights_type = aotc_dtype_name(aotc_precision_dtype(layer->factors));
     draft->step.kind = AOTC_STEP_KERNEL;

@@ -3,36 +3,38 @@
 #include <math.h>
 
 #include "base/checked.h"
+#include "codegen/cuda/product/estimate.h"
 
 enum {
-    WARP = 32,
-    MULTIPROCESSORS = 132
+    WARP = 32
 };
 
+/* clang-format off */
 static const aotc_cuda_tile tensor_core_tiles[] = {
-    {128, 128, 64, 4, 2, 2, 1, 2}, {128, 64, 64, 4, 2, 2, 1, 3}, {64, 64, 128, 4, 2, 2, 1, 3},
-    {128, 32, 64, 4, 4, 1, 1, 4},  {64, 32, 128, 5, 4, 1, 2, 2}, {32, 32, 256, 4, 2, 2, 2, 2},
-    {16, 16, 256, 8, 1, 1, 4, 3},  {64, 16, 64, 3, 4, 1, 1, 4},  {0}};
+    /* rows, columns, slice, stages; warps down, across, deep; resident */
+    {128, 128,  64, 4,  2, 4, 1,  2},
+    {128,  64,  64, 4,  2, 2, 1,  3},
+    { 64,  64, 128, 4,  2, 2, 1,  3},
+    {128,  32,  64, 4,  4, 1, 1,  4},
+    { 64,  32, 128, 5,  4, 1, 2,  2},
+    { 32,  32, 256, 4,  2, 2, 2,  2},
+    { 64,  16,  64, 3,  4, 1, 1,  4},
+    { 16,  16, 256, 8,  1, 1, 4,  3},
+    {0}};
 
 static const aotc_cuda_tile plain_tiles[] = {
-    {128, 64, 64, 4, 4, 1, 1, 3}, {64, 64, 64, 4, 2, 2, 1, 3},
-    {128, 32, 64, 4, 4, 1, 1, 3}, {32, 32, 128, 4, 1, 1, 4, 3},
-    {16, 16, 256, 8, 1, 1, 8, 2}, {4, 16, 512, 4, 1, 1, 8, 2},
-    {64, 16, 64, 3, 4, 1, 1, 4},  {0}};
+    {128,  64,  64, 4,  4, 1, 1,  3},
+    { 64,  64,  64, 4,  2, 2, 1,  3},
+    {128,  32,  64, 4,  4, 1, 1,  3},
+    { 64,  32, 128, 4,  2, 1, 4,  2},
+    { 32,  32, 256, 4,  1, 1, 8,  2},
+    { 64,  16,  64, 3,  4, 1, 1,  4},
+    { 16,  16, 256, 8,  1, 1, 8,  2},
+    {  4,  16, 512, 4,  1, 1, 8,  2},
+    {0}};
+/* clang-format on */
 
 static const int split_counts[] = {1, 2, 3, 4, 6, 8, 12, 16};
-
-static double estimate(const aotc_cuda_layer *layer, const aotc_cuda_tiling *t, int64_t share)
-{
-    const aotc_cuda_tile *tile = t->tile;
-    double per_multiprocessor = ceil((double)t->tiles * t->splits / MULTIPROCESSORS);
-    double sums = tile->rows * tile->columns;
-    double arithmetic =
-        sums * tile->slice / (layer->factors == AOTC_PRECISION_FLOAT32 ? 700 : 4500);
-    double copying = (tile->rows + tile->columns) * tile->slice / 50.0;
-    return per_multiprocessor * ((double)share * (fmax(arithmetic, copying) + 30) + sums / 8) +
-           (t->splits > 1 ? 1200 + t->splits * sums / 16 : 0);
-}
 
 /* False if the layer cannot be split so. */
 static bool lay_out(const aotc_cuda_layer *layer, const aotc_cuda_tile *tile, int splits,
@@ -49,12 +51,13 @@ static bool lay_out(const aotc_cuda_layer *layer, const aotc_cuda_tile *tile, in
     *out = (aotc_cuda_tiling){
         .tile = tile,
         .splits = splits,
+        .slices = share,
         .threads = tile->down * tile->across * tile->deep * WARP,
         .tiles = aotc_ceil_div(layer->rows.example, tile->rows) * across,
         .shared_bytes = (uint32_t)aotc_max_i64(stages * (tile->rows + tile->columns) * tile->slice,
                                                tile->deep * sum_bytes),
         .scratch_bytes = splits > 1 ? (uint64_t)(most_tiles * splits * sum_bytes) : 0};
-    out->nanoseconds = estimate(layer, out, share);
+    out->nanoseconds = aotc_cuda_estimate_tiling(layer, out);
     return true;
 }
 

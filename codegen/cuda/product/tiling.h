@@ -14,6 +14,7 @@ typedef struct aotc_cuda_tile {
 typedef struct aotc_cuda_tiling {
     const aotc_cuda_tile *tile;
     int splits;
+    int64_t slices; /* in each split */
     int threads;
     int64_t tiles; /* at the typical size */
     uint32_t shared_bytes;
