@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "aotc/runtime.h"
-#include "codegen/cpu/product/policy.h"
+#include "codegen/plan/product_policy.h"
 #include "codegen/cuda/back_end.h"
 #include "codegen/plan/note_records.h"
 #include "codegen/plan/writer.h"

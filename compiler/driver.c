@@ -86,11 +86,12 @@ static aotc_status keep_records(void *context, aotc_diag *diag)
     return t->path ? aotc_tuning_records_merge(t->records, t->path, diag) : AOTC_OK;
 }
 
-/* Later shape sets follow the first one's choices, and only what runs here can be measured. */
+/* On a processor, later shape sets follow the first one's choices. Only what runs here can be
+ * measured. */
 static aotc_status tune_program(void *context, const aotc_program_request *program, aotc_diag *diag)
 {
     const tuning *t = context;
-    if (program->shape_set > 0 || (!program->runs_here && program->count > 1))
+    if ((program->shape_set > 0 && !program->compile->for_cuda) || (!program->runs_here && program->count > 1))
         return AOTC_OK;
     aotc_tuning_job job = {.model = program->model,
                            .import = program->import,

@@ -257,9 +257,9 @@ static const aotc_flag rows[] = {
     {"--prefer-library", NULL, "leave every convolution and GEMM to a library",
      FIELD(compile.products), .take = take_prefer_library, .group = AOTC_PLAN_FLAGS},
     {"--tune", NULL, "measure which kernels are fastest here", FIELD(tune),
-     .group = AOTC_CPU_FLAGS},
+     .group = AOTC_PLAN_FLAGS},
     {"--tuning", "FILE", "the measurements to use, and for --tune to add to", FIELD(tuning),
-     .group = AOTC_CPU_FLAGS},
+     .group = AOTC_PLAN_FLAGS},
     {"--vector-lanes", "4|8|16", "floats in a vector (default: the processor's)",
      FIELD(compile.vector_lanes), .take = take_vector_lanes, .group = AOTC_CPU_FLAGS},
 };

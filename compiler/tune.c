@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "compiler/custom_instance.h"
 #include "compiler/ports.h"
+#include "runtime/instance.h"
 #include "runtime/observer.h"
 #include "runtime/plan/plan.h"
 
@@ -98,6 +99,20 @@ static aotc_status time_steps(tuning_round *r, aotc_instance *instance, aotc_dia
     return AOTC_OK;
 }
 
+static aotc_status time_trials_on_device(tuning_round *r, aotc_instance *instance, aotc_diag *diag)
+{
+    AOTC_TRY(aotc_instance_run(instance, diag));
+    const aotc_plan_step *steps = instance->program->steps;
+    uint32_t outermost = 0;
+    for (const trial *t = r->trials.items; t < r->trials.items + r->trials.count; t++) {
+        while (outermost < t->step)
+            outermost += 1 + aotc_step_nested_count(&steps[outermost]);
+        if (outermost == t->step)
+            AOTC_TRY(instance->device->measure(instance->device, t->step, &r->fastest[t->step], diag));
+    }
+    return AOTC_OK;
+}
+
 /* Layers of one shape share a record, which is their mean. */
 static aotc_status record_trials(const tuning_round *r, aotc_diag *diag)
 {
@@ -133,7 +148,7 @@ static aotc_status measure(tuning_round *r, const aotc_graph *graph, const aotc_
     AOTC_TRY(aotc_instance_for_graph(plan, graph, &instance, diag));
     aotc_status status = set_ports(r, graph, plan, instance, diag);
     if (status == AOTC_OK)
-        status = time_steps(r, instance, diag);
+        status = (instance->device ? time_trials_on_device : time_steps)(r, instance, diag);
     aotc_instance_destroy(instance);
     AOTC_TRY(status);
     AOTC_TRY(record_trials(r, diag));

@@ -3,7 +3,7 @@
 #define AOTC_COMPILER_TUNING_RECORDS_H
 
 #include "base/status.h"
-#include "codegen/cpu/product/policy.h"
+#include "codegen/plan/product_policy.h"
 
 typedef struct aotc_tuning_records aotc_tuning_records;
 

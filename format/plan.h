@@ -303,7 +303,8 @@ enum {
  * the kernel then runs tasks `first_task` to `end_task` - 1 on it while it is in cache. */
 typedef struct aotc_plan_slice {
     uint32_t call;
-    uint32_t unused;
+    /* In a CUDA plan: how many suitable engines to pass over, if the library offers more. */
+    uint32_t engine;
     uint64_t source_offset, weights_offset; /* bytes into the step's operands */
     uint64_t output_offset;                 /* likewise, where there is no epilogue */
     uint64_t first_task, end_task;

@@ -15,6 +15,9 @@ struct aotc_device {
                        aotc_diag *diag);
     aotc_status (*enqueue)(aotc_device *device, void *stream, aotc_diag *diag);
     aotc_status (*count_graphs)(const aotc_device *device, size_t *out_count, aotc_diag *diag);
+    /* After a run: how long one of its kernel or library steps takes, when it follows itself. */
+    aotc_status (*measure)(aotc_device *device, uint32_t step, int64_t *out_nanoseconds,
+                           aotc_diag *diag);
     size_t (*grown_bytes)(const aotc_device *device);
     void (*trim)(aotc_device *device);
     /* Releases everything, whatever fails on the way. */

@@ -2,7 +2,7 @@
 #ifndef AOTC_CODEGEN_CPU_BACK_END_H
 #define AOTC_CODEGEN_CPU_BACK_END_H
 
-#include "codegen/cpu/product/policy.h"
+#include "codegen/plan/product_policy.h"
 #include "codegen/plan/back_end.h"
 #include "target/target.h"
 

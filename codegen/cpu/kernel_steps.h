@@ -4,7 +4,7 @@
 
 #include "codegen/cpu/compute/kernel.h"
 #include "codegen/cpu/llvm/machine.h"
-#include "codegen/cpu/product/policy.h"
+#include "codegen/plan/product_policy.h"
 #include "codegen/plan/back_end.h"
 #include "runtime/onednn/library.h"
 

@@ -25,6 +25,8 @@ typedef struct cuda_back_end {
     const aotc_target *target;
     aotc_nvrtc *nvrtc;
     aotc_cuda_module module;
+    aotc_diag architecture_names;
+    aotc_cuda_chooser chooser;
 } cuda_back_end;
 
 static const char *kernel_label(const aotc_node *node)
@@ -59,13 +61,14 @@ static aotc_status fill_step(cuda_back_end *cuda, const aotc_site *site, aotc_st
                                         diag);
     if (aotc_cuda_is_depthwise(site) && !cuda->target->prefers_library)
         return aotc_cuda_make_depthwise(&cuda->module, draft, kernel, diag);
-    aotc_cuda_method method = aotc_cuda_choose_method(site->graph, node, cuda->target);
-    if (method.tiling.tile)
-        return aotc_cuda_make_product(&cuda->module, draft, kernel, &method.layer, &method.tiling,
-                                      diag);
-    if (node->kind == AOTC_NODE_CONV || node->kind == AOTC_NODE_MATMUL) {
+    if (aotc_is_product(node)) {
+        aotc_cuda_method method = aotc_cuda_choose_method(&cuda->chooser, site->graph, node,
+                                                          (uint32_t)self->image.steps.count);
+        if (method.tiling.tile)
+            return aotc_cuda_make_product(&cuda->module, draft, kernel, &method.layer,
+                                          &method.tiling, diag);
         step->flags = cuda->target->precision == AOTC_PRECISION_FLOAT32 ? 0 : AOTC_STEP_TF32;
-        aotc_cuda_make_library_call(&self->image, site, draft, &kernel);
+        aotc_cuda_make_library_call(&self->image, site, method.engine, draft, &kernel);
         AOTC_TRY(aotc_graph_status(site->graph, diag));
         if (!kernel.follows_library)
             return AOTC_OK;
@@ -124,11 +127,8 @@ static aotc_status finish(aotc_back_end *self, aotc_diag *diag)
     cuda_back_end *cuda = (cuda_back_end *)self;
     const aotc_cuda_options *options = &cuda->options;
     aotc_image *image = &self->image;
-    aotc_diag names = {""};
-    for (uint32_t i = 0; i < options->architecture_count; i++)
-        aotc_diag_append(&names, "%ssm_%" PRIu32, i ? "," : "", options->architectures[i]);
     image->program.triple = aotc_image_string(image, AOTC_CUDA_TRIPLE);
-    image->program.cpu = aotc_image_string(image, names.message);
+    image->program.cpu = aotc_image_string(image, cuda->architecture_names.message);
     image->program.features = aotc_image_string(image, "");
     if (image->launches.count == 0)
         return AOTC_OK;
@@ -155,7 +155,7 @@ static int compare_architectures(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-aotc_status aotc_open_cuda_back_end(const aotc_cuda_options *options, const aotc_target *target,
+aotc_status aotc_open_cuda_back_end(const aotc_cuda_options *options, const aotc_target *target, aotc_product_advisor advisor,
                                     aotc_arena *arena, aotc_back_end **out_back_end,
                                     aotc_diag *diag)
 {
@@ -175,7 +175,12 @@ aotc_status aotc_open_cuda_back_end(const aotc_cuda_options *options, const aotc
     AOTC_TRY(aotc_nvrtc_open(arena, &cuda->nvrtc, diag));
     for (uint32_t i = 0; i < own->architecture_count; i++)
         AOTC_TRY(aotc_nvrtc_check(cuda->nvrtc, own->architectures[i], diag));
+    for (uint32_t i = 0; i < own->architecture_count; i++)
+        aotc_diag_append(&cuda->architecture_names, "%ssm_%" PRIu32, i ? "," : "",
+                         own->architectures[i]);
     cuda->target = target;
+    cuda->chooser = (aotc_cuda_chooser){
+        .target = target, .advisor = advisor, .machine = cuda->architecture_names.message};
     cuda->module.image = &cuda->base.image;
     return aotc_text_stream_open(&cuda->module.source, diag);
 }

@@ -339,7 +339,7 @@ static uint32_t form_flags(const aotc_site *site)
     return flags | (widens ? AOTC_STEP_WIDE_RESULT : 0);
 }
 
-void aotc_cuda_make_library_call(aotc_image *image, const aotc_site *site, aotc_step_draft *draft,
+void aotc_cuda_make_library_call(aotc_image *image, const aotc_site *site, uint32_t engine, aotc_step_draft *draft,
                                  aotc_cuda_kernel *epilogue)
 {
     const aotc_node *node = site->node;
@@ -377,7 +377,7 @@ void aotc_cuda_make_library_call(aotc_image *image, const aotc_site *site, aotc_
     step->kind = AOTC_STEP_LIBRARY;
     step->label =
         add_label(image, site, epilogue->follows_library && !(step->flags & AOTC_STEP_BIAS));
-    aotc_plan_slice slice = {add_call(image, site, &call)};
+    aotc_plan_slice slice = {.call = add_call(image, site, &call), .engine = engine};
     step->detail = aotc_image_add(image, slices, slice);
     step->count = 1;
     epilogue->inputs = values;

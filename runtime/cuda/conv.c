@@ -268,6 +268,10 @@ static bool try_engine(aotc_cuda_calls *calls, cuda_conv *conv, descriptor choic
 {
     aotc_cuda_calls attempt = {.api = calls->api, .diag = &refused->last_failure};
     plan_engine(&(conv_builder){.calls = &attempt, .conv = conv}, choice, refused);
+    if (conv->program && conv->base.engine > 0) {
+        conv->base.engine--;
+        conv->program = NULL;
+    }
     return conv->program;
 }
 
@@ -363,9 +367,12 @@ aotc_product *aotc_cuda_plan_conv(aotc_cuda_calls *calls, const aotc_product *wa
     refusals refused = {0};
     /* The ranked list may refuse a graph for which the fallback list has an engine. */
     aotc_cuda_calls ranked = {.api = calls->api, .diag = &refused.last_failure};
-    if (calls->status == AOTC_OK)
+    for (int searches = wanted->engine > 0 ? 2 : 1;
+         searches > 0 && calls->status == AOTC_OK && !conv->program; searches--) {
         search_engines(&(conv_builder){.calls = &ranked, .conv = conv}, graph, CUDNN_HEUR_MODE_A,
                        &refused);
+        conv->base.engine = 0; /* if it has too few */
+    }
     if (!conv->program)
         search_engines(&b, graph, CUDNN_HEUR_MODE_FALLBACK, &refused);
     if (!conv->program)

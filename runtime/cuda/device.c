@@ -61,6 +61,16 @@ static aotc_status count_graphs(const aotc_device *device, size_t *out_count, ao
                      state->capture_diag.message);
 }
 
+static aotc_status measure_on_device(aotc_device *device, uint32_t step, int64_t *out_nanoseconds,
+                                     aotc_diag *diag)
+{
+    aotc_cuda_state *state = (aotc_cuda_state *)device;
+    aotc_cuda_calls calls = enter_context(state, diag);
+    AOTC_TRY(calls.status);
+    *out_nanoseconds = aotc_cuda_measure_step(&calls, state, step);
+    return leave_context(&calls);
+}
+
 static size_t grown_bytes_on_device(const aotc_device *device)
 {
     const aotc_cuda_room *room = &((const aotc_cuda_state *)device)->open_room;
@@ -125,6 +135,7 @@ aotc_status aotc_cuda_device_create(aotc_instance *instance, const aotc_instance
                                 .run = run_on_device,
                                 .enqueue = enqueue_on_device,
                                 .count_graphs = count_graphs,
+.measure = measure_on_device,
                                 .grown_bytes = grown_bytes_on_device,
                                 .trim = trim_device,
                                 .close = close_device};

@@ -9,7 +9,8 @@
 #include "runtime/cuda/state.h"
 
 enum {
-    WORKSPACE_BYTES = 32 << 20
+    WORKSPACE_BYTES = 32 << 20,
+    MOST_OFFERS = 8
 };
 
 typedef struct cuda_matmul {
@@ -93,11 +94,14 @@ static void choose_algorithm(aotc_cuda_calls *calls, cuda_matmul *matmul)
     for (size_t i = 0; i < AOTC_COUNT(alignments); i++)
         AOTC_CUDA(calls, cublasLtMatmulPreferenceSetAttribute, preference, alignments[i],
                   &alignment, sizeof alignment);
-    cublasLtMatmulHeuristicResult_t best = {0};
+    cublasLtMatmulHeuristicResult_t offers[MOST_OFFERS] = {0};
+    uint32_t engine = matmul->base.engine < MOST_OFFERS ? matmul->base.engine : 0;
     int count = 0;
     AOTC_CUDA(calls, cublasLtMatmulAlgoGetHeuristic, matmul->base.lane->cublas, matmul->operation,
-              matmul->weights, matmul->source, matmul->result, matmul->result, preference, 1, &best,
-              &count);
+              matmul->weights, matmul->source, matmul->result, matmul->result, preference,
+              (int)engine + 1, offers, &count);
+    bool is_offered = (int)engine < count && offers[engine].state == CUBLAS_STATUS_SUCCESS;
+    cublasLtMatmulHeuristicResult_t best = offers[is_offered ? engine : 0];
     if (count == 0 || best.state != CUBLAS_STATUS_SUCCESS)
         AOTC_CUDA_FAIL(calls, AOTC_ERR_LIBRARY,
                        "cuBLASLt: cublasLtMatmulAlgoGetHeuristic offers nothing for this product "

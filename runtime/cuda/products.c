@@ -94,6 +94,7 @@ static aotc_product *plan_product(aotc_cuda_calls *calls, aotc_cuda_state *state
         .call = &program->calls[program->slices[step->detail].call],
         .lane = lane,
         .flags = step->flags,
+        .engine = program->slices[step->detail].engine,
         .source = operands[0],
         .weights = operands[1],
         .bias = step->flags & AOTC_STEP_BIAS ? operands[2] : NULL,

@@ -51,6 +51,7 @@ struct aotc_product {
     const aotc_plan_call *call;
     aotc_lane *lane;
     uint32_t flags; /* the step's, without any epilogue that is left to its kernel */
+    uint32_t engine; /* as in its slice */
     void *source, *weights, *bias, *residual, *result;
     uint64_t workspace_bytes;
     char choice[64]; /* the library's, to follow the step's label in a profile */
@@ -326,6 +327,10 @@ AOTC_INTERNAL aotc_status aotc_cuda_time_step(aotc_cuda_state *state, uint32_t s
                                               aotc_diag *diag);
 AOTC_INTERNAL void aotc_cuda_read_timing(aotc_cuda_calls *calls, aotc_cuda_state *state);
 AOTC_INTERNAL void aotc_cuda_release_timing(aotc_cuda_calls *calls, aotc_cuda_timing *timing);
+
+/* measure.c: in nanoseconds. It spoils what the last run left in the device's memory. */
+AOTC_INTERNAL int64_t aotc_cuda_measure_step(aotc_cuda_calls *calls, aotc_cuda_state *state,
+                                             uint32_t step);
 
 /* streams.c: queues steps on their lanes, after what is on the first and before what will be. */
 AOTC_INTERNAL void aotc_cuda_issue_steps(aotc_cuda_calls *calls, aotc_cuda_state *state,

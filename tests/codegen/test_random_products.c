@@ -544,6 +544,7 @@ static void cuda_plans_equal_the_interpreter(void **state)
         product p = draw_product(&draws, (family)(seed % FAMILY_COUNT));
         char *text = product_graph(&draws, &p);
         plan_check check = {text, seed, false, options, 1e-4};
+        check.options.advisor = (aotc_product_advisor){choose_in_turn, &(turns){.first = seed % 3}};
         failures += !plan_agrees(&check);
         free(text);
     }

@@ -4,7 +4,7 @@
 #define AOTC_CODEGEN_CPU_PRODUCT_CHOICE_H
 
 #include "codegen/cpu/product/method.h"
-#include "codegen/cpu/product/policy.h"
+#include "codegen/plan/product_policy.h"
 
 /* `step` is the number that the product's step will have. `advisor.choose` may be NULL. */
 aotc_blocking aotc_choose_method(const aotc_geometry *g, bool has_epilogue,

@@ -2,7 +2,7 @@
 #ifndef AOTC_CODEGEN_CPU_PRODUCT_LIBRARY_GAIN_H
 #define AOTC_CODEGEN_CPU_PRODUCT_LIBRARY_GAIN_H
 
-#include "codegen/cpu/product/policy.h"
+#include "codegen/plan/product_policy.h"
 #include "ir/graph.h"
 #include "target/target.h"
 

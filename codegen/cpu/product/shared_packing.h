@@ -4,7 +4,7 @@
 #define AOTC_CODEGEN_CPU_PRODUCT_SHARED_PACKING_H
 
 #include "codegen/cpu/product/blocking.h"
-#include "codegen/cpu/product/policy.h"
+#include "codegen/plan/product_policy.h"
 
 /* Where the first blocking of these weights is kept; it is zero until then. NULL if there is no
  * `memory`, or the weights are not packed. */

@@ -34,6 +34,11 @@ static const aotc_cuda_tile plain_tiles[] = {
     {0}};
 /* clang-format on */
 
+const aotc_cuda_tile *aotc_cuda_tiles_for(aotc_precision factors)
+{
+    return factors == AOTC_PRECISION_FLOAT32 ? plain_tiles : tensor_core_tiles;
+}
+
 static const int split_counts[] = {1, 2, 3, 4, 6, 8, 12, 16};
 
 /* False if the layer cannot be split so. */
@@ -75,9 +80,7 @@ size_t aotc_cuda_list_tilings(const aotc_cuda_layer *layer,
                               aotc_cuda_tiling out_tilings[AOTC_CUDA_MAX_TILINGS])
 {
     size_t count = 0;
-    const aotc_cuda_tile *tile =
-        layer->factors == AOTC_PRECISION_FLOAT32 ? plain_tiles : tensor_core_tiles;
-    for (; tile->rows > 0; tile++) {
+    for (const aotc_cuda_tile *tile = aotc_cuda_tiles_for(layer->factors); tile->rows > 0; tile++) {
         aotc_cuda_tiling next = split_best(layer, tile);
         size_t at = count;
         count += count < AOTC_CUDA_MAX_TILINGS;

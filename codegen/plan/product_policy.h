@@ -1,6 +1,6 @@
-/* How the CPU back end chooses among the kernels that could run a product. */
-#ifndef AOTC_CODEGEN_CPU_PRODUCT_POLICY_H
-#define AOTC_CODEGEN_CPU_PRODUCT_POLICY_H
+/* How a back end chooses among the kernels that could run a product. */
+#ifndef AOTC_CODEGEN_PLAN_PRODUCT_POLICY_H
+#define AOTC_CODEGEN_PLAN_PRODUCT_POLICY_H
 
 #include "base/map.h"
 
