@@ -73,7 +73,8 @@ endif()
 
 # The back end's own tests need NVRTC, and those that run kernels the simulated GPU too.
 if(TARGET simulated_gpu)
-    foreach(name cuda_attention cuda_depthwise cuda_kernels cuda_nests cuda_products random_computes random_products)
+    foreach(name cuda_attention cuda_depthwise cuda_kernels cuda_nests cuda_products cuda_routines
+                 random_computes random_products)
         add_dependencies(test_codegen_${name} simulated_gpu)
     endforeach()
     set_source_files_properties(tests/codegen/cuda/cuda_plan.c PROPERTIES COMPILE_DEFINITIONS

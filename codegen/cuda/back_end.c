@@ -14,6 +14,7 @@
 #include "codegen/cuda/nvrtc.h"
 #include "codegen/cuda/product/choice.h"
 #include "codegen/cuda/product/step.h"
+#include "codegen/cuda/routines/routines.h"
 #include "ir/access.h"
 
 /* A cubin also serves the later GPUs of its generation. */
@@ -31,8 +32,6 @@ typedef struct cuda_back_end {
 
 static const char *kernel_label(const aotc_node *node)
 {
-    if (node->kind == AOTC_NODE_ROUTINE)
-        return "scatter";
     if (aotc_body_reduces(&node->body))
         return "reduction";
     return aotc_body_result(&node->body)->op == AOTC_OP_LOAD ? "move" : "element-wise";
@@ -59,6 +58,8 @@ static aotc_status fill_step(cuda_back_end *cuda, const aotc_site *site, aotc_st
     if (node->kind == AOTC_NODE_FUSED)
         return aotc_cuda_make_attention(&cuda->module, draft, kernel, cuda->target->precision,
                                         diag);
+    if (node->kind == AOTC_NODE_ROUTINE)
+        return aotc_cuda_make_routine(&cuda->module, step, kernel, diag);
     if (aotc_cuda_is_depthwise(site) && !cuda->target->prefers_library)
         return aotc_cuda_make_depthwise(&cuda->module, draft, kernel, diag);
     if (aotc_is_product(node)) {
@@ -76,9 +77,6 @@ static aotc_status fill_step(cuda_back_end *cuda, const aotc_site *site, aotc_st
         step->kind = AOTC_STEP_KERNEL;
         step->label = aotc_image_string(&self->image, kernel_label(node));
     }
-    if (node->kind == AOTC_NODE_ROUTINE)
-        return aotc_cuda_add_launch(&cuda->module, step, kernel, aotc_cuda_print_scatter, NULL,
-                                    diag);
     return aotc_cuda_add_nest(&cuda->module, step, kernel, diag);
 }
 
@@ -164,6 +162,7 @@ aotc_status aotc_open_cuda_back_end(const aotc_cuda_options *options, const aotc
         return aotc_out_of_memory(diag);
     cuda->base =
         (aotc_back_end){{arena, AOTC_CUDA_ALIGNMENT}, true, make_step, finish, close_back_end};
+    cuda->base.has_routine = aotc_cuda_has_routine;
     *out_back_end = &cuda->base;
     aotc_cuda_options *own = &cuda->options;
     *own = *options;

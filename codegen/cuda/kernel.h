@@ -22,8 +22,9 @@ typedef struct aotc_cuda_kernel {
 
     /* Whatever prints the statements to `out` sets the rest. */
     FILE *out;
-    const char *header; /* that they need, if any: a file of device/ */
-    aotc_extent blocks; /* 0 at a size where there is nothing to do */
+    const char *header;          /* that they need, if any: a file of device/ */
+    const char *further_outputs; /* the parameters after `output`, each with a comma first */
+    aotc_extent blocks;          /* 0 at a size where there is nothing to do */
     int threads;
     int resident_blocks; /* that must fit a multiprocessor's registers, if not 0 */
     uint32_t shared_bytes;

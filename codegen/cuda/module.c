@@ -71,8 +71,9 @@ static void print_parameters(const aotc_cuda_kernel *kernel, FILE *out)
         aotc_dtype dtype = aotc_tensor_of(graph, kernel->inputs[i]).dtype;
         fprintf(out, "const %s *p%zu, ", aotc_cuda_storage_type(dtype), i);
     }
-    fprintf(out, "%s *output",
-            aotc_cuda_storage_type(aotc_tensor_of(graph, kernel->site->node->outputs[0]).dtype));
+    fprintf(out, "%s *output%s",
+            aotc_cuda_storage_type(aotc_tensor_of(graph, kernel->site->node->outputs[0]).dtype),
+            kernel->further_outputs ? kernel->further_outputs : "");
     bool is_open = kernel->extents->count > 0;
     if (kernel->follows_library)
         fprintf(out, ", const %s *products%s", aotc_cuda_storage_type(kernel->products_dtype),

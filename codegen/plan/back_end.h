@@ -29,13 +29,15 @@ struct aotc_back_end {
     aotc_image image;
     /* Tensors are where the host cannot reach them: its routines and decisions need copies. */
     bool on_device;
-    /* Says what the step of a compute, conv or matmul does, and on a device that of a scatter.
-     * The output is not empty. */
+    /* Says what the step of a compute, conv or matmul does, or that of a routine which the
+     * device has. Not all outputs are empty. */
     aotc_status (*make_step)(aotc_back_end *self, const aotc_site *site, aotc_step_draft *draft,
                              aotc_diag *diag);
     /* Gives the image its code, and its program's triple, cpu and features. */
     aotc_status (*finish)(aotc_back_end *self, aotc_diag *diag);
     void (*close)(aotc_back_end *self);
+    /* On a device: whether it runs a routine itself. */
+    bool (*has_routine)(const aotc_graph *graph, const aotc_node *node);
     aotc_stop stop; /* is asked before each step that it makes */
 };
 

@@ -109,7 +109,7 @@ static aotc_open_operand add_host_twin(writer *w, aotc_open_operand operand)
 {
     aotc_open_operand twin = {
         .record = {.space = AOTC_SPACE_HOST, .tensor = AOTC_PLAN_NONE, .buffer = w->buffer_count++},
-        .offset = w->host_bytes,
+        .offset = is_empty(&operand) ? aotc_fixed(0) : w->host_bytes,
         .run_bytes = operand.run_bytes,
         .run_stride = operand.run_bytes,
         .run_count = aotc_fixed(1)};
@@ -209,6 +209,8 @@ static aotc_status add_kernel_step(writer *w, const aotc_frame *f, const aotc_si
     }
     add_drafted_inputs(w, &draft, inputs, node->input_count);
     uint32_t result = aotc_image_operand(w->image, output);
+    for (uint32_t i = 1; i < node->output_count; i++)
+        add_operand(w, written(aotc_operand_of(w->image, f, node->outputs[i])));
     if (draft.extent_count > 0)
         aotc_image_arguments(w->image, draft.extents, draft.extent_count);
     if (draft.step.kind == AOTC_STEP_KERNEL && !w->back_end->on_device)
@@ -218,14 +220,16 @@ static aotc_status add_kernel_step(writer *w, const aotc_frame *f, const aotc_si
     draft.step.flops = patch_step(w, AOTC_PATCH_FLOPS, aotc_open_flops(f->graph, node));
     draft.step.types = add_types(w, f->graph, node, draft.weights_type);
     end_step(w, draft.step);
-    add_checkpoint(w, f, node->outputs[0], result);
+    for (uint32_t i = 0; i < node->output_count; i++)
+        add_checkpoint(w, f, node->outputs[i], result + i);
     return AOTC_OK;
 }
 
 static aotc_status write_kernel(writer *w, const aotc_frame *f, const aotc_node *node)
 {
     aotc_open_operand output = written(aotc_operand_of(w->image, f, node->outputs[0]));
-    if (is_empty(&output)) {
+    aotc_open_operand last = aotc_operand_of(w->image, f, node->outputs[node->output_count - 1]);
+    if (is_empty(&output) && is_empty(&last)) {
         add_plain_step(w, f, node, AOTC_STEP_CLEAR, &output, 1);
         return AOTC_OK;
     }
@@ -267,7 +271,7 @@ static aotc_status add_routine_step(writer *w, const aotc_frame *f, const aotc_n
 static aotc_status write_routine(writer *w, const aotc_frame *f, const aotc_node *node)
 {
     bool on_device = w->back_end->on_device;
-    if (on_device && node->routine.kind == AOTC_ROUTINE_SCATTER)
+    if (on_device && w->back_end->has_routine(f->graph, node))
         return write_kernel(w, f, node);
     /* The host needs only a guard's faults. Its data stays on the device. */
     bool data_stays = on_device && node->routine.kind == AOTC_ROUTINE_GUARD;

@@ -105,20 +105,24 @@ def attention(tokens=12, width=16, blocks=1):
     return net.case(x)
 
 
-def ranking():
-    """Sorts on the host, on two streams."""
-    net = Network()
-    x = net.input(6, 50)
-    ranks = [net.op("sort", net.dense(x, 50, 40), is_ascend=up) for up in (True, False)]
-    return net.case(net.op("elemwise_sub", *ranks))
-
-
 def factorisation():
     """Has work for the host twice, with kernels on two streams around it."""
     net = Network()
     x = net.input(4, 12)
     grams = [net.op("_linalg_syrk", net.op(op, x)) for op in ("tanh", "sigmoid")]
     return net.case(net.op("elemwise_sub", *(net.op("_linalg_potrf", gram) for gram in grams)))
+
+
+def detector_tail(anchors=600, classes=4):
+    """What follows an SSD's last layers, in both of MXNet's forms."""
+    net = Network()
+    scores = net.op("softmax", net.input(2, classes, anchors), axis=1)
+    offsets = net.input(2, 4 * anchors)
+    places = net.op("_contrib_MultiBoxPrior", net.input(1, 1, anchors // 30, 30), sizes=(0.2,))
+    found = net.op("_contrib_MultiBoxDetection", scores, offsets, places, nms_topk=100)
+    columns = {"id_index": 0, "score_index": 1, "coord_start": 2}
+    fewer = net.op("_contrib_box_nms", found, overlap_thresh=0.2, topk=100, **columns)
+    return net.case(found, fewer)
 
 
 def fan():

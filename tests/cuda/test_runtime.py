@@ -23,11 +23,19 @@ def queues_used(trace):
 
 
 @pytest.mark.parametrize("streams", [1, 2, 4])
-@pytest.mark.parametrize("name", ["inception", "residual", "attention", "ranking"])
+@pytest.mark.parametrize("name", ["inception", "residual", "attention", "factorisation"])
 def test_results_in_every_way_of_running(trial, simulate, name, streams):
     made = trial(name, streams)
     done = simulate("check_plan", made.plan, made.data, seed=streams)
     assert "cuGraphLaunch" in done.trace
+
+
+def test_a_detector_is_one_graph(trial, simulate):
+    made = trial("detector_tail")
+    assert {step["kind"] for step in made.facts["steps"]} == {"kernel"}
+    trace = simulate("check_plan", made.plan, made.data, "many", "graph").trace
+    replays = trace[trace.index("cuGraphLaunch") :]
+    assert not set(LAUNCHES) & set(replays)
 
 
 @pytest.mark.parametrize("streams", [1, 2, 4])
@@ -103,7 +111,7 @@ def test_a_gpu_that_is_too_old_is_explained(trial, simulate):
     assert "sm_80" in simulate("check_plan", made.plan, made.data, status=1, sm=80).stderr
 
 
-@pytest.mark.parametrize("name", ["small", "ranking"])
+@pytest.mark.parametrize("name", ["small", "factorisation"])
 def test_each_call_fails_in_turn(trial, simulate, name):
     """The simulation itself sees to it that everything is released, and in a legal order."""
     made = trial(name)

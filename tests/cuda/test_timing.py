@@ -17,7 +17,7 @@ def profile(trial, simulate, tmp_path):
     return run
 
 
-@pytest.mark.parametrize(("name", "streams"), [("inception", 4), ("ranking", 2)])
+@pytest.mark.parametrize(("name", "streams"), [("inception", 4), ("factorisation", 2)])
 def test_each_step_is_on_its_stream_and_the_graph_is_kept(profile, name, streams):
     calls, lanes = profile(name, streams)
     assert sorted(lanes) == [f"instance 0 stream {stream}" for stream in range(streams)]

@@ -255,9 +255,9 @@ static void blocks_and_weights_are_aligned_and_never_overwritten(void **state)
     cuda_plan_release(&p);
 }
 
-static const char sorting[] = "%x: float32[2, 5] = input x\n"
-                              "%order: int64[2, 3] = routine argsort(%x)\n"
-                              "output order = %order";
+static const char factorising[] = "%x: float32[1, 3, 3] = input x\n"
+                                  "%lower: float32[1, 3, 3] = routine cholesky(%x)\n"
+                                  "output lower = %lower";
 
 static void the_host_works_only_between_copies(void **state)
 {
@@ -266,7 +266,7 @@ static void the_host_works_only_between_copies(void **state)
         const char *graph, *labels;
         uint64_t most_host_bytes;
     } cases[] = {
-        {sorting, "copy to host, argsort, copy to device", 128},
+        {factorising, "copy to host, cholesky, copy to device", 128},
         {"%x: float32[100000] = input x\n"
          "%faults: bool[3] = input faults\n"
          "%text: uint8[1] = constant [33]\n"
@@ -301,7 +301,7 @@ static void the_race_checker_follows_the_host_space(void **state)
 {
     (void)state;
     cuda_plan p = {0};
-    cuda_plan_from_text(&p, sorting);
+    cuda_plan_from_text(&p, factorising);
     aotc_plan_step *steps = (aotc_plan_step *)p.plan->programs->steps, copy_back = steps[2];
     steps[2] = steps[1];
     steps[1] = copy_back;
