@@ -17,6 +17,8 @@
 #define AOTC_FEATURE_CUDA_LAUNCHES "cuda-launches"
 /* A program names its precision, or its library steps have 16-bit types or channels first. */
 #define AOTC_FEATURE_CUDA_PRECISIONS "cuda-precisions"
+/* CUDA steps have the flag AOTC_STEP_GUARD. */
+#define AOTC_FEATURE_CUDA_GUARDS "cuda-guards"
 /* These go before the name of a function of AOTC_KERNEL_MATH, and that of a routine. */
 #define AOTC_FEATURE_MATH "libm:"
 #define AOTC_FEATURE_ROUTINE "routine:"

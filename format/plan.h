@@ -230,7 +230,7 @@ typedef enum aotc_step_kind {
 
 enum {
     AOTC_STEP_FLUSH_DENORMALS = 1,
-    /* The rest are for a CUDA plan's library steps. The first three say that the epilogue is
+    /* These are for a CUDA plan's library steps. The first three say that the epilogue is
      * relu(product + residual + bias) or part of that, so the library may do it in place of
      * `kernel`. There is then always a bias, and no scratch. */
     AOTC_STEP_BIAS = 2,     /* operand 2: a number for each filter, or each column */
@@ -241,8 +241,11 @@ enum {
      * float32. */
     AOTC_STEP_FLOAT16 = 32,
     AOTC_STEP_BFLOAT16 = 64,
-    AOTC_STEP_WIDE_RESULT = 128,   /* all but the factors of a matrix product are float32 */
-    AOTC_STEP_CHANNELS_FIRST = 256 /* in a convolution's source, filters and result */
+    AOTC_STEP_WIDE_RESULT = 128,    /* all but the factors of a matrix product are float32 */
+    AOTC_STEP_CHANNELS_FIRST = 256, /* in a convolution's source, filters and result */
+    /* A CUDA kernel step whose last output is a bool on the host, which is false when a run starts.
+     * If it is true when the run has ended, that fails with the string `detail`. */
+    AOTC_STEP_GUARD = 512
 };
 
 /* The steps inside a loop or branch have its stream, and no events: it waits before them and

@@ -36,7 +36,7 @@ struct aotc_back_end {
     /* Gives the image its code, and its program's triple, cpu and features. */
     aotc_status (*finish)(aotc_back_end *self, aotc_diag *diag);
     void (*close)(aotc_back_end *self);
-    /* On a device: whether it runs a routine itself. */
+    /* On a device: whether it runs a routine itself. It has every guard that can wait. */
     bool (*has_routine)(const aotc_graph *graph, const aotc_node *node);
     aotc_stop stop; /* is asked before each step that it makes */
 };

@@ -32,6 +32,8 @@ void aotc_write_features(aotc_image *image)
     for (size_t i = 0; i < image->steps.count; i++) {
         if (image->steps.items[i].flags & AOTC_STEP_FORM_FLAGS)
             require_feature(image, "", AOTC_FEATURE_CUDA_PRECISIONS);
+        if (image->steps.items[i].flags & AOTC_STEP_GUARD)
+            require_feature(image, "", AOTC_FEATURE_CUDA_GUARDS);
     }
     for (size_t i = 0; i < image->axes.count; i++) {
         if (image->axes.items[i].count != AOTC_PLAN_NONE)

@@ -4,6 +4,7 @@
 
 #include "base/checked.h"
 #include "codegen/plan/feature_records.h"
+#include "codegen/plan/guards.h"
 #include "codegen/plan/port_records.h"
 #include "codegen/plan/table_records.h"
 #include "ir/custom.h"
@@ -16,6 +17,7 @@ typedef struct writer {
     aotc_compiled *compiled;
     uint32_t buffer_count;
     aotc_extent host_bytes;
+    bool guards_wait;
     aotc_diag *diag;
 } writer;
 
@@ -211,6 +213,8 @@ static aotc_status add_kernel_step(writer *w, const aotc_frame *f, const aotc_si
     uint32_t result = aotc_image_operand(w->image, output);
     for (uint32_t i = 1; i < node->output_count; i++)
         add_operand(w, written(aotc_operand_of(w->image, f, node->outputs[i])));
+    if (aotc_is_guard(node))
+        add_operand(w, written(add_host_twin(w, (aotc_open_operand){.run_bytes = aotc_fixed(1)})));
     if (draft.extent_count > 0)
         aotc_image_arguments(w->image, draft.extents, draft.extent_count);
     if (draft.step.kind == AOTC_STEP_KERNEL && !w->back_end->on_device)
@@ -229,7 +233,7 @@ static aotc_status write_kernel(writer *w, const aotc_frame *f, const aotc_node 
 {
     aotc_open_operand output = written(aotc_operand_of(w->image, f, node->outputs[0]));
     aotc_open_operand last = aotc_operand_of(w->image, f, node->outputs[node->output_count - 1]);
-    if (is_empty(&output) && is_empty(&last)) {
+    if (is_empty(&output) && is_empty(&last) && !aotc_is_guard(node)) {
         add_plain_step(w, f, node, AOTC_STEP_CLEAR, &output, 1);
         return AOTC_OK;
     }
@@ -271,10 +275,11 @@ static aotc_status add_routine_step(writer *w, const aotc_frame *f, const aotc_n
 static aotc_status write_routine(writer *w, const aotc_frame *f, const aotc_node *node)
 {
     bool on_device = w->back_end->on_device;
-    if (on_device && w->back_end->has_routine(f->graph, node))
+    if (aotc_is_guard(node) ? w->guards_wait
+                            : on_device && w->back_end->has_routine(f->graph, node))
         return write_kernel(w, f, node);
     /* The host needs only a guard's faults. Its data stays on the device. */
-    bool data_stays = on_device && node->routine.kind == AOTC_ROUTINE_GUARD;
+    bool data_stays = on_device && aotc_is_guard(node);
     aotc_open_operand operands[AOTC_MAX_ROUTINE_OPERANDS];
     aotc_tensor tensors[AOTC_MAX_ROUTINE_OPERANDS];
     for (uint32_t i = 0; i < node->input_count + node->output_count; i++) {
@@ -526,6 +531,7 @@ aotc_status aotc_write_plan(const aotc_plan_source *source, aotc_compiled *out_c
 {
     *out_compiled = (aotc_compiled){0};
     writer w = {source, source->back_end, &source->back_end->image, out_compiled, .diag = diag};
+    w.guards_wait = aotc_guards_can_wait(source->back_end, source->graph);
     aotc_frame outermost = open_frame(&w, source->graph, source->placement);
     AOTC_TRY(write_steps(&w, outermost));
     aotc_write_tables(source->graph, w.image);

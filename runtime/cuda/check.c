@@ -97,14 +97,28 @@ static aotc_status check_cuda_library_step(const aotc_program *program, const ao
     return AOTC_OK;
 }
 
+static aotc_status check_guard_step(const aotc_program *program, const aotc_plan_step *step,
+                                    aotc_diag *diag)
+{
+    REQUIRE(step->kind == AOTC_STEP_KERNEL && step->operands.count > 0 &&
+                aotc_operand_bytes(aotc_step_output(program, step)) == 1 &&
+                aotc_is_string(program, step->detail),
+            "it is a guard, and lacks a kernel, a bool or a message");
+    return AOTC_OK;
+}
+
 static aotc_status check_step(const aotc_program *program, const aotc_plan_step *step, bool in_loop,
                               aotc_diag *diag)
 {
+    bool is_guard = step->flags & AOTC_STEP_GUARD;
+    if (is_guard)
+        AOTC_TRY(check_guard_step(program, step, diag));
     bool moves = step->kind == AOTC_STEP_COPY || step->kind == AOTC_STEP_CLEAR;
     for (uint32_t i = 0; i < step->operands.count; i++) {
         const aotc_plan_operand *operand = &program->operands[step->operands.first + i];
         bool for_host = step->kind == AOTC_STEP_ROUTINE || step->kind == AOTC_STEP_BRANCH ||
                         (step->kind == AOTC_STEP_LOOP && i == 1) ||
+                        (is_guard && operand == aotc_step_output(program, step)) ||
                         (step->kind == AOTC_STEP_CUSTOM && aotc_step_uses_host(program, step));
         REQUIRE(step->kind == AOTC_STEP_COPY || (operand->space == AOTC_SPACE_HOST) == for_host,
                 "an operand is on the wrong side, of host and device");

@@ -5,6 +5,7 @@
 static void begin_run(aotc_cuda_calls *calls, aotc_cuda_state *state)
 {
     aotc_variant *variant = aotc_variant_of(state);
+    aotc_cuda_clear_guards(calls, state);
     aotc_mirror_refresh(calls, state);
     aotc_cuda_place_ports(calls, state);
     if (calls->status == AOTC_OK && state->wants_graphs && variant->has_run &&
@@ -52,7 +53,7 @@ static bool ends_on_host(const aotc_program *program)
         if (is_counted(&program->axes[i]))
             return true;
     }
-    return false;
+    return aotc_cuda_has_guards(program);
 }
 
 static void fetch_counts(aotc_cuda_calls *calls, const aotc_cuda_state *state, CUstream stream)
@@ -70,6 +71,7 @@ static void fetch_counts(aotc_cuda_calls *calls, const aotc_cuda_state *state, C
 static void end_run(aotc_cuda_calls *calls, const aotc_cuda_state *state)
 {
     const aotc_instance *instance = state->instance;
+    aotc_cuda_check_guards(calls, state);
     if (calls->status != AOTC_OK)
         return;
     aotc_cuda_take_staged_outputs(state);

@@ -312,6 +312,11 @@ AOTC_INTERNAL void aotc_cuda_enqueue(aotc_cuda_calls *calls, aotc_cuda_state *st
 AOTC_INTERNAL void aotc_cuda_observe_steps(aotc_cuda_calls *calls, aotc_cuda_state *state,
                                            aotc_observer *observer, void *context);
 
+/* guards.c. Checking needs the device to be idle. */
+AOTC_INTERNAL bool aotc_cuda_has_guards(const aotc_program *program);
+AOTC_INTERNAL void aotc_cuda_clear_guards(aotc_cuda_calls *calls, aotc_cuda_state *state);
+AOTC_INTERNAL void aotc_cuda_check_guards(aotc_cuda_calls *calls, const aotc_cuda_state *state);
+
 /* issue.c: queues the step on its lane, and waits for that only where the host has to read
  * something. */
 AOTC_INTERNAL aotc_status aotc_cuda_issue_step(aotc_cuda_state *state, uint32_t step,

@@ -71,7 +71,9 @@ def test_an_undamaged_plan_passes(trial, complaint):
     assert complaint(Plan(trial("fan")), status=0) == ""
 
 
-@pytest.mark.parametrize(("name", "streams"), [("inception", 4), ("attention", 2), ("factorisation", 2)])
+@pytest.mark.parametrize(
+    ("name", "streams"), [("inception", 4), ("attention", 2), ("factorisation", 2)]
+)
 def test_without_any_one_wait_of_the_plan(trial, complaint, name, streams):
     made = trial(name, streams)
     steps = made.facts["steps"]

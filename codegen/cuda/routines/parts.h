@@ -8,6 +8,7 @@ typedef aotc_status aotc_cuda_add_launches(aotc_cuda_module *module, aotc_plan_s
                                            aotc_cuda_kernel kernel, aotc_diag *diag);
 
 aotc_cuda_add_launches aotc_cuda_add_argsort;
+aotc_cuda_add_launches aotc_cuda_add_guard;
 aotc_cuda_add_launches aotc_cuda_add_suppress;
 
 static inline aotc_extent aotc_cuda_axis_of(const aotc_graph *graph, aotc_value_id value, int axis)

@@ -29,6 +29,7 @@ aotc_status aotc_cuda_make_routine(aotc_cuda_module *module, aotc_plan_step *ste
     switch (kind) {
     case AOTC_ROUTINE_ARGSORT: return aotc_cuda_add_argsort(module, step, kernel, diag);
     case AOTC_ROUTINE_SUPPRESS: return aotc_cuda_add_suppress(module, step, kernel, diag);
+    case AOTC_ROUTINE_GUARD: return aotc_cuda_add_guard(module, step, kernel, diag);
     default: return aotc_cuda_add_launch(module, step, kernel, aotc_cuda_print_scatter, NULL, diag);
     }
 }

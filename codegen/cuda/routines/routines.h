@@ -4,6 +4,7 @@
 
 #include "codegen/cuda/module.h"
 
+/* Whether a guard is a kernel depends on the whole program: see codegen/plan/guards.h. */
 bool aotc_cuda_has_routine(const aotc_graph *graph, const aotc_node *node);
 
 /* `kernel` has the node's site and inputs. */

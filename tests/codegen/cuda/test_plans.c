@@ -259,6 +259,12 @@ static const char factorising[] = "%x: float32[1, 3, 3] = input x\n"
                                   "%lower: float32[1, 3, 3] = routine cholesky(%x)\n"
                                   "output lower = %lower";
 
+#define GUARD                                                                                      \
+    "%x: float32[100000] = input x\n"                                                              \
+    "%faults: bool[3] = input faults\n"                                                            \
+    "%text: uint8[1] = constant [33]\n"                                                            \
+    "%y: float32[100000] = routine guard(%x, %faults, %text)\n"
+
 static void the_host_works_only_between_copies(void **state)
 {
     (void)state;
@@ -267,12 +273,13 @@ static void the_host_works_only_between_copies(void **state)
         uint64_t most_host_bytes;
     } cases[] = {
         {factorising, "copy to host, cholesky, copy to device", 128},
-        {"%x: float32[100000] = input x\n"
-         "%faults: bool[3] = input faults\n"
-         "%text: uint8[1] = constant [33]\n"
-         "%y: float32[100000] = routine guard(%x, %faults, %text)\n"
-         "output y = %y",
-         "copy to host, copy to host, guard, copy", 128},
+        {GUARD "output y = %y", "guard", 64},
+        {GUARD "%rows: int64[1, 2] = input rows\n"
+               "%a: int64[1, 2], %b: int64[1, 2] = routine match(%rows)\n"
+               "output y = %y\noutput a = %a",
+         "copy to host, copy to host, guard, copy, "
+         "copy to host, match, copy to device, copy to device",
+         320},
         {"%x: float32[4, 2] = input x\n"
          "%rows: int64[4] = input rows\n"
          "%y: float32[4, 2] = routine scatter(%x, %rows, %x)\n"

@@ -1,4 +1,4 @@
-/* Sorting and suppression on the simulated GPU, which must give the interpreter's very bytes. */
+/* Routines on the simulated GPU, which must give the interpreter's very bytes. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -193,6 +193,74 @@ static void one_plan_takes_every_size(void **state)
 }
 /* clang-format on */
 
+enum {
+    ROUNDS = 3,
+    FAULTS = 300
+};
+
+/* A guard without data, and then one that checks a row in each round. */
+static const char guarded[] = "%none: float32[0] = input none\n"
+                              "%early: bool[300] = input early\n"
+                              "%x: int64[1] = input x\n"
+                              "%late: bool[3, 300] = input late\n"
+                              "%first: uint8[2] = constant [37, 115]\n"
+                              "%still: float32[0] = routine guard(%none, %early, %first)\n"
+                              "%y: int64[1] = loop(%x, %late) rounds=3 carried=1 {\n"
+                              "    %round: int64[] = input round\n"
+                              "    %x: int64[1] = input x\n"
+                              "    %late: bool[3, 300] = input late\n"
+                              "    %row: bool[300] = compute { %late[%round[], i0] }\n"
+                              "    %second: uint8[2] = constant [110, 111]\n"
+                              "    %next: int64[1] = routine guard(%x, %row, %second)\n"
+                              "    output next = %next\n"
+                              "}\n"
+                              "output still = %still\n"
+                              "output y = %y";
+
+static void bind_input(aotc_instance *instance, size_t number, aotc_dtype dtype, aotc_shape shape,
+                       const void *data)
+{
+    assert_int_equal(aotc_instance_set_input(instance, number, dtype, (size_t)shape.rank,
+                                             shape.dims, data, NULL),
+                     AOTC_OK);
+}
+
+static void a_guard_fails_the_run_after_its_one_graph(void **state)
+{
+    (void)state;
+    cuda_plan p = {0};
+    aotc_compile_options options = simulated_gpu_options();
+    options.streams = 1;
+    cuda_plan_compile(&p, graph_from_text(&p.arena, guarded), options);
+    aotc_instance *instance;
+    aotc_diag diag;
+    assert_succeeds(aotc_instance_create(p.plan, NULL, &instance, &diag), &diag);
+    bool early[FAULTS] = {0}, late[ROUNDS][FAULTS] = {0};
+    int64_t x = 7, y = 0;
+    bind_input(instance, 0, AOTC_FLOAT32, AOTC_SHAPE(0), &x);
+    bind_input(instance, 1, AOTC_BOOL, AOTC_SHAPE(FAULTS), early);
+    bind_input(instance, 2, AOTC_INT64, AOTC_SHAPE(1), &x);
+    bind_input(instance, 3, AOTC_BOOL, AOTC_SHAPE(ROUNDS, FAULTS), late);
+    assert_succeeds(aotc_instance_set_output(instance, 0, &y, 0, &diag), &diag);
+    assert_succeeds(aotc_instance_set_output(instance, 1, &y, sizeof y, &diag), &diag);
+    static const struct {
+        bool early, late;
+        const char *message;
+    } runs[] = {{false, true, ": no"}, {false, false}, {true, true, ": %s"}, {false, false}};
+    for (size_t i = 0; i < AOTC_COUNT(runs); i++, x++) {
+        early[FAULTS - 1] = runs[i].early;
+        late[0][FAULTS / 2] = runs[i].late;
+        aotc_status status = aotc_instance_run(instance, &diag);
+        assert_int_equal(status, runs[i].message ? AOTC_ERR_MODEL : AOTC_OK);
+        assert_true(runs[i].message ? strstr(diag.message, runs[i].message) != NULL : y == x);
+        size_t graphs = 0;
+        assert_succeeds(aotc_instance_graph_count(instance, &graphs, &diag), &diag);
+        assert_int_equal(graphs, 1);
+    }
+    aotc_instance_destroy(instance);
+    cuda_plan_release(&p);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -201,6 +269,7 @@ int main(void)
         cmocka_unit_test(the_first_few_are_selected),
         cmocka_unit_test(boxes_are_suppressed_strip_by_strip),
         cmocka_unit_test(one_plan_takes_every_size),
+        cmocka_unit_test(a_guard_fails_the_run_after_its_one_graph),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -174,6 +174,8 @@ bool mock_touch_contents(const void *contents, size_t bytes, mock_access access)
     size_t offset = (uintptr_t)contents - (uintptr_t)memory.contents;
     if (offset >= RANGE || !memory.contents)
         return false;
+    if (!memory.marks[offset] && mock_is_pinned((uintptr_t)contents, bytes))
+        return false;
     /* Kernels come here for every float, and often for the same one again. */
     uint32_t marks, wanted = access * 0x01010101U;
     memcpy(&marks, memory.marks + offset, sizeof marks);

@@ -106,6 +106,12 @@ static void require_wait(const void *address, mock_access access)
                    grid.kernel->name);
 }
 
+static void touch_pinned(const char *address, size_t bytes, mock_access access)
+{
+    require_wait(address, MOCK_WRITE);
+    mock_touch_host(address, bytes, access);
+}
+
 static void touch(const char *address, size_t bytes, mock_access access)
 {
     if (mock_touch_contents(address, bytes, access)) {
@@ -122,6 +128,8 @@ static void touch(const char *address, size_t bytes, mock_access access)
         touch_shared(grid.kernel->shared_bytes + within, bytes, access);
     else if (offset < grid.kernel->shared_bytes && bytes <= grid.kernel->shared_bytes - offset)
         touch_shared(offset, bytes, access);
+    else if (mock_is_pinned(at, bytes))
+        touch_pinned(address, bytes, access);
     else if (access == MOCK_WRITE || !dladdr(address, &constants))
         mock_fault("out of bounds: %s touches memory that is not the device's", grid.kernel->name);
 }

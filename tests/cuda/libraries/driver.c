@@ -376,7 +376,7 @@ static CUresult read_launch(const CUDA_KERNEL_NODE_PARAMS *given, launch_argumen
         void **value = memcpy(&out_launch->parameters[i], given->kernelParams[i], sizeof(void *));
         uintptr_t address = (uintptr_t)*value;
         /* Any other address is a fault only if the kernel uses it. */
-        if (i < kernel->pointer_count)
+        if (i < kernel->pointer_count && !mock_is_pinned(address, 1))
             *value = mock_is_device(address) ? mock_contents(address) : NULL;
     }
     *out_work = (mock_work){kernel->name, run_launch, out_launch,
