@@ -1,7 +1,7 @@
 # aotc-serve, which `aotc serve` starts. It needs no LLVM, so a build of the runtime alone has it
 # too, if that finds these libraries.
 
-set(serve_needs libmicrohttpd>=0.9.75 jansson zlib)
+set(serve_needs libmicrohttpd>=0.9.75 jansson zlib libjpeg libpng libexif)
 if(AOTC_COMPILER)
     pkg_check_modules(serve_libraries REQUIRED IMPORTED_TARGET ${serve_needs})
 elseif(native)
@@ -15,8 +15,9 @@ if(NOT TARGET PkgConfig::serve_libraries)
 endif()
 
 aotc_glob(serve_sources *.c serve ir/extents)
+file(GLOB image_sources CONFIGURE_DEPENDS io/image*.c)
 list(APPEND serve_sources io/array_text.c io/conversion.c io/elements.c io/npy_format.c io/scores.c
-     io/zip_writer.c ir/tensor.c)
+     io/zip_writer.c ir/tensor.c ${image_sources})
 add_library(aotc_serve STATIC ${serve_sources})
 target_include_directories(aotc_serve PUBLIC "${PROJECT_SOURCE_DIR}")
 target_link_libraries(aotc_serve PUBLIC aotc_runtime PkgConfig::serve_libraries)

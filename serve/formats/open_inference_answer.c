@@ -151,9 +151,9 @@ static aotc_status write_classes(answer_writer *w, const aotc_wanted_output *wan
 {
     aotc_ranking ranking;
     AOTC_TRY(aotc_ranking_start(w->inference, wanted, &ranking, w->diag));
-    int64_t count = (int64_t)ranking.count;
-    aotc_shape shape =
-        ranking.scores->shape.rank > 1 ? AOTC_SHAPE(ranking.rows, count) : AOTC_SHAPE(count);
+    aotc_shape shape = ranking.scores->shape;
+    shape.rank = ranking.row_axes;
+    aotc_append_axis(&shape, (int64_t)ranking.count);
     write_type(w->json, "BYTES", &shape);
     aotc_text_stream strings;
     AOTC_TRY(aotc_text_stream_open(&strings, w->diag));

@@ -6,6 +6,7 @@
 #include "base/number.h"
 #include "io/array_text.h"
 #include "io/npy_format.h"
+#include "io/scores.h"
 #include "serve/formats/plain.h"
 #include "serve/formats/ports.h"
 #include "serve/formats/ranking.h"
@@ -82,6 +83,16 @@ static aotc_status choose_top(const aotc_inference *inference, size_t *out_top, 
     return AOTC_OK;
 }
 
+/* Model Server's clients expect a classifier's best classes, and SageMaker's its whole output. */
+static bool is_ranked_by_default(const aotc_inference *inference, size_t output)
+{
+    aotc_shape shape = aotc_tensor_like(aotc_plan_output(inference->plan, output)).shape;
+    int64_t labels = (int64_t)aotc_plan_label_count(inference->plan, output);
+    return inference->request.api == AOTC_API_MODEL_SERVER && !inference->request.top &&
+           inference->format == AOTC_ANSWER_JSON && labels > 0 &&
+           labels == aotc_shape_span(&shape, shape.rank > 1, shape.rank);
+}
+
 aotc_status aotc_plain_choose_answer(aotc_inference *inference, aotc_diag *diag)
 {
     const aotc_request *request = &inference->request;
@@ -97,8 +108,9 @@ aotc_status aotc_plain_choose_answer(aotc_inference *inference, aotc_diag *diag)
     AOTC_TRY(aotc_want_all_outputs(inference, false, diag));
     bool takes_several =
         inference->format == AOTC_ANSWER_NPZ || (inference->format == AOTC_ANSWER_JSON && top == 0);
+    aotc_wanted_output *first = inference->wanted.items;
     if (inference->wanted.count == 1)
-        inference->wanted.items[0].top = top;
+        first->top = is_ranked_by_default(inference, first->index) ? AOTC_USUAL_TOP_SCORES : top;
     if (inference->wanted.count == 1 || takes_several)
         return AOTC_OK;
     aotc_diag_set(diag, "such an answer holds one output; add ?output=NAME, with one of ");

@@ -2,6 +2,7 @@
 
 #include "base/words.h"
 #include "io/conversion.h"
+#include "io/image.h"
 #include "io/npy_format.h"
 #include "serve/formats/document.h"
 #include "serve/formats/form.h"
@@ -18,23 +19,31 @@ enum {
 
 typedef enum content {
     CONTENT_EMPTY,
+    CONTENT_PICTURE,
     CONTENT_NPY,
     CONTENT_JSON,
     CONTENT_CSV,
     CONTENT_OTHER
 } content;
 
+/* By bytes that no text in UTF-8 has. */
+static bool is_binary(aotc_bytes bytes)
+{
+    const unsigned char *start = bytes.data;
+    for (size_t i = 0; i < bytes.size && i < SNIFFED_BYTES; i++) {
+        if (start[i] < '\t' || start[i] == UINT8_MAX)
+            return true;
+    }
+    return false;
+}
+
 /* Clients' Content-Type is often wrong, and the formats cannot be taken for each other. */
 static content sniff(aotc_bytes bytes)
 {
-    if (aotc_is_npy(bytes))
-        return CONTENT_NPY;
+    if (is_binary(bytes))
+        return aotc_is_npy(bytes) ? CONTENT_NPY : aotc_is_picture(bytes) ? CONTENT_PICTURE : CONTENT_OTHER;
     aotc_bytes text = aotc_trim_text(bytes);
-    const unsigned char *start = text.data;
-    for (size_t i = 0; i < text.size && i < SNIFFED_BYTES; i++) {
-        if (start[i] < '\t')
-            return CONTENT_OTHER;
-    }
+    const char *start = text.data;
     if (text.size == 0)
         return CONTENT_EMPTY;
     return *start == '[' || *start == '{' ? CONTENT_JSON : CONTENT_CSV;
@@ -141,6 +150,20 @@ static aotc_status read_json_array(aotc_bytes text, aotc_dtype dtype, aotc_arena
     return status;
 }
 
+static aotc_status read_picture(aotc_inference *inference, size_t index, aotc_bytes file,
+                                aotc_diag *diag)
+{
+    aotc_arena *arena = &inference->arena;
+    aotc_picture picture;
+    aotc_status status = aotc_picture_decode(file, inference->limits->pixels, arena, &picture, diag);
+    if (status == AOTC_ERR_LIMIT)
+        aotc_diag_append(diag, " (--max-pixels)");
+    AOTC_TRY(status);
+    inference->is_one_sample = true;
+    return aotc_picture_as_input(&picture, inference->plan, index, arena, &inference->inputs[index],
+                                 diag);
+}
+
 static aotc_status decode_file(aotc_inference *inference, size_t index, aotc_bytes bytes,
                                aotc_diag *diag)
 {
@@ -149,6 +172,7 @@ static aotc_status decode_file(aotc_inference *inference, size_t index, aotc_byt
     aotc_dtype dtype = dtype_of(inference, index);
     switch (sniff(bytes)) {
     case CONTENT_EMPTY: return aotc_fail(diag, AOTC_ERR_ARGUMENT, "nothing was sent for it");
+    case CONTENT_PICTURE: return read_picture(inference, index, bytes, diag);
     case CONTENT_NPY:
         AOTC_TRY(aotc_npy_decode(bytes, arena, tensor, NULL, diag));
         return aotc_tensor_convert(tensor, dtype, arena, tensor, diag);

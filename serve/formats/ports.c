@@ -11,8 +11,8 @@ enum {
 
 const char *aotc_served_version(const aotc_plan *plan)
 {
-    (void)plan;
-    return "1";
+    const char *version = aotc_plan_model_version(plan);
+    return version ? version : "1";
 }
 
 aotc_ports aotc_inputs_of(const aotc_plan *plan)

@@ -14,7 +14,12 @@ aotc_status aotc_ranking_start(const aotc_inference *inference, const aotc_wante
                                aotc_ranking *out_ranking, aotc_diag *diag)
 {
     const aotc_tensor *scores = &inference->outputs[wanted->index];
+    int64_t labels = (int64_t)aotc_plan_label_count(inference->plan, wanted->index);
+    bool has_labels = labels == aotc_score_count(&scores->shape);
     int row_axes = scores->shape.rank > 1;
+    while (has_labels && row_axes + 1 < scores->shape.rank &&
+           aotc_shape_span(&scores->shape, row_axes, scores->shape.rank) != labels)
+        row_axes++;
     int64_t rows = aotc_shape_span(&scores->shape, 0, row_axes);
     int64_t width = aotc_shape_span(&scores->shape, row_axes, scores->shape.rank);
     int64_t count = aotc_min_i64((int64_t)wanted->top, width);
@@ -22,10 +27,11 @@ aotc_status aotc_ranking_start(const aotc_inference *inference, const aotc_wante
         return aotc_fail(diag, AOTC_ERR_LIMIT,
                          "the answer would list %" PRId64 " scores, and the limit is %d",
                          rows * count, MOST_LISTED_SCORES);
-    *out_ranking = (aotc_ranking){.plan = inference->plan,
+    *out_ranking = (aotc_ranking){.labelled = has_labels ? inference->plan : NULL,
                                   .output = wanted->index,
                                   .scores = scores,
-                                  .rows = rows,
+                                  .row_axes = row_axes,
+.rows = rows,
                                   .width = width,
                                   .count = (size_t)count};
     return AOTC_OK;
@@ -40,8 +46,8 @@ void aotc_ranking_rank(aotc_ranking *ranking, int64_t row)
 
 const char *aotc_ranking_label(const aotc_ranking *ranking, size_t place)
 {
-    (void)ranking, (void)place;
-    return NULL;
+    size_t position = (size_t)ranking->positions[place];
+    return ranking->labelled ? aotc_plan_label(ranking->labelled, ranking->output, position) : NULL;
 }
 
 void aotc_ranking_write_score(FILE *out, const aotc_ranking *ranking, size_t place)

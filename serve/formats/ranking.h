@@ -8,11 +8,13 @@ enum {
     AOTC_MOST_TOP_SCORES = 1000
 };
 
-/* A row is a position on the first axis, or all of a vector. */
+/* A row has a score for each label. Without labels it is a position on the first axis, or all of a
+ * vector. */
 typedef struct aotc_ranking {
-    const aotc_plan *plan;
+    const aotc_plan *labelled; /* NULL if the output has no labels */
     size_t output;
     const aotc_tensor *scores;
+    int row_axes; /* the first ones, which tell rows apart */
     int64_t rows, width;
     size_t count; /* for each row */
     /* Of the row that was ranked last. */

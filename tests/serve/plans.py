@@ -22,7 +22,7 @@ def dense():
 
 def doubled():
     weights = {name: 2 * values for name, values in DENSE_WEIGHTS.items()}
-    return mxnet_files.dense(), [], weights, ["--shape=data=1,3"]
+    return mxnet_files.dense(), [], weights, ["--shape=data=1,3", "--model-version=two"]
 
 
 def library():

@@ -266,11 +266,12 @@ def test_a_changed_plan_is_reloaded_and_waiting_requests_keep_theirs(
         with hold(server):
             (early,) = enqueue(server, "dense", [ROW])
             replace(plan("doubled"), path)
-            server.await_line("reloaded 'dense', version 1")
-            late = enqueue(server, "dense", [ROW] * 3)
+            server.await_line("reloaded 'dense', version two")
+            late = enqueue(server, "dense/two", [ROW] * 3)
         assert early.answer().json() == RESULT
         assert all(call.answer().json() == dense_result([[1, 2, 3]], 2).tolist() for call in late)
-        assert server.metric("aotc_model_info", model="dense", version="1") == 1
+        assert server.metric("aotc_model_info", model="dense", version="two") == 1
+        assert server.post(DENSE + "/1", ROW).refuses(404, "at version 'two'")
 
 
 def test_a_bad_plan_leaves_the_old_one_serving(serve, plan, tmp_path):
@@ -290,7 +291,7 @@ def test_a_bad_plan_leaves_the_old_one_serving(serve, plan, tmp_path):
         assert server.metric("aotc_failed_reloads_total") >= 4
         assert server.metric("aotc_reloads_total") == 0
         path.write_bytes(good)
-        server.await_line("reloaded 'dense', version 1")
+        server.await_line("reloaded 'dense', version two")
 
 
 def test_sigterm_drains(gated, hold, plan):
