@@ -62,16 +62,17 @@ int64_t aotc_batch_size(const aotc_revision *revision, const aotc_tensor *inputs
     return filled > 0 ? filled : most;
 }
 
+/* Its data is from malloc(), as an arena would clear it first. */
 static aotc_status join_input(aotc_inference *const *members, size_t count, size_t index,
-                              aotc_arena *arena, aotc_tensor *out_joined, aotc_diag *diag)
+                              aotc_tensor *out_joined, aotc_diag *diag)
 {
     *out_joined = members[0]->inputs[index];
     for (size_t m = 1; m < count; m++)
         out_joined->shape.dims[0] += members[m]->inputs[index].shape.dims[0];
-    char *end = aotc_arena_zeroed(arena, aotc_tensor_bytes(out_joined), 1);
+    char *end = malloc(aotc_tensor_bytes(out_joined) + 1);
+    out_joined->data = end;
     if (!end)
         return aotc_out_of_memory(diag);
-    out_joined->data = end;
     for (size_t m = 0; m < count; m++) {
         const aotc_tensor *part = &members[m]->inputs[index];
         end = mempcpy(end, part->data, aotc_tensor_bytes(part));
@@ -104,14 +105,18 @@ static aotc_status run_joined(aotc_revision *revision, aotc_inference *const *me
     aotc_tensor *inputs = aotc_arena_zeroed(run.arena, input_count + output_count, sizeof *inputs);
     if (!inputs)
         return aotc_out_of_memory(diag);
-    for (size_t i = 0; i < input_count; i++)
-        AOTC_TRY(join_input(members, count, i, run.arena, &inputs[i], diag));
+    aotc_status status = AOTC_OK;
+    for (size_t i = 0; status == AOTC_OK && i < input_count; i++)
+        status = join_input(members, count, i, &inputs[i], diag);
     run.inputs = inputs;
     run.outputs = inputs + input_count;
-    AOTC_TRY(aotc_revision_run(revision, &run, diag));
-    for (size_t i = 0; i < output_count; i++)
-        AOTC_TRY(split_output(members, count, i, &run.outputs[i], inputs->shape.dims[0], diag));
-    return AOTC_OK;
+    if (status == AOTC_OK)
+        status = aotc_revision_run(revision, &run, diag);
+    for (size_t i = 0; status == AOTC_OK && i < output_count; i++)
+        status = split_output(members, count, i, &run.outputs[i], inputs->shape.dims[0], diag);
+    for (size_t i = 0; i < input_count; i++)
+        free((void *)inputs[i].data);
+    return status;
 }
 
 aotc_status aotc_batch_run(aotc_revision *revision, aotc_inference *const *members, size_t count,

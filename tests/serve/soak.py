@@ -20,7 +20,7 @@ from tests.serve.servers import JSON_LENGTH, PATIENCE, Server
 
 INFER = "/v2/models/net/infer"
 SHAPE = (1, 3, 96, 96)
-CHANNELS = (16, 48, 96, 128)
+CHANNELS = (32, 80, 144, 192)
 CLASSES = 1000
 DISTINCT = 13
 BAD_EVERY = 20
