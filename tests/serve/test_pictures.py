@@ -20,7 +20,7 @@ def files(program, digits, tmp_path_factory):
     """The plan, and a large seven as PNG and as a JPEG that is stored on its side."""
     folder = tmp_path_factory.mktemp("pictures")
     (folder / "labels.json").write_text(json.dumps(LABELS))
-    flags = ["--pixels=data=gray:resize=8:crop=8:scale=1/255", "--labels=labels.json"]
+    flags = ["--pixels=data=gray:resize=8:crop=8:scale=16/255", "--labels=labels.json"]
     subprocess.run([program, digits, *flags, "-o", "digits.plan"], cwd=folder, check=True)
     seven = Image.open(digits / "seven.pgm").resize((64, 64)).convert("RGB")
     seven.save(folder / "seven.png")
