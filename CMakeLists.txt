@@ -104,7 +104,7 @@ if(PROJECT_IS_TOP_LEVEL OR AOTC_TESTS)
     target_compile_options(fma_peak PRIVATE -O2 -march=native -ffp-contract=fast)
 else()
     # Another project gets the command and the libraries, whose targets all start with "aotc".
-    list(FILTER parts INCLUDE REGEX "/(api|emit|runtime-predict)\\.cmake$")
+    list(FILTER parts INCLUDE REGEX "/(api|emit|runtime-predict|runtime-serve)\\.cmake$")
 endif()
 foreach(part IN LISTS parts)
     include("${part}")

@@ -1,6 +1,10 @@
 # aotc-serve, which `aotc serve` starts. It needs no LLVM, so a build of the runtime alone has it
 # too, if that finds these libraries.
 
+if(NOT PROJECT_IS_TOP_LEVEL AND NOT AOTC_INSTALL AND NOT AOTC_TESTS)
+    return()
+endif()
+
 set(serve_needs libmicrohttpd>=0.9.75 jansson zlib libjpeg libpng libexif)
 if(AOTC_COMPILER)
     pkg_check_modules(serve_libraries REQUIRED IMPORTED_TARGET ${serve_needs})

@@ -41,7 +41,9 @@ static bool is_binary(aotc_bytes bytes)
 static content sniff(aotc_bytes bytes)
 {
     if (is_binary(bytes))
-        return aotc_is_npy(bytes) ? CONTENT_NPY : aotc_is_picture(bytes) ? CONTENT_PICTURE : CONTENT_OTHER;
+        return aotc_is_npy(bytes)       ? CONTENT_NPY
+               : aotc_is_picture(bytes) ? CONTENT_PICTURE
+                                        : CONTENT_OTHER;
     aotc_bytes text = aotc_trim_text(bytes);
     const char *start = text.data;
     if (text.size == 0)
@@ -155,7 +157,8 @@ static aotc_status read_picture(aotc_inference *inference, size_t index, aotc_by
 {
     aotc_arena *arena = &inference->arena;
     aotc_picture picture;
-    aotc_status status = aotc_picture_decode(file, inference->limits->pixels, arena, &picture, diag);
+    aotc_status status =
+        aotc_picture_decode(file, inference->limits->pixels, arena, &picture, diag);
     if (status == AOTC_ERR_LIMIT)
         aotc_diag_append(diag, " (--max-pixels)");
     AOTC_TRY(status);

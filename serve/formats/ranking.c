@@ -31,7 +31,7 @@ aotc_status aotc_ranking_start(const aotc_inference *inference, const aotc_wante
                                   .output = wanted->index,
                                   .scores = scores,
                                   .row_axes = row_axes,
-.rows = rows,
+                                  .rows = rows,
                                   .width = width,
                                   .count = (size_t)count};
     return AOTC_OK;
