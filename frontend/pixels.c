@@ -117,12 +117,11 @@ static aotc_status take_given(aotc_variable *input, aotc_arena *arena, aotc_diag
     return AOTC_OK;
 }
 
-/* A batch size in a shapes file is the one that the model was trained with. */
+/* A batch size that is only stated is the one that the model was trained with. */
 static aotc_status take_any_size(aotc_variable *input, size_t flag, aotc_arena *arena,
                                  aotc_diag *diag)
 {
-    bool has_batch = input->shape.rank == IMAGE_RANK && input->shape.dims[0] > 0 &&
-                     !input->is_listed && !input->stored_batch;
+    bool has_batch = input->is_shape_binding && input->shape.rank == IMAGE_RANK;
     aotc_input_spec spec = {
         .name = input->name,
         .shape = AOTC_SHAPE(has_batch ? input->shape.dims[0] : 1, 1, 1, input->pixels->pixel_bytes),

@@ -20,6 +20,7 @@ typedef struct aotc_variable {
     aotc_axis_names names;              /* of the open axes of that */
     const aotc_constant_spec *constant; /* of an input that the caller fixes */
     aotc_shape declared_shape;
+    bool is_shape_binding; /* the model takes no other extents than those that it declares */
     bool has_declared_dtype;
     aotc_dtype declared_dtype;
     int64_t csr_capacity, table_capacity; /* of a csr input and of a mutable weight; else 0 */

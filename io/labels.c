@@ -5,6 +5,7 @@
 
 #include "base/number.h"
 #include "base/utf8.h"
+#include "base/words.h"
 #include "io/json_text.h"
 #include "io/sniff.h"
 
@@ -141,9 +142,10 @@ static bool starts_as_json(const char *text)
     return *text && strchr("\"'[]{0123456789", *text);
 }
 
-static aotc_status parse_text(char *text, aotc_arena *arena, aotc_labels *labels, aotc_diag *diag)
+static aotc_status parse_text(char *text, bool is_json, aotc_arena *arena, aotc_labels *labels,
+                              aotc_diag *diag)
 {
-    if (!starts_as_json(text))
+    if (!is_json && !starts_as_json(text))
         return split_lines(text, arena, labels, diag);
     json_t *json = NULL;
     AOTC_TRY(aotc_json_load((aotc_bytes){text, strlen(text)}, &json, diag));
@@ -161,8 +163,8 @@ static aotc_status check_size(aotc_bytes start, size_t size, aotc_diag *diag)
     return AOTC_OK;
 }
 
-aotc_status aotc_labels_parse(aotc_bytes file, aotc_arena *arena, aotc_labels *out_labels,
-                              aotc_diag *diag)
+static aotc_status parse(aotc_bytes file, bool is_json, aotc_arena *arena, aotc_labels *out_labels,
+                         aotc_diag *diag)
 {
     *out_labels = (aotc_labels){0};
     AOTC_TRY(check_size(file, file.size, diag));
@@ -174,8 +176,14 @@ aotc_status aotc_labels_parse(aotc_bytes file, aotc_arena *arena, aotc_labels *o
     if (memchr(file.data, '\0', file.size))
         return aotc_fail(diag, AOTC_ERR_FORMAT, "it is no text, as a file of labels must be");
     char *text = aotc_arena_format(arena, "%.*s", (int)file.size, (const char *)file.data);
-    AOTC_TRY(text ? parse_text(text, arena, out_labels, diag) : aotc_out_of_memory(diag));
+    AOTC_TRY(text ? parse_text(text, is_json, arena, out_labels, diag) : aotc_out_of_memory(diag));
     return check_labels(out_labels, diag);
+}
+
+aotc_status aotc_labels_parse(aotc_bytes file, aotc_arena *arena, aotc_labels *out_labels,
+                              aotc_diag *diag)
+{
+    return parse(file, false, arena, out_labels, diag);
 }
 
 aotc_status aotc_labels_read(const char *path, aotc_arena *arena, aotc_labels *out_labels,
@@ -183,6 +191,6 @@ aotc_status aotc_labels_read(const char *path, aotc_arena *arena, aotc_labels *o
 {
     aotc_bytes file;
     AOTC_TRY(aotc_read_checked_file(path, check_size, arena, &file, diag));
-    aotc_status status = aotc_labels_parse(file, arena, out_labels, diag);
+    aotc_status status = parse(file, aotc_ends_with(path, ".json"), arena, out_labels, diag);
     return status == AOTC_OK ? status : aotc_annotate(diag, status, "%s", path);
 }

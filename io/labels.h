@@ -16,7 +16,7 @@ typedef AOTC_LIST(const char *) aotc_labels; /* by class */
  */
 aotc_status aotc_labels_parse(aotc_bytes file, aotc_arena *arena, aotc_labels *out_labels,
                               aotc_diag *diag);
-/* The same from a file, which messages name. */
+/* The same from a file, which messages name. One that is called *.json must be JSON. */
 aotc_status aotc_labels_read(const char *path, aotc_arena *arena, aotc_labels *out_labels,
                              aotc_diag *diag);
 

@@ -1,5 +1,6 @@
 """What a new user meets: progress, the closing line, kinds of file, hints, and bench's figures."""
 
+import ctypes
 import json
 import platform
 import re
@@ -90,6 +91,18 @@ def test_large_ids_are_not_to_be_rounded(aotc, plan, tmp_path):
     np.save(tmp_path / "ids.npy", np.full((2, 3), 2**24 + 1))
     message = aotc("run", plan, "--input=a=ids.npy", "--input=b=b.npy", status=1).stderr
     assert ":int64" in message and "as float32" not in message
+
+
+def test_where_executable_memory_is_denied_emit_is_the_way(aotc, plan):
+    set_mdwe, get_mdwe, refuse_exec_gain = 65, 66, 1
+    prctl = ctypes.CDLL(None).prctl
+    if prctl(get_mdwe, 0, 0, 0, 0) != 0:
+        pytest.skip("Linux can deny it from 6.3 on")
+
+    def deny():
+        prctl(set_mdwe, refuse_exec_gain, 0, 0, 0)
+
+    assert "'aotc emit'" in aotc("bench", plan, preexec_fn=deny, status=1).stderr
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="it names x86's processors")

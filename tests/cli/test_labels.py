@@ -82,6 +82,11 @@ def test_bad_files(facts, tmp_path, content, complaint):
     assert complaint in message and "names.txt" in message
 
 
+def test_broken_json_is_not_taken_for_lines(facts, tmp_path):
+    (tmp_path / "names.json").write_text('// classes\n["a", "b",\n"c"]')
+    assert "invalid JSON at line 1" in facts("--labels=names.json", status=1)
+
+
 def test_each_output_may_have_its_own(aotc, facts, tmp_path):
     (tmp_path / "three").write_text(LINES)
     (tmp_path / "six").write_text("\n".join("abcdef"))

@@ -17,3 +17,9 @@ def test_pixels_are_right_and_add_no_step(aotc, program, digits):
     assert (
         "The plan agrees" in aotc("verify", digits, *FLAGS, *pixels, env=simulated(program)).stdout
     )
+
+
+def test_pixels_are_resized(aotc, program, digits):
+    pixels = "--pixels=data=gray:resize=9:crop=8:scale=1/255", "--shape=data=1,20,31,1"
+    done = aotc("verify", digits, *FLAGS, *pixels, env=simulated(program))
+    assert "The plan agrees" in done.stdout

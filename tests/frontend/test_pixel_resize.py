@@ -102,6 +102,11 @@ def test_a_crop_alone(compiled):
     assert "at least 5" in compiled("crop=5", "--shape=data=1,4,9,3", status=1)
 
 
+def test_the_batch_that_a_model_was_trained_with_is_no_obstacle(compiled):
+    assert compiled("resize=4x4", __shape__=(32, 4, 4, 3))(photo(9, 7)).shape == (1, 4, 4, 3)
+    assert compiled("resize=4x4", "--batch=1,2")(photo(9, 7, batch=2)).shape == (2, 4, 4, 3)
+
+
 def test_an_empty_picture_is_refused(compiled):
     assert "at least 1 high" in compiled("resize=4x4")(photo(0, 3), status=1)
 

@@ -15,7 +15,9 @@ import numpy as np
 from onnx import numpy_helper
 from onnx.backend.test.loader import load_model_tests
 
+from tests.cli import test_labels
 from tests.differential.operator_cases import Case, Runner, pack
+from tests.io import test_pictures
 from tests.mxnet_files import DTYPE_IDS, Graph, carrying, params_bytes, ramp
 
 ROOT = Path(__file__).parents[2]
@@ -209,8 +211,7 @@ def onnx(program):
 
 def request(_program):
     """The kept requests, and those that are not text. requests.c gives the form."""
-    for path in sorted((ROOT / "tests/fuzz/kept/request").iterdir()):
-        yield path.read_bytes()
+    yield from kept("request")
     image = ramp(1, 4, 6, 6)
     for array in (image, image[0].astype(">f8"), image.reshape(1, -1).astype(np.int16)):
         yield b"/predictions/standalone\naccept application/x-npy\n\n" + npy(array)
@@ -221,6 +222,21 @@ def request(_program):
     yield f"/v2/models/tables/infer\nlength {len(head)}\n\n{head}".encode() + bytes(12)
 
 
+def kept(target):
+    return (path.read_bytes() for path in sorted((ROOT / "tests/fuzz/kept" / target).iterdir()))
+
+
+def picture(_program):
+    yield from kept("picture")
+    yield from test_pictures.FILES.values()
+
+
+def labels(_program):
+    yield from kept("labels")
+    yield from test_labels.FILES.values()
+
+
 MAKERS = {
-    maker.__name__: maker for maker in (graph, attributes, params, numpy, ir, plan, onnx, request)
+    maker.__name__: maker
+    for maker in (graph, attributes, params, numpy, ir, plan, onnx, request, picture, labels)
 }

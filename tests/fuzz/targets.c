@@ -8,10 +8,11 @@ static const struct {
     const char *name;
     fuzz_function *run;
 } targets[] = {
-    {"graph", fuzz_graph},   {"attributes", fuzz_attributes},
-    {"params", fuzz_params}, {"numpy", fuzz_numpy},
-    {"ir", fuzz_ir},         {"plan", fuzz_plan},
-    {"onnx", fuzz_onnx},     {"request", fuzz_request},
+    {"graph", fuzz_graph},     {"attributes", fuzz_attributes},
+    {"params", fuzz_params},   {"numpy", fuzz_numpy},
+    {"ir", fuzz_ir},           {"plan", fuzz_plan},
+    {"onnx", fuzz_onnx},       {"request", fuzz_request},
+    {"picture", fuzz_picture}, {"labels", fuzz_labels},
 };
 
 aotc_status fuzz_run(const char *target, aotc_bytes input, aotc_diag *diag)

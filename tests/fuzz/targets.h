@@ -8,7 +8,7 @@
 typedef aotc_status fuzz_function(aotc_bytes input, aotc_arena *arena, aotc_diag *diag);
 
 fuzz_function fuzz_graph, fuzz_attributes, fuzz_params, fuzz_numpy, fuzz_ir, fuzz_plan, fuzz_onnx,
-    fuzz_request;
+    fuzz_request, fuzz_picture, fuzz_labels;
 
 /* Runs the target of that name, and checks that a refusal is one that a user may get. */
 aotc_status fuzz_run(const char *target, aotc_bytes input, aotc_diag *diag);

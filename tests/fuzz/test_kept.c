@@ -35,8 +35,9 @@ static void kept_inputs_get_their_verdicts(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TARGET("graph"), TARGET("attributes"), TARGET("params"), TARGET("numpy"),
-        TARGET("ir"),    TARGET("plan"),       TARGET("onnx"),   TARGET("request"),
+        TARGET("graph"),   TARGET("attributes"), TARGET("params"), TARGET("numpy"),
+        TARGET("ir"),      TARGET("plan"),       TARGET("onnx"),   TARGET("request"),
+        TARGET("picture"), TARGET("labels"),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -43,6 +43,8 @@ typedef struct draft {
     int64_t arguments[4];
     aotc_plan_axis axes[4];
     aotc_plan_state states[1];
+    aotc_plan_note notes[2];
+    aotc_plan_vertex outline[4];
     uint32_t counts[AOTC_SECTION_COUNT];
 
     unsigned char *bytes; /* what draft_seal() last made */

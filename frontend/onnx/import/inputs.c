@@ -72,6 +72,7 @@ static aotc_variable declare(naming *n, const aotc_onnx_port *port, uint32_t pos
                            .name = port->name.text,
                            .shape.rank = port->rank,
                            .declared_shape.rank = port->rank,
+                           .is_shape_binding = true,
                            .has_declared_dtype =
                                port->type && port->type->holding == AOTC_ONNX_NATIVE};
     if (input.has_declared_dtype)

@@ -1,6 +1,7 @@
 """Compiling, loading and calling plans."""
 
 import copy
+import hashlib
 import os
 import pickle
 import subprocess
@@ -49,6 +50,19 @@ def test_a_plan_describes_itself(plan):
     assert repr(plan) == (
         "<aotc.Plan (data: float32[1, 1, 8, 8]) -> (softmax_output: float32[1, 10])>"
     )
+
+
+def test_labels_a_version_and_a_digest(plan, digits, tmp_path):
+    files = b"".join((digits / name).read_bytes() for name in ["model.json", "model.params"])
+    assert plan.source_digest == "sha256:" + hashlib.sha256(files).hexdigest()
+    assert (dict(plan.labels), plan.version) == ({}, None)
+    names = ("zéro", "one\n", *"23456789")
+    (tmp_path / "names").write_text("\n".join("abcdefghij"))
+    for given, wanted in [(names, names), ({"softmax_output": tmp_path / "names"}, "abcdefghij")]:
+        named = aotc.compile(digits, labels=given, version="2.1", flags=["-O0"], cache=tmp_path)
+        assert (dict(named.labels), named.version) == ({"softmax_output": tuple(wanted)}, "2.1")
+    with pytest.raises(aotc.Error, match="2 labels, and no output"):
+        aotc.compile(digits, labels=["cat", "dog"])
 
 
 def test_the_command_writes_the_same_plan(program, digits, plan_file, tmp_path):
