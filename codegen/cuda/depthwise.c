@@ -18,10 +18,15 @@ enum {
     MAX_GROUP_CHANNELS = 4,
     /* The weights of this many taps, in four lanes, leave registers for a tile. */
     MAX_HELD_TAPS = 9,
+    /* Few threads have registers to spare, and would wait for memory in each round. */
+    MAX_HELD_TAPS_OF_FEW = 25,
+    /* That a thread loads at once. */
+    MAX_PIXELS = 25,
     /* Any padding, stride or dilation under this keeps a kernel's own arithmetic in range. */
     MAX_REACH = 1 << 20,
     THREADS = 128,
-    /* A tile grows only while this many threads remain. */
+    /* A tile grows only while this many threads remain: two blocks for each of an H100's
+     * multiprocessors. */
     ENOUGH_THREADS = 1 << 15
 };
 
@@ -85,16 +90,23 @@ static int fit_tile(const axis *a, int wanted)
     return (int)aotc_ceil_div(outputs, aotc_ceil_div(outputs, wanted));
 }
 
+static int64_t count_pixels(const axis *a)
+{
+    return (a->tile - 1) * a->stride + a->held;
+}
+
 static void choose_tile(layer *l)
 {
     axis *down = &l->axes[DOWN], *across = &l->axes[ACROSS];
-    across->held = taps_to_hold(across, MAX_HELD_TAPS);
-    down->held = taps_to_hold(down, MAX_HELD_TAPS / across->held);
+    int room = count_tiles(l).example <= ENOUGH_THREADS ? MAX_HELD_TAPS_OF_FEW : MAX_HELD_TAPS;
+    across->held = taps_to_hold(across, room);
+    down->held = taps_to_hold(down, room / across->held);
     for (size_t i = AOTC_COUNT(tiles); i-- > 0;) {
         /* Rows share pixels only if their taps are held together. */
         down->tile = down->held > 1 ? fit_tile(down, tiles[i].down) : 1;
         across->tile = fit_tile(across, tiles[i].across * (down->held > 1 ? 1 : tiles[i].down));
-        if (count_tiles(l).example >= ENOUGH_THREADS)
+        if (count_pixels(down) * count_pixels(across) <= MAX_PIXELS &&
+            count_tiles(l).example >= ENOUGH_THREADS)
             return;
     }
 }
@@ -164,6 +176,7 @@ static void print_kernel(aotc_cuda_kernel *kernel, const void *context)
     fputs("        finish, store);\n", kernel->out);
     kernel->header = "depthwise.cuh";
     kernel->threads = THREADS;
+    kernel->resident_blocks = AOTC_CUDA_ANY_REGISTERS;
     kernel->blocks = aotc_extent_ceil_div(tile_count, THREADS);
 }
 

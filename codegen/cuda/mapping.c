@@ -5,7 +5,7 @@
 #include "base/checked.h"
 #include "codegen/cuda/one_row.h"
 
-/* An H100's. */
+/* An H100's, by its data sheet. */
 enum {
     MULTIPROCESSORS = 132,
     RESIDENT_THREADS = 1536, /* of one, with a usual kernel's registers */
@@ -13,7 +13,7 @@ enum {
     LINE_BYTES = 128
 };
 
-/* Costs, in cycles. These keep a multiprocessor busy, for each warp. */
+/* Costs in cycles, reasoned and not measured. These keep a multiprocessor busy, for each warp. */
 enum {
     START_CYCLES = 8,
     ACCESS_CYCLES = 2,
@@ -60,6 +60,16 @@ int aotc_cuda_block_size(int64_t threads)
     while (size > SMALL_BLOCK && threads < (int64_t)size * MULTIPROCESSORS)
         size /= 2;
     return size;
+}
+
+aotc_extent aotc_cuda_parts(const aotc_cuda_mapping *mapping)
+{
+    aotc_extent rows = mapping->rows.rounds;
+    if (mapping->parts == 1)
+        return aotc_fixed(1);
+    aotc_extent fair =
+        aotc_extent_div(aotc_max_i64(rows.example, 1) * mapping->parts, aotc_extent_max(rows, 1));
+    return aotc_extent_max(aotc_extent_min(fair, mapping->parts), 1);
 }
 
 bool aotc_cuda_is_split(const aotc_nest *nest, const aotc_cuda_mapping *mapping,
@@ -179,7 +189,8 @@ static void add_sweep(cost *total, const aotc_cuda_mapping *m, sweep s, int shar
     if (!loads)
         return;
     total->busy += accesses * lines_touched(m, s, lanes) * LINE_CYCLES;
-    total->waiting += MEMORY_LATENCY * (m->kept.count > 0 ? 1 : ceil(accesses / LOADS_IN_FLIGHT));
+    total->waiting +=
+        MEMORY_LATENCY * (m->kept.count > 0 ? 1 : fmax(accesses / LOADS_IN_FLIGHT, 1));
 }
 
 static void add_join(cost *total, const aotc_cuda_mapping *m)
@@ -240,6 +251,10 @@ static void try_groups(chooser *c, aotc_cuda_mapping plain)
         aotc_cuda_mapping m = plain;
         m.group = groups[g];
         int span = m.group.size * m.group.spacing;
+        int warps = span / AOTC_CUDA_WARP;
+        size_t totals = c->reductions.count * (size_t)(warps * m.group.spacing * m.rows.lanes);
+        if (warps > 1 && totals * sizeof(double) > AOTC_CUDA_MAX_STATIC_SHARED_BYTES)
+            continue;
         m.threads = span > AOTC_CUDA_WARP
                         ? span
                         : aotc_cuda_block_size(m.rows.rounds.example * m.group.size);

@@ -7,7 +7,11 @@
 #include "codegen/cuda/loops.h"
 
 enum {
-    AOTC_CUDA_MAX_TURNS = 32
+    /* As a kernel's `resident_blocks`. Without any, the assembler saves registers by waiting for
+     * some loads before it starts the next. */
+    AOTC_CUDA_ANY_REGISTERS = 1,
+    AOTC_CUDA_MAX_TURNS = 32,
+    AOTC_CUDA_MAX_STATIC_SHARED_BYTES = 48 << 10
 };
 
 /* The threads of a block that take one row. Times the spacing, which is a power of two, they are a
@@ -23,7 +27,7 @@ typedef struct aotc_cuda_mapping {
     aotc_cuda_loop rows, within;
     aotc_cuda_group group;
     int threads; /* of a block */
-    int parts;   /* blocks that share each row */
+    int parts;   /* blocks that share each row, at the typical size */
     int lanes;   /* the most that a reduction's loop takes */
     /* If it has a variable, every loop along a row is this, and the group keeps the row in
      * registers. */
@@ -37,6 +41,8 @@ aotc_cuda_mapping aotc_cuda_choose_mapping(const aotc_site *site, aotc_nest *nes
 int aotc_cuda_most_turns(const aotc_nest *nest, int lanes);
 /* The size of a block, in a grid of so many threads that share nothing between warps. */
 int aotc_cuda_block_size(int64_t threads);
+/* Where there are more rows than is typical, each has fewer parts. */
+aotc_extent aotc_cuda_parts(const aotc_cuda_mapping *mapping);
 /* Whether a reduction is long enough for the blocks that share a row to take a part each. */
 bool aotc_cuda_is_split(const aotc_nest *nest, const aotc_cuda_mapping *mapping,
                         const aotc_term *term);

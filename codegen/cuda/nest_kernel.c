@@ -46,7 +46,7 @@ static void print_elements(aotc_cuda_kernel *kernel, const void *context)
     aotc_cuda_share share = {
         .first = aotc_cuda_define(&p, type, "(%s)blockIdx.x * %d + threadIdx.x", type, in_block),
         .first_end = aotc_extent_sub(all.rounds, in_block - kernel->threads),
-        .step = kernel->threads,
+        .step = aotc_fixed(kernel->threads),
         .count = count};
     if (!aotc_extent_divides(in_block, all.rounds, NULL)) {
         aotc_cuda_line(&p, "if (t%u >= %s) return;", share.first,
@@ -69,7 +69,7 @@ typedef struct stage {
 
 /* Gives each row its groups, and names the thread's place. No thread may leave before a shuffle, so
  * those past the end repeat the last row. Returns the name of a flag that is false for those. */
-static unsigned lay_out_grid(aotc_cuda_kernel *kernel, aotc_cuda_printer *p, int parts,
+static unsigned lay_out_grid(aotc_cuda_kernel *kernel, aotc_cuda_printer *p, aotc_extent parts,
                              aotc_cuda_sharing *s)
 {
     const aotc_cuda_mapping *m = s->mapping;
@@ -78,15 +78,13 @@ static unsigned lay_out_grid(aotc_cuda_kernel *kernel, aotc_cuda_printer *p, int
     kernel->threads = m->threads;
     kernel->blocks = aotc_extent_mul(aotc_extent_ceil_div(m->rows.rounds, rows_in_block), wanted);
     const char *type = aotc_cuda_counter_type(m->rows.rounds);
-    bool spaced = m->group.spacing > 1;
     int spacing = m->group.spacing, span = m->group.size * spacing;
-    s->part = aotc_cuda_define(p, "int", "blockIdx.x %% %d", parts);
+    unsigned block = aotc_cuda_define(p, "int", "blockIdx.x");
+    s->part = aotc_cuda_take_digit(p, &block, parts, parts);
     s->member = aotc_cuda_define(p, "int", "threadIdx.x %% %d / %d", span, spacing);
-    unsigned own = spaced ? aotc_cuda_define(p, "int", "threadIdx.x / %d * %d + threadIdx.x %% %d",
-                                             span, spacing, spacing)
-                          : aotc_cuda_define(p, "int", "threadIdx.x / %d", span);
-    unsigned row = aotc_cuda_define(p, type, "(%s)(blockIdx.x / %d) * %d + t%u", type, parts,
-                                    rows_in_block, own);
+    unsigned row =
+        aotc_cuda_define(p, type, "(%s)t%u * %d + threadIdx.x / %d * %d + threadIdx.x %% %d", type,
+                         block, rows_in_block, span, spacing, spacing);
     aotc_extent_text rows = aotc_cuda_name_extent(kernel, m->rows.rounds);
     unsigned exists = aotc_extent_divides(rows_in_block, m->rows.rounds, NULL)
                           ? aotc_cuda_define(p, "bool", "true")
@@ -100,14 +98,16 @@ static void store_row(aotc_cuda_printer *p, const aotc_cuda_sharing *s)
 {
     const aotc_cuda_mapping *m = s->mapping;
     aotc_extent rounds = m->within.rounds;
-    aotc_cuda_share share = {.first_end = rounds, .step = m->group.size * m->parts};
+    aotc_cuda_share share = {.first_end = rounds,
+                             .step = aotc_extent_mul(aotc_cuda_parts(m), m->group.size)};
     int most = aotc_cuda_most_turns(p->nest, m->rows.lanes * m->within.lanes);
-    share.count = (int)aotc_clamp_i64(aotc_ceil_div(rounds.example, share.step), 1,
+    share.count = (int)aotc_clamp_i64(aotc_ceil_div(rounds.example, share.step.example), 1,
                                       aotc_min_i64(most, STORED_TURNS));
     unsigned first =
         aotc_cuda_define(p, "int", "t%u * %d + t%u", s->part, m->group.size, s->member);
     aotc_cuda_scope outside;
-    share.first = aotc_cuda_begin_loop(p, first, rounds, share.step * share.count, 0, &outside);
+    share.first = aotc_cuda_begin_loop(p, first, rounds, aotc_extent_mul(share.step, share.count),
+                                       0, &outside);
     aotc_cuda_turns turns;
     aotc_cuda_take_turns(p, &m->within, share, &turns);
     aotc_cuda_store_turns(p, &turns);
@@ -119,7 +119,7 @@ static void keep_row(aotc_cuda_printer *p, const aotc_cuda_sharing *s)
     const aotc_cuda_mapping *m = s->mapping;
     aotc_cuda_share share = {.first = s->member,
                              .first_end = aotc_fixed(m->group.size),
-                             .step = m->group.size,
+                             .step = aotc_fixed(m->group.size),
                              .count = (int)aotc_ceil_div(m->kept.rounds.example, m->group.size)};
     aotc_cuda_take_turns(p, &m->kept, share, s->kept);
     if (share.count * m->kept.lanes * m->rows.lanes <= MAX_EARLY_ELEMENTS)
@@ -136,7 +136,8 @@ static void print_stage(aotc_cuda_kernel *kernel, const void *context)
     aotc_cuda_turns kept;
     aotc_cuda_sharing s = {.mapping = m, .kept = m->kept.count > 0 ? &kept : NULL};
     bool is_last = own->split == AOTC_NONE;
-    unsigned exists = lay_out_grid(kernel, &p, is_last && m->within.count == 0 ? 1 : m->parts, &s);
+    unsigned exists = lay_out_grid(
+        kernel, &p, is_last && m->within.count == 0 ? aotc_fixed(1) : aotc_cuda_parts(m), &s);
     kernel->scratch_bytes = aotc_cuda_bytes_of_parts(&own->nest, m);
     aotc_cuda_load_early(&p);
     if (s.kept)
@@ -163,6 +164,7 @@ aotc_status aotc_cuda_add_nest(aotc_cuda_module *module, aotc_plan_step *step,
                                aotc_cuda_kernel kernel, aotc_diag *diag)
 {
     const aotc_site *site = kernel.site;
+    kernel.resident_blocks = AOTC_CUDA_ANY_REGISTERS;
     /* To a GPU, testing for a border costs less than a second grid. */
     stage s = {0};
     if (!aotc_choose_nest(site, &s.nest))

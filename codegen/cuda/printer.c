@@ -187,8 +187,8 @@ aotc_cuda_scope aotc_cuda_fork_scope(aotc_cuda_printer *p)
     return outside;
 }
 
-unsigned aotc_cuda_begin_loop(aotc_cuda_printer *p, unsigned first, aotc_extent rounds, int step,
-                              unsigned limit, aotc_cuda_scope *out_outside)
+unsigned aotc_cuda_begin_loop(aotc_cuda_printer *p, unsigned first, aotc_extent rounds,
+                              aotc_extent step, unsigned limit, aotc_cuda_scope *out_outside)
 {
     *out_outside = aotc_cuda_fork_scope(p);
     unsigned counter = ++p->name_count;
@@ -197,7 +197,7 @@ unsigned aotc_cuda_begin_loop(aotc_cuda_printer *p, unsigned first, aotc_extent 
             counter, AOTC_CUDA_EXTENT(p->kernel, rounds));
     if (limit)
         fprintf(p->out, " && t%u < t%u", counter, limit);
-    fprintf(p->out, "; t%u += %d) {\n", counter, step);
+    fprintf(p->out, "; t%u += %s) {\n", counter, AOTC_CUDA_EXTENT(p->kernel, step));
     p->scope.depth++;
     return counter;
 }

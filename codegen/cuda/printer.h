@@ -52,8 +52,8 @@ unsigned aotc_cuda_define(aotc_cuda_printer *p, const char *type, const char *fo
 void aotc_cuda_begin_if(aotc_cuda_printer *p, unsigned flag);
 void aotc_cuda_end_if(aotc_cuda_printer *p, unsigned flag);
 
-/* Names the lowest digit of the number that `*number` names, and puts the rest in its place. The
- * number is below `end`. */
+/* Names the lowest digit of the number that `*number` names, and puts the rest in its place. `end`
+ * decides the width of the division: the number is below it, or is an int. */
 unsigned aotc_cuda_take_digit(aotc_cuda_printer *p, unsigned *number, aotc_extent base,
                               aotc_extent end);
 /* Gives the loop's variables their values for round `counter`. */
@@ -62,8 +62,8 @@ void aotc_cuda_bind(aotc_cuda_printer *p, const aotc_cuda_loop *loop, unsigned c
 aotc_cuda_scope aotc_cuda_fork_scope(aotc_cuda_printer *p);
 /* Opens a loop in a new scope, and names its counter. That goes from `first` to `rounds`, and also
  * ends at `limit` unless that is 0. `first` and `limit` are names. */
-unsigned aotc_cuda_begin_loop(aotc_cuda_printer *p, unsigned first, aotc_extent rounds, int step,
-                              unsigned limit, aotc_cuda_scope *out_outside);
+unsigned aotc_cuda_begin_loop(aotc_cuda_printer *p, unsigned first, aotc_extent rounds,
+                              aotc_extent step, unsigned limit, aotc_cuda_scope *out_outside);
 void aotc_cuda_end_loop(aotc_cuda_printer *p, const aotc_cuda_scope *outside);
 
 static inline int aotc_cuda_lanes_of(const aotc_cuda_printer *p, const aotc_term *term)

@@ -17,7 +17,7 @@ typedef struct reducer {
     const aotc_cuda_sharing *sharing; /* or NULL */
     aotc_cuda_loop loop;
     uint32_t item;
-    int sharers;
+    aotc_extent sharers;
     bool widened; /* float32 items go into a double */
     const char *total_type;
     int lanes;
@@ -90,31 +90,40 @@ static void take_item(const reducer *r)
     }
 }
 
-/* Leaves the whole group's total in each of its threads. */
-static unsigned join_group(const reducer *r, unsigned total)
+/* Each reduction has an array of its own, so one barrier is enough. */
+static void join_warps(reducer *r, int warps, int spacing)
 {
     aotc_cuda_printer *p = r->p;
-    aotc_cuda_group group = r->sharing->mapping->group;
-    int spacing = group.spacing, span = group.size * spacing;
-    for (int mask = spacing; mask < span && mask < AOTC_CUDA_WARP; mask *= 2)
-        join(r, total,
-             aotc_cuda_define(p, r->total_type, "__shfl_xor_sync(0xffffffff, t%u, %d)", total,
-                              mask));
-    int warps = span / AOTC_CUDA_WARP;
-    if (warps <= 1)
-        return total;
-    /* Each reduction has an array of its own, so one barrier is enough. */
     unsigned shared = ++p->name_count;
     unsigned column = aotc_cuda_define(p, "int", "threadIdx.x %% %d", spacing);
-    aotc_cuda_line(p, "__shared__ %s t%u[%d][%d];", r->total_type, shared, warps, spacing);
-    aotc_cuda_line(p, "if (threadIdx.x %% %d < %d)", AOTC_CUDA_WARP, spacing);
-    aotc_cuda_line(p, "    t%u[threadIdx.x / %d][t%u] = t%u;", shared, AOTC_CUDA_WARP, column,
-                   total);
+    unsigned leads = aotc_cuda_define(p, "bool", "threadIdx.x %% %d < %d", AOTC_CUDA_WARP, spacing);
+    aotc_cuda_line(p, "__shared__ %s t%u[%d][%d][%d];", r->total_type, shared, r->lanes, warps,
+                   spacing);
+    for (int lane = 0; lane < r->lanes; lane++)
+        aotc_cuda_line(p, "if (t%u) t%u[%d][threadIdx.x / %d][t%u] = t%u;", leads, shared, lane,
+                       AOTC_CUDA_WARP, column, r->totals[lane]);
     aotc_cuda_line(p, "__syncthreads();");
-    total = start_total(r);
-    for (int warp = 0; warp < warps; warp++)
-        join(r, total, aotc_cuda_define(p, r->total_type, "t%u[%d][t%u]", shared, warp, column));
-    return total;
+    for (int lane = 0; lane < r->lanes; lane++) {
+        r->totals[lane] = start_total(r);
+        for (int warp = 0; warp < warps; warp++)
+            join(
+                r, r->totals[lane],
+                aotc_cuda_define(p, r->total_type, "t%u[%d][%d][t%u]", shared, lane, warp, column));
+    }
+}
+
+/* Leaves the whole group's totals in each of its threads. */
+static void join_group(reducer *r, aotc_cuda_group group)
+{
+    int span = group.size * group.spacing;
+    for (int mask = group.spacing; mask < span && mask < AOTC_CUDA_WARP; mask *= 2) {
+        for (int lane = 0; lane < r->lanes; lane++)
+            join(r, r->totals[lane],
+                 aotc_cuda_define(r->p, r->total_type, "__shfl_xor_sync(0xffffffff, t%u, %d)",
+                                  r->totals[lane], mask));
+    }
+    if (span > AOTC_CUDA_WARP)
+        join_warps(r, span / AOTC_CUDA_WARP, group.spacing);
 }
 
 static reducer begin(aotc_cuda_printer *p, uint32_t id)
@@ -125,18 +134,20 @@ static reducer begin(aotc_cuda_printer *p, uint32_t id)
                  .sharing = p->scope.sharing,
                  .loop = aotc_cuda_loop_over(p->nest, p->terms[term->args[1]].vars),
                  .item = term->args[0],
-                 .sharers = 1,
+                 .sharers = aotc_fixed(1),
                  .lanes = aotc_cuda_lanes_of(p, term)};
     if (r.sharing) {
         const aotc_cuda_mapping *m = r.sharing->mapping;
-        r.sharers = m->group.size * (aotc_cuda_is_split(p->nest, m, term) ? m->parts : 1);
-        if (r.sharers > 1)
+        r.sharers = aotc_fixed(m->group.size);
+        if (aotc_cuda_is_split(p->nest, m, term))
+            r.sharers = aotc_extent_mul(r.sharers, aotc_cuda_parts(m));
+        if (m->group.size > 1)
             r.loop = aotc_cuda_shared_loop(p->nest, term, &r.item);
         if (aotc_reduction_is_whole(p->terms, term))
             r.loop = aotc_cuda_vectorise(p->site, p->nest, r.loop, m->lanes);
     }
     /* A product could overflow in one order and not in another, so it is always wide. */
-    int64_t rounds = aotc_extent_high(r.loop.rounds) / r.sharers;
+    int64_t rounds = aotc_extent_high(r.loop.rounds) / aotc_extent_low(r.sharers);
     bool long_sum = term->op == AOTC_OP_SUM && rounds > MAX_FLOAT_ROUNDS / r.loop.lanes;
     r.widened = term->type == AOTC_TYPE_F32 && (term->op == AOTC_OP_PROD || long_sum);
     r.total_type = r.widened ? "double" : aotc_cuda_term_type(term);
@@ -170,21 +181,22 @@ static void sweep(const reducer *r, unsigned first)
     bool is_whole = aotc_reduction_is_whole(p->terms, r->term);
     aotc_extent rounds = r->loop.rounds;
     int64_t most = aotc_min_i64(MAX_TURNS, aotc_cuda_most_turns(p->nest, r->lanes * r->loop.lanes));
-    int64_t needed = aotc_max_i64(aotc_ceil_div(rounds.example, r->sharers), 1);
+    int64_t needed = aotc_max_i64(aotc_ceil_div(rounds.example, r->sharers.example), 1);
     aotc_cuda_share share = {
-        .first = first, .first_end = aotc_fixed(r->sharers), .step = r->sharers, .count = 1};
+        .first = first, .first_end = r->sharers, .step = r->sharers, .count = 1};
     /* NVRTC unrolls a thread's own loops well, since it knows where they start. */
-    if (r->sharers > 1 && is_whole)
+    if (r->sharers.example > 1 && is_whole)
         share.count = (int)aotc_ceil_div(needed, aotc_ceil_div(needed, most));
+    aotc_extent stride = aotc_extent_mul(share.step, share.count);
     bool loops =
-        !is_whole || aotc_extent_is_open(rounds) || rounds.example == 0 || needed > share.count;
+        !is_whole || !aotc_extent_at_most(1, rounds) || !aotc_extent_at_most(rounds, stride);
     aotc_cuda_scope outside = p->scope;
     if (loops) {
         unsigned limit = is_whole ? 0 : aotc_cuda_evaluate(p, r->term->args[2], 0);
-        int stride = share.step * share.count;
         share.first = aotc_cuda_begin_loop(p, first, rounds, stride, limit, &outside);
-        bool is_even = aotc_extent_divides(stride, rounds, NULL);
-        share.first_end = aotc_extent_sub(rounds, is_even ? stride - share.step : 0);
+        share.first_end = rounds;
+        if (aotc_extent_divides(stride, rounds, NULL))
+            share.first_end = aotc_extent_sub(rounds, aotc_extent_sub(stride, share.step));
     }
     aotc_cuda_turns turns;
     aotc_cuda_take_turns(p, &r->loop, share, &turns);
@@ -204,9 +216,10 @@ static int count_split(const aotc_nest *nest, const aotc_cuda_mapping *mapping, 
 /* Each part's total has the room of a double. */
 aotc_extent aotc_cuda_bytes_of_parts(const aotc_nest *nest, const aotc_cuda_mapping *mapping)
 {
-    int64_t in_row = (int64_t)count_split(nest, mapping, nest->flat.body.term_count) *
-                     mapping->rows.lanes * mapping->parts;
-    return aotc_extent_mul(mapping->rows.rounds, in_row * (int64_t)sizeof(double));
+    int64_t in_row =
+        (int64_t)count_split(nest, mapping, nest->flat.body.term_count) * mapping->rows.lanes;
+    return aotc_extent_mul(aotc_extent_mul(mapping->rows.rounds, aotc_cuda_parts(mapping)),
+                           in_row * (int64_t)sizeof(double));
 }
 
 /* Names the address of the total of a lane and a part. */
@@ -216,8 +229,9 @@ static unsigned locate_part(const reducer *r, int lane, unsigned part)
     const aotc_cuda_mapping *m = r->sharing->mapping;
     int all = count_split(p->nest, m, p->nest->flat.body.term_count) * m->rows.lanes;
     int own = count_split(p->nest, m, (uint32_t)(r->term - p->terms)) * m->rows.lanes + lane;
-    return aotc_cuda_define(p, "auto", "(%s *)((double *)scratch + (t%u * %dLL + %d) * %d + t%u)",
-                            r->total_type, r->sharing->row, all, own, m->parts, part);
+    return aotc_cuda_define(p, "auto", "(%s *)((double *)scratch + (t%u * %dLL + %d) * %s + t%u)",
+                            r->total_type, r->sharing->row, all, own,
+                            AOTC_CUDA_EXTENT(p->kernel, aotc_cuda_parts(m)), part);
 }
 
 void aotc_cuda_reduce_part(aotc_cuda_printer *p, uint32_t id, unsigned writes)
@@ -226,18 +240,18 @@ void aotc_cuda_reduce_part(aotc_cuda_printer *p, uint32_t id, unsigned writes)
     const aotc_cuda_sharing *s = p->scope.sharing;
     sweep(&r,
           aotc_cuda_define(p, "int", "t%u * %d + t%u", s->part, s->mapping->group.size, s->member));
-    for (int lane = 0; lane < r.lanes; lane++) {
-        unsigned total = join_group(&r, r.totals[lane]);
-        aotc_cuda_line(p, "if (t%u) *t%u = t%u;", writes, locate_part(&r, lane, s->part), total);
-    }
+    join_group(&r, s->mapping->group);
+    for (int lane = 0; lane < r.lanes; lane++)
+        aotc_cuda_line(p, "if (t%u) *t%u = t%u;", writes, locate_part(&r, lane, s->part),
+                       r.totals[lane]);
 }
 
 static void take_parts(const reducer *r)
 {
     const aotc_cuda_mapping *m = r->sharing->mapping;
     aotc_cuda_scope outside;
-    unsigned part = aotc_cuda_begin_loop(r->p, r->sharing->member, aotc_fixed(m->parts),
-                                         m->group.size, 0, &outside);
+    unsigned part = aotc_cuda_begin_loop(r->p, r->sharing->member, aotc_cuda_parts(m),
+                                         aotc_fixed(m->group.size), 0, &outside);
     for (int lane = 0; lane < r->lanes; lane++)
         join(r, r->totals[lane],
              aotc_cuda_define(r->p, r->total_type, "*t%u", locate_part(r, lane, part)));
@@ -253,8 +267,10 @@ void aotc_cuda_reduce(aotc_cuda_printer *p, uint32_t id)
         take_parts(&r);
     else
         sweep(&r, r.sharing->member);
+    if (r.sharing)
+        join_group(&r, r.sharing->mapping->group);
     for (int lane = 0; lane < r.lanes; lane++) {
-        unsigned total = r.sharers > 1 ? join_group(&r, r.totals[lane]) : r.totals[lane];
+        unsigned total = r.totals[lane];
         p->scope.names[id][lane] = r.widened ? aotc_cuda_define(p, "float", "t%u", total) : total;
     }
 }

@@ -10,9 +10,7 @@ enum {
     /* From this many on, large tiles still give each multiprocessor a few. */
     MANY_ELEMENTS = 1 << 21,
     SMALL_SIDE = 32,
-    LARGE_SIDE = 64,
-    /* A static array may have 48 KB. */
-    MAX_SHARED_BYTES = 48 << 10
+    LARGE_SIDE = 64
 };
 
 static bool reads_in_order(const aotc_term *terms, const aotc_term *load, int var)
@@ -84,7 +82,7 @@ static bool tile_suits(const aotc_cuda_transposition *t)
         bytes += (size + t->read.length) * (int64_t)(is_wide ? sizeof(double) : sizeof(float));
     }
     return size >= THREADS && size <= (int64_t)aotc_cuda_most_turns(t->nest, 1) * THREADS &&
-           bytes <= MAX_SHARED_BYTES;
+           bytes <= AOTC_CUDA_MAX_STATIC_SHARED_BYTES;
 }
 
 bool aotc_cuda_find_transposition(const aotc_cuda_kernel *kernel, const aotc_nest *nest,

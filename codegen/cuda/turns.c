@@ -8,8 +8,9 @@ void aotc_cuda_take_turns(aotc_cuda_printer *p, const aotc_cuda_loop *loop, aotc
     *out_turns = (aotc_cuda_turns){share.count, aotc_cuda_loop_variables(loop)};
     const char *type = aotc_cuda_counter_type(loop->rounds);
     for (int turn = 0; turn < share.count; turn++) {
-        int ahead = turn * share.step;
-        unsigned round = aotc_cuda_define(p, type, "t%u + %d", share.first, ahead);
+        aotc_extent ahead = aotc_extent_mul(share.step, turn);
+        unsigned round =
+            aotc_cuda_define(p, type, "t%u + %s", share.first, AOTC_CUDA_EXTENT(p->kernel, ahead));
         if (!aotc_extent_at_most(aotc_extent_add(share.first_end, ahead), loop->rounds)) {
             aotc_extent_text end = aotc_cuda_name_extent(p->kernel, loop->rounds);
             out_turns->exists[turn] = aotc_cuda_define(p, "bool", "t%u < %s", round, end.text);

@@ -18,7 +18,8 @@ typedef struct aotc_cuda_turns {
 typedef struct aotc_cuda_share {
     unsigned first;
     aotc_extent first_end; /* `first` is below this in all threads */
-    int step, count;
+    aotc_extent step;
+    int count;
 } aotc_cuda_share;
 
 /* The loop must have a round. */

@@ -1,6 +1,7 @@
 # Stand-ins for NVIDIA's libraries, and programs that run plans on them, in build/tests/cuda.
 
 add_custom_target(simulated_gpu)
+add_dependencies(test_passes_open_graphs simulated_gpu)
 foreach(program check_plan fail_each_call plan_convolutions profile_plan share_plan)
     add_executable(${program} host/${program}.c host/trial.c)
     target_include_directories(${program} PRIVATE "${PROJECT_SOURCE_DIR}")

@@ -8,6 +8,7 @@
 #include "ir/specialize.h"
 #include "ir/verify.h"
 #include "passes/passes.h"
+#include "tests/codegen/cuda/cuda_plan.h"
 #include "tests/codegen/plan_check.h"
 #include "tests/passes/open_network.h"
 #include "tests/passes/random_graph.h"
@@ -61,16 +62,16 @@ static bool agree(const aotc_tensor *got, const aotc_tensor *wanted)
     return error <= TOLERANCE * greatest;
 }
 
-static void check_at_other_sizes(uint64_t seed, bool compiles)
+/* Without options, the interpreter runs the optimised graph. */
+static void check_at_other_sizes(uint64_t seed, const aotc_compile_options *options)
 {
     aotc_arena arena = {0};
     /* Examples of 1, and equal ones, are those that a pass might mistake for the truth. */
     aotc_graph *open =
         random_network(&arena, seed, seed % 2 ? (int64_t[]){1, 1, 1} : (int64_t[]){2, 8, 8}, true);
-    aotc_compile_options options = some_target(seed);
     aotc_compiled compiled = {0};
-    aotc_plan *plan = compiles ? compile_and_load(open, &options, &compiled) : NULL;
-    if (!compiles)
+    aotc_plan *plan = options ? compile_and_load(open, options, &compiled) : NULL;
+    if (!options)
         optimise(open);
     int64_t side = (int64_t)(seed % 11);
     const int64_t sizes[][NETWORK_SYMBOLS] = {
@@ -94,14 +95,24 @@ static void an_optimised_graph_is_right_at_other_sizes(void **state)
 {
     (void)state;
     for (uint64_t seed = first_seed(); seed < end_seed(40); seed++)
-        check_at_other_sizes(seed, false);
+        check_at_other_sizes(seed, NULL);
 }
 
 static void its_plan_is_right_at_other_sizes(void **state)
 {
     (void)state;
-    for (uint64_t seed = first_seed(); seed < end_seed(2); seed++)
-        check_at_other_sizes(seed, true);
+    for (uint64_t seed = first_seed(); seed < end_seed(2); seed++) {
+        aotc_compile_options options = some_target(seed);
+        check_at_other_sizes(seed, &options);
+    }
+}
+
+static void its_cuda_plan_is_right_at_other_sizes(void **state)
+{
+    (void)state;
+    aotc_compile_options options = simulated_gpu_options();
+    for (uint64_t seed = first_seed(); seed < end_seed(1); seed++)
+        check_at_other_sizes(seed, &options);
 }
 
 typedef struct effort {
@@ -179,6 +190,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_optimised_graph_is_right_at_other_sizes),
         cmocka_unit_test(its_plan_is_right_at_other_sizes),
+        cmocka_unit_test(its_cuda_plan_is_right_at_other_sizes),
         cmocka_unit_test(an_open_graph_is_left_no_more_work_than_a_fixed_one),
         cmocka_unit_test(what_depends_on_an_extent_is_neither_folded_nor_merged),
         cmocka_unit_test(a_skip_that_a_guard_lines_up_becomes_an_epilogue),

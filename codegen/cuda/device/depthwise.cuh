@@ -48,19 +48,45 @@ DEVICE float4 item_of(lanes<4> sums)
     return {sums.of[0], sums.of[1], sums.of[2], sums.of[3]};
 }
 
-/* What the filters from `filter` on read of a pixel, in one channel of their groups. */
-template <class G, class T> DEVICE lanes<G::LANES> load_pixel(const T *pixel, int filter)
-{
-    if (G::GROUP_CHANNELS == 1 && G::GROUP_FILTERS == 1)
-        return load_lanes<G::LANES>(pixel + filter);
-    lanes<G::LANES> values;
+/* What the filters from `filter` on read of a pixel, in one channel of their groups. It is widened
+ * only when it is used, since that waits for the load. */
+template <class G, class T,
+          bool = G::CHANNELS == G::FILTERS &&G::GROUP_CHANNELS == 1 && G::LANES == 4>
+struct pixel {
+    T of[G::LANES];
+
+    DEVICE void load(const T *channels, int filter)
+    {
 #pragma unroll
-    for (int lane = 0; lane < G::LANES; lane++) {
-        const unsigned own = G::GROUP_FILTERS % G::LANES == 0 ? filter : filter + lane;
-        values.of[lane] = widen(pixel[own / G::GROUP_FILTERS * G::GROUP_CHANNELS]);
+        for (int lane = 0; lane < G::LANES; lane++) {
+            const unsigned own = G::GROUP_FILTERS % G::LANES == 0 ? filter : filter + lane;
+            of[lane] = channels[own / G::GROUP_FILTERS * G::GROUP_CHANNELS];
+        }
     }
-    return values;
-}
+
+    DEVICE float operator[](int lane) const
+    {
+        return widen(of[lane]);
+    }
+};
+
+/* Where the lanes are a vector. */
+template <class G, class T> struct alignas(4 * sizeof(T)) pixel<G, T, true> {
+    unsigned words[sizeof(T)];
+
+    DEVICE void load(const T *channels, int filter)
+    {
+        *this = *(const pixel *)(channels + filter);
+    }
+
+    DEVICE float operator[](int lane) const
+    {
+        if constexpr (sizeof(T) == sizeof(float))
+            return __uint_as_float(words[lane]);
+        else
+            return widen_half_of<T>(words[lane / 2], lane % 2);
+    }
+};
 
 DEVICE unsigned without_sign(int number)
 {
@@ -135,7 +161,7 @@ template <class Index, class G, class Z, class Y, class X> struct tile {
     }
 
     /* Adds a pixel to each output whose window has it. */
-    DEVICE void spread(lanes<G::LANES> pixel, int row, int column)
+    template <class Pixel> DEVICE void spread(const Pixel &pixel, int row, int column)
     {
 #pragma unroll
         for (int output = 0; output < Y::TILE * X::TILE; output++) {
@@ -146,7 +172,7 @@ template <class Index, class G, class Z, class Y, class X> struct tile {
 #pragma unroll
             for (int lane = 0; lane < G::LANES; lane++)
                 sums[i][j].of[lane] =
-                    fmaf(pixel.of[lane], weights[tap_y][tap_x].of[lane], sums[i][j].of[lane]);
+                    fmaf(pixel[lane], weights[tap_y][tap_x].of[lane], sums[i][j].of[lane]);
         }
     }
 
@@ -158,18 +184,17 @@ template <class Index, class G, class Z, class Y, class X> struct tile {
         const Index height = down.size, width = across.size;
         const Index corner = ((sample * (Index)deep.size + plane) * height + top) * width + left;
         image += corner * G::CHANNELS + r.channel;
+        pixel<G, T> pixels[Y::PIXELS * X::PIXELS] = {};
 #pragma unroll
-        for (int row = 0; row < Y::PIXELS; row++) {
-#pragma unroll
-            for (int column = 0; column < X::PIXELS; column++) {
-                const Index below = row * Y::DILATION, beside = column * X::DILATION;
-                lanes<G::LANES> pixel = {};
-                if (is_inside(plane, deep) & is_inside(top + below, down) &
-                    is_inside(left + beside, across))
-                    pixel = load_pixel<G>(image + (below * width + beside) * G::CHANNELS, filter);
-                spread(pixel, row, column);
-            }
+        for (int i = 0; i < Y::PIXELS * X::PIXELS; i++) {
+            const Index below = i / X::PIXELS * Y::DILATION, beside = i % X::PIXELS * X::DILATION;
+            if (is_inside(plane, deep) & is_inside(top + below, down) &
+                is_inside(left + beside, across))
+                pixels[i].load(image + (below * width + beside) * G::CHANNELS, filter);
         }
+#pragma unroll
+        for (int i = 0; i < Y::PIXELS * X::PIXELS; i++)
+            spread(pixels[i], i / X::PIXELS, i % X::PIXELS);
     }
 
     /* Calls `take(pixel, i, j)` for each of its outputs. */

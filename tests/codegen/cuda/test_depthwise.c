@@ -22,8 +22,8 @@ static void assert_depthwise_steps(plan_check check, int expected)
 }
 
 static const char windows[] =
-    "%line: float32[2, 6, 40] = input line\n"
-    "%w1: float32[6, 1, 22] = input w1\n"
+    "%line: float32[2, 6, 52] = input line\n"
+    "%w1: float32[6, 1, 34] = input w1\n"
     "%a: float32[2, 6, 8] = conv(%line, %w1) groups=6 stride=[3] pad_before=[5]\n"
     "%x: float32[2, 8, 9, 7] = input x\n"
     "%w2: float32[8, 1, 5, 5] = input w2\n"
@@ -76,6 +76,25 @@ static void large_images_are_taken_in_tiles(void **state)
     assert_depthwise_steps((plan_check){text, .options = simulated_gpu_options()}, 2);
 }
 
+/* These sums are exact in either type. */
+static void images_may_have_16_bits(void **state)
+{
+    (void)state;
+    plan_check check = {
+        "%x: float32[2, 8, 5, 6] = input x\n"
+        "%w1: float32[8, 1, 1, 2] = input w1\n"
+        "%a: float32[2, 8, 5, 5] = conv(%x, %w1) groups=8\n"
+        "%w2: float32[8, 1, 3, 3] = input w2\n"
+        "%y: float32[2, 8, 3, 3] = conv(%a, %w2) groups=8\n"
+        "%z: float32[2, 8, 3, 3] = compute { min(99.0, max(-99.0, %y[i0, i1, i2, i3])) }\n"
+        "output z = %z",
+        .options = simulated_gpu_options()};
+    check.options.precision = AOTC_PRECISION_FLOAT16;
+    assert_depthwise_steps(check, 2);
+    check.options.precision = AOTC_PRECISION_BFLOAT16;
+    assert_depthwise_steps(check, 2);
+}
+
 static void images_and_batches_may_be_open(void **state)
 {
     (void)state;
@@ -109,6 +128,7 @@ int main(void)
         cmocka_unit_test(windows_have_any_rank_taps_stride_dilation_and_padding),
         cmocka_unit_test(groups_have_any_multiplier_and_epilogue),
         cmocka_unit_test(large_images_are_taken_in_tiles),
+        cmocka_unit_test(images_may_have_16_bits),
         cmocka_unit_test(images_and_batches_may_be_open),
         cmocka_unit_test(the_library_takes_them_if_it_is_preferred),
     };

@@ -118,7 +118,8 @@ static void a_large_epilogue_reads_only_its_own_products(void **state)
 static void open_extents_take_any_size(void **state)
 {
     (void)state;
-    static const plan_size sizes[] = {{{0, 5}}, {{3, 0}}, {{1, 1}}, {{33, 65}}, {{2, 9001}}};
+    static const plan_size sizes[] = {{{0, 5}},   {{3, 0}},    {{1, 1}},
+                                      {{33, 65}}, {{2, 9001}}, {{7, 600}}};
     findings found = {0};
     plan_check check = {
         .text =
