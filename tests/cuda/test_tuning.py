@@ -14,8 +14,16 @@ CUDA = ("--target", "cuda", "--arch", "sm_90")
 @pytest.mark.parametrize("flags", [(), ("--prefer-library",)], ids=["generated", "library"])
 def test_records_decide_the_plan(aotc, program, tmp_path, flags):
     graph = Graph()
-    conv = graph.op("Convolution", "conv", graph.var("x"), graph.var("w"), kernel=(3, 3), num_filter=8, no_bias=True)
-    graph.save(tmp_path / "model.json", conv)
+    conv = graph.op(
+        "Convolution",
+        "conv",
+        graph.var("x"),
+        graph.var("w"),
+        kernel=(3, 3),
+        num_filter=8,
+        no_bias=True,
+    )
+    (tmp_path / "model.json").write_text(graph.text(conv))
     np.savez(tmp_path / "weights.npz", w=np.random.default_rng(0).random((8, 64, 3, 3), np.float32))
     build = ("model.json", "--params", "weights.npz", "--shape", "x=1,64,5,5", *CUDA, *flags)
     aotc(*build, "--tune", "-o", "tuned.plan", env=simulated(program))

@@ -2,7 +2,8 @@
 #ifndef AOTC_CODEGEN_CUDA_PRODUCT_ESTIMATE_H
 #define AOTC_CODEGEN_CUDA_PRODUCT_ESTIMATE_H
 
-#include "codegen/cuda/product/tiling.h"
+#include "codegen/cuda/product/layer.h"
+#include "codegen/cuda/product/tile.h"
 
 /* Both are in nanoseconds. */
 double aotc_cuda_estimate_tiling(const aotc_cuda_layer *layer, const aotc_cuda_tiling *tiling);
