@@ -211,7 +211,7 @@ AOTC_API AOTC_MUST_USE aotc_status aotc_instance_run(aotc_instance *instance, ao
 
 /* Queues a run of a CUDA plan after the work that is on `stream`, a CUstream or cudaStream_t of the
  * device's primary context, and before what is put there later. It may return before the outputs
- * are written, and waits only where the plan has work for the host.
+ * are written, and waits only if the plan has work for the host, or checks its data.
  * Ownership: the buffers stay as they are until `stream` has got past the run.
  * Failure:   as for aotc_instance_run(); AOTC_ERR_ARGUMENT for any other plan. */
 AOTC_API AOTC_MUST_USE aotc_status aotc_instance_enqueue(aotc_instance *instance, void *stream,

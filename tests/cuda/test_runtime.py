@@ -38,6 +38,18 @@ def test_a_detector_is_one_graph(trial, simulate):
     assert not set(LAUNCHES) & set(replays)
 
 
+def test_a_region_past_its_limit_fails_the_run_and_is_not_sampled(program, tmp_path):
+    net = networks.Network()
+    image, regions = net.input(1, 256, 4, 4), net.input(1, 5)
+    pooled = net.op("_contrib_ROIAlign", image, regions, pooled_size=(2, 2), spatial_scale=1)
+    net.inputs["v1"][:] = 0, 0, 0, 1e9, 1e9
+    runner = networks.Runner(program, flags=("--target", "cuda", "--arch", "sm_90"))
+    build, run = runner.lay_out([net.case(pooled)], tmp_path)
+    subprocess.run(build, cwd=tmp_path, check=True)
+    done = subprocess.run(run, cwd=tmp_path, env=simulated(program), capture_output=True, text=True)
+    assert done.returncode == 1 and re.search("case0_n2.*over 4096", done.stderr), done.stderr
+
+
 @pytest.mark.parametrize("streams", [1, 2, 4])
 def test_streams_are_used_and_replayed(trial, simulate, streams):
     made = trial("inception", streams)

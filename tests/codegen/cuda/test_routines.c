@@ -195,12 +195,13 @@ static void one_plan_takes_every_size(void **state)
 
 enum {
     ROUNDS = 3,
-    FAULTS = 300
+    FAULTS = 300,
+    MANY_FAULTS = 70000
 };
 
 /* A guard without data, and then one that checks a row in each round. */
 static const char guarded[] = "%none: float32[0] = input none\n"
-                              "%early: bool[300] = input early\n"
+                              "%early: bool[70000] = input early\n"
                               "%x: int64[1] = input x\n"
                               "%late: bool[3, 300] = input late\n"
                               "%first: uint8[2] = constant [37, 115]\n"
@@ -235,10 +236,10 @@ static void a_guard_fails_the_run_after_its_one_graph(void **state)
     aotc_instance *instance;
     aotc_diag diag;
     assert_succeeds(aotc_instance_create(p.plan, NULL, &instance, &diag), &diag);
-    bool early[FAULTS] = {0}, late[ROUNDS][FAULTS] = {0};
+    bool early[MANY_FAULTS] = {0}, late[ROUNDS][FAULTS] = {0};
     int64_t x = 7, y = 0;
     bind_input(instance, 0, AOTC_FLOAT32, AOTC_SHAPE(0), &x);
-    bind_input(instance, 1, AOTC_BOOL, AOTC_SHAPE(FAULTS), early);
+    bind_input(instance, 1, AOTC_BOOL, AOTC_SHAPE(MANY_FAULTS), early);
     bind_input(instance, 2, AOTC_INT64, AOTC_SHAPE(1), &x);
     bind_input(instance, 3, AOTC_BOOL, AOTC_SHAPE(ROUNDS, FAULTS), late);
     assert_succeeds(aotc_instance_set_output(instance, 0, &y, 0, &diag), &diag);
@@ -248,7 +249,7 @@ static void a_guard_fails_the_run_after_its_one_graph(void **state)
         const char *message;
     } runs[] = {{false, true, ": no"}, {false, false}, {true, true, ": %s"}, {false, false}};
     for (size_t i = 0; i < AOTC_COUNT(runs); i++, x++) {
-        early[FAULTS - 1] = runs[i].early;
+        early[MANY_FAULTS - 1] = runs[i].early;
         late[0][FAULTS / 2] = runs[i].late;
         aotc_status status = aotc_instance_run(instance, &diag);
         assert_int_equal(status, runs[i].message ? AOTC_ERR_MODEL : AOTC_OK);
