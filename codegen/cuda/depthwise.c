@@ -98,14 +98,18 @@ static int64_t count_pixels(const axis *a)
 static void choose_tile(layer *l)
 {
     axis *down = &l->axes[DOWN], *across = &l->axes[ACROSS];
-    int room = count_tiles(l).example <= ENOUGH_THREADS ? MAX_HELD_TAPS_OF_FEW : MAX_HELD_TAPS;
+    /* Lanes that are loaded one by one need more registers for their addresses. */
+    bool loads_vectors = l->group_channels == 1 && l->filters == l->groups;
+    bool are_few = count_tiles(l).example <= ENOUGH_THREADS;
+    int room = loads_vectors && are_few ? MAX_HELD_TAPS_OF_FEW : MAX_HELD_TAPS;
+    int most_pixels = loads_vectors ? MAX_PIXELS : MAX_PIXELS / 2;
     across->held = taps_to_hold(across, room);
     down->held = taps_to_hold(down, room / across->held);
     for (size_t i = AOTC_COUNT(tiles); i-- > 0;) {
         /* Rows share pixels only if their taps are held together. */
         down->tile = down->held > 1 ? fit_tile(down, tiles[i].down) : 1;
         across->tile = fit_tile(across, tiles[i].across * (down->held > 1 ? 1 : tiles[i].down));
-        if (count_pixels(down) * count_pixels(across) <= MAX_PIXELS &&
+        if (count_pixels(down) * count_pixels(across) <= most_pixels &&
             count_tiles(l).example >= ENOUGH_THREADS)
             return;
     }
