@@ -426,7 +426,7 @@ typedef struct aotc_plan_note {
  * constants alone, and the outputs. */
 typedef struct aotc_plan_vertex {
     uint32_t layer;          /* LAYERS, or AOTC_PLAN_NONE for an input or output */
-    uint32_t type;           /* string: of its result, such as "float32 (N, 64, 56, 56)" */
+    uint32_t type;           /* string: of its result, such as "float32 (N, 64, ~56, ~56)" */
     aotc_plan_range sources; /* NUMBERS: earlier vertices */
 } aotc_plan_vertex;
 

@@ -348,6 +348,7 @@ static aotc_status write_graph(const aotc_plan_page *page, FILE *out, aotc_diag 
     fputs(
         "<p>Data flows down. A layer has the time of the steps that do its work, and is redder the "
         "longer they take; fused layers each show the whole time of the step that they share. "
+        "An extent with ~ follows from open ones, and is given at the typical size. "
         "The browser's search finds a layer by its name.</p>\n",
         out);
     return aotc_write_page_graph(page, out, diag);

@@ -60,12 +60,20 @@ static void read_value(const outliner *o, aotc_value_id value)
     last_vertex(o)->sources.count++;
 }
 
+/* A formula deep in a network is too long to read, so its typical value stands for it. */
 static void give_type(const outliner *o, aotc_value_id value)
 {
     aotc_tensor tensor = aotc_tensor_of(o->graph, value);
-    const char *type = aotc_arena_format(o->image->arena, "%s %s", aotc_dtype_name(tensor.dtype),
-                                         AOTC_SHAPE_TEXT(&tensor.shape));
-    last_vertex(o)->type = type ? aotc_image_string(o->image, type) : aotc_image_fail(o->image);
+    aotc_diag text;
+    aotc_diag_set(&text, "%s (", aotc_dtype_name(tensor.dtype));
+    for (int axis = 0; axis < tensor.shape.rank; axis++) {
+        aotc_extent extent = aotc_axis(&tensor.shape, axis);
+        bool is_derived = extent.formula && extent.formula->op != AOTC_FORMULA_SYMBOL;
+        aotc_diag_append(&text, "%s%s%s", axis > 0 ? ", " : "", is_derived ? "~" : "",
+                         AOTC_EXTENT_TEXT(is_derived ? aotc_fixed(extent.example) : extent));
+    }
+    aotc_diag_append(&text, ")");
+    last_vertex(o)->type = aotc_image_string(o->image, text.message);
 }
 
 static void add_ports(const outliner *o, const aotc_port_list *ports)

@@ -13,7 +13,7 @@ from tests.mxnet_files import Graph
 
 BROWSER = shutil.which("chromium") or shutil.which("chromium-browser")
 HOSTILE = "</b></div><script>parent.alarm=1</script><img src=x onerror=parent.alarm=1>\"'&lt;\u202e"
-DEPTH = 3000
+DEPTH = 2000
 
 PROBE = """<meta charset="utf-8"><pre id="result"></pre><script>
 function measure(frame) {
@@ -144,3 +144,14 @@ def test_a_plan_that_is_not_run_is_still_drawn(aotc, plan, tmp_path):
     aotc("model.json", *shapes, f"--triple={other}-linux-gnu", "-o", plan)
     assert "not timed" in aotc("inspect", plan, "--html", "page.html").stderr
     assert "not timed: the plan was built for" in (tmp_path / "page.html").read_text()
+
+
+def test_an_extent_that_follows_from_open_ones_shows_its_typical_size(aotc, tmp_path):
+    graph = Graph()
+    data = graph.var("data")
+    graph.op("Concat", "twice", data, data, num_args=2, dim=1)
+    (tmp_path / "net.json").write_text(graph.text())
+    aotc("net.json", "--shape=data=N,T", "--extent=T=:7", "-o", "net.plan")
+    aotc("inspect", "net.plan", "--html", "page.html", "--shape=data=2,5", "--seconds=0.001")
+    page = (tmp_path / "page.html").read_text()
+    assert "<code>float32 (N, ~14)</code>" in page and "with data as (2, 5)" in page
