@@ -52,7 +52,9 @@ static aotc_status make_plan(aotc_graph *graph, const aotc_compile_options *opti
                                       .dump_after = options->dump_after,
                                       .dump = options->dump,
                                       .stop = options->stop};
-    aotc_placement_rules rules = {optimise && !back_end->on_device, back_end->image.alignment};
+    aotc_placement_rules rules = {.overwrite_inputs = optimise && !back_end->on_device,
+                                  .alignment = back_end->image.alignment,
+                                  .keeps_results_apart = back_end->on_device};
     aotc_schedule schedule;
     aotc_placement placement;
     aotc_plan_source source = {graph, &schedule, &placement, back_end, graph->values.count};

@@ -19,6 +19,8 @@
 #define AOTC_FEATURE_CUDA_PRECISIONS "cuda-precisions"
 /* CUDA steps have the flag AOTC_STEP_GUARD. */
 #define AOTC_FEATURE_CUDA_GUARDS "cuda-guards"
+/* A CUDA loop passes its round, or renames. */
+#define AOTC_FEATURE_CUDA_LOOPS "cuda-loops"
 /* These go before the name of a function of AOTC_KERNEL_MATH, and that of a routine. */
 #define AOTC_FEATURE_MATH "libm:"
 #define AOTC_FEATURE_ROUTINE "routine:"

@@ -245,7 +245,13 @@ enum {
     AOTC_STEP_CHANNELS_FIRST = 256, /* in a convolution's source, filters and result */
     /* A CUDA kernel step whose last output is a bool on the host, which is false when a run starts.
      * If it is true when the run has ended, that fails with the string `detail`. */
-    AOTC_STEP_GUARD = 512
+    AOTC_STEP_GUARD = 512,
+    /* A CUDA loop whose kernels get the round's number in place of its address. */
+    AOTC_STEP_PASSES_ROUND = 1024,
+    /* A copy that is not made, since the steps of its loop are pointed at the data instead; or that
+     * loop. The copy of a carried value has as its `detail` the step that gives it its first. */
+    AOTC_STEP_RENAMES = 2048,
+    AOTC_STEP_ENDS_UNUSED = 4096 /* nothing reads that carried value after the loop */
 };
 
 /* The steps inside a loop or branch have its stream, and no events: it waits before them and

@@ -3,12 +3,10 @@
 #include <math.h>
 
 #include "ir/access.h"
-#include "ir/replay.h"
+#include "ir/fused.h"
 #include "ir/terms.h"
 
 enum {
-    /* Computes that each read the one before several times could otherwise take very long. */
-    MAX_INLININGS = 256,
     MATRIX_AND_ROW = 3 /* as variables */
 };
 
@@ -31,64 +29,6 @@ aotc_attention aotc_attention_of(const aotc_node *fused)
     return a;
 }
 
-/* Writes elements of the node's values in terms of its inputs and its products' sums. */
-typedef struct inlining {
-    const aotc_attention *a;
-    aotc_cell cell;   /* whose sum the product stands for */
-    bool keeps_loads; /* of inputs and scores, in a builder of the inner graph */
-    int count;
-    bool met_product, strays;
-} inlining;
-
-static aotc_expr inline_load(void *context, aotc_builder *b, aotc_value_id value,
-                             const aotc_index *at);
-
-static aotc_expr inline_node(inlining *in, aotc_builder *b, const aotc_node *node,
-                             const aotc_index *at)
-{
-    aotc_expr sum = aotc_product(b, AOTC_TYPE_F32);
-    aotc_replay_hooks hooks = {.load = inline_load, .context = in, .product = &sum};
-    return aotc_replay(b, node, at, &hooks);
-}
-
-/* Not yet rounded to the value's type. */
-static aotc_expr inline_value(inlining *in, aotc_builder *b, aotc_value_id value,
-                              const aotc_index *at)
-{
-    const aotc_attention *a = in->a;
-    const aotc_shape *shape = aotc_shape_of(a->graph, value);
-    uint32_t producer = a->graph->values.items[value].producer;
-    const aotc_node *node = producer == AOTC_NONE ? NULL : &a->graph->nodes.items[producer];
-    in->strays |= node && ++in->count > MAX_INLININGS;
-    if (in->keeps_loads && (!node || node == a->first || in->strays))
-        return aotc_load(b, value, at);
-    if (!node) {
-        size_t port = 0;
-        while (a->graph->inputs.items[port].value != value)
-            port++;
-        return aotc_load_flat(a->fused->inputs[port], aotc_flatten(b, at, shape));
-    }
-    if (node->kind == AOTC_NODE_VIEW) {
-        aotc_value_id whole = node->inputs[0];
-        aotc_index same =
-            aotc_unflatten(aotc_flatten(b, at, shape), aotc_shape_of(a->graph, whole));
-        return inline_value(in, b, whole, &same);
-    }
-    if (node->kind != AOTC_NODE_MATMUL)
-        return inline_node(in, b, node, at);
-    aotc_index own = aotc_cell_index(in->cell, shape);
-    in->met_product = true;
-    in->strays |= aotc_flatten(b, at, shape).term != aotc_flatten(b, &own, shape).term;
-    return inline_node(in, b, node, &own);
-}
-
-static aotc_expr inline_load(void *context, aotc_builder *b, aotc_value_id value,
-                             const aotc_index *at)
-{
-    inlining *in = context;
-    return aotc_narrow(inline_value(in, b, value, at), aotc_tensor_of(in->a->graph, value).dtype);
-}
-
 aotc_expr aotc_attention_element(const aotc_attention *a, aotc_attention_factor factor,
                                  aotc_cell cell)
 {
@@ -99,7 +39,8 @@ aotc_expr aotc_attention_element(const aotc_attention *a, aotc_attention_factor 
         cell = (aotc_cell){.matrix = cell.matrix, .row = cell.column, .column = cell.row};
     aotc_value_id value = matmul->inputs[factor != AOTC_QUERIES];
     aotc_index at = aotc_cell_index(cell, aotc_shape_of(a->graph, value));
-    aotc_expr element = inline_value(&(inlining){.a = a}, cell.row.builder, value, &at);
+    aotc_expr element =
+        aotc_inline_value(&(aotc_inlining){.fused = a->fused}, cell.row.builder, value, &at);
     return aotc_cast(element, AOTC_TYPE_F32);
 }
 
@@ -123,7 +64,7 @@ aotc_expr aotc_attention_result(const aotc_attention *a, aotc_cell cell, aotc_in
         *out_index = (aotc_index){0};
         return cell.row;
     }
-    return inline_node(&(inlining){.a = a, .cell = cell}, b, final, out_index);
+    return aotc_inline_node(&(aotc_inlining){.fused = a->fused, .cell = cell}, b, final, out_index);
 }
 
 /* A weight is first written out in `draft`, with its reductions. Parts of that are then moved to
@@ -160,8 +101,8 @@ static bool move_part(const matching *m, uint32_t id, bool may_use_score, aotc_e
     if (part.body.term_count == 0 || part.body.var_count > (uint32_t)at.rank ||
         aotc_body_reduces(&part.body))
         return false;
-    inlining in = {.a = m->a, .cell = m->cell};
-    *out_part = inline_node(&in, m->cell.row.builder, &part, &at);
+    aotc_inlining in = {.fused = m->a->fused, .cell = m->cell};
+    *out_part = aotc_inline_node(&in, m->cell.row.builder, &part, &at);
     return !in.strays && (may_use_score || !in.met_product);
 }
 
@@ -286,8 +227,8 @@ bool aotc_find_softmax(const aotc_attention *a, aotc_cell cell, aotc_softmax_for
     aotc_index own = aotc_output_index(m.draft);
     aotc_value_id weights = a->last->inputs[0];
     aotc_index at = aotc_cell_index(aotc_cell_at(&own), aotc_shape_of(a->graph, weights));
-    inlining in = {.a = a, .keeps_loads = true};
-    aotc_expr weight = inline_value(&in, m.draft, weights, &at);
+    aotc_inlining in = {.fused = a->fused, .kept = a->first};
+    aotc_expr weight = aotc_inline_value(&in, m.draft, weights, &at);
     bool found = !in.strays && !aotc_builder_failed(m.draft) &&
                  match_weight(&m, weight.term, &out_form->weight) &&
                  m.applies_mask == m.is_masked && !aotc_builder_failed(m.draft);

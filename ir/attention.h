@@ -15,8 +15,7 @@ typedef struct aotc_attention {
 
 aotc_attention aotc_attention_of(const aotc_node *fused);
 
-/* The expressions below are built where the cell was, in a builder of the graph around the node.
- * They load its inputs at flat offsets. */
+/* The expressions below are built where the cell was, as ir/fused.h says. */
 
 typedef enum aotc_attention_factor {
     AOTC_QUERIES,

@@ -83,6 +83,11 @@ aotc_expr aotc_product(aotc_builder *builder, aotc_type type)
     return leaf(builder, AOTC_OP_PRODUCT, type, 0);
 }
 
+aotc_expr aotc_product_number(aotc_builder *builder, int number)
+{
+    return leaf(builder, AOTC_OP_PRODUCT, AOTC_TYPE_F32, number);
+}
+
 aotc_index aotc_output_index(aotc_builder *builder)
 {
     aotc_index at = {builder ? builder->shape.rank : 0};

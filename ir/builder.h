@@ -49,6 +49,8 @@ aotc_expr aotc_load_flat(aotc_value_id value, aotc_expr position);
 /* For back ends too: a result that keeps two terms, as its operands. */
 aotc_expr aotc_pair(aotc_expr first, aotc_expr second);
 aotc_expr aotc_product(aotc_builder *builder, aotc_type type);
+/* For back ends: one of several float32 products. The first is the ordinary one. */
+aotc_expr aotc_product_number(aotc_builder *builder, int number);
 
 aotc_expr aotc_unary(aotc_op op, aotc_expr a);
 aotc_expr aotc_binary(aotc_op op, aotc_expr a, aotc_expr b);

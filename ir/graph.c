@@ -9,7 +9,7 @@ const aotc_node_traits *aotc_traits_of(aotc_node_kind kind)
         [AOTC_NODE_COMPUTE] = {"compute", .may_have_body = true},
         [AOTC_NODE_CONV] = {"conv", .may_have_body = true},
         [AOTC_NODE_MATMUL] = {"matmul", .may_have_body = true},
-        [AOTC_NODE_FUSED] = {"fused"},
+        [AOTC_NODE_FUSED] = {"fused", .any_outputs = true},
         [AOTC_NODE_CONCAT] = {"concat"},
         [AOTC_NODE_VIEW] = {"view"},
         [AOTC_NODE_ROUTINE] = {"routine", .any_outputs = true},

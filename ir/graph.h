@@ -27,7 +27,8 @@ typedef enum aotc_node_kind {
     AOTC_NODE_CONV,
     /* (M, K) times (K, N), or (B, M, K) times (B, K, N), before the node's transposes. */
     AOTC_NODE_MATMUL,
-    /* Runs subgraphs[0] on its inputs, as one kernel: passes/fuse_products.c says which graphs. */
+    /* Runs subgraphs[0] on its inputs, as one kernel. passes/fuse_products.c and fuse_gates.c
+     * say which graphs. */
     AOTC_NODE_FUSED,
     /* The inputs side by side along `axis`. In a plan they are written there in the first place. */
     AOTC_NODE_CONCAT,

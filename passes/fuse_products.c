@@ -8,6 +8,7 @@
 #include "ir/linear.h"
 #include "ir/matrices.h"
 #include "ir/replay.h"
+#include "passes/gather.h"
 #include "passes/passes.h"
 #include "passes/precision.h"
 #include "passes/rewrite.h"
@@ -329,48 +330,6 @@ static bool find_moves(const fusion *f, group *g)
     return g->saves_a_step;
 }
 
-/* The same values, outside the fused node and inside it. */
-typedef struct twins {
-    AOTC_LIST(aotc_value_id) outer, inner, inputs;
-    bool failed;
-} twins;
-
-static aotc_value_id pair(const fusion *f, twins *t, aotc_value_id outer, aotc_value_id inner)
-{
-    t->failed |= !aotc_list_push(f->scratch, &t->outer, outer) ||
-                 !aotc_list_push(f->scratch, &t->inner, inner);
-    return inner;
-}
-
-static aotc_value_id inner_value(const fusion *f, aotc_graph *inner, twins *t, aotc_value_id value)
-{
-    for (size_t i = 0; i < t->inner.count; i++) {
-        if (t->outer.items[i] == value)
-            return t->inner.items[i];
-    }
-    aotc_tensor tensor = aotc_tensor_of(f->graph, value);
-    t->failed |= !aotc_list_push(f->graph->arena, &t->inputs, value);
-    f->uses[value]++;
-    return pair(f, t, value, aotc_add_input(inner, "operand", tensor.dtype, &tensor.shape));
-}
-
-static aotc_value_id copy_member(const fusion *f, aotc_graph *inner, twins *t, aotc_node node)
-{
-    aotc_value_id *inputs =
-        aotc_pass_allocate(f->graph, f->scratch, node.input_count + 1, sizeof *inputs);
-    if (!inputs)
-        return 0;
-    for (uint32_t i = 0; i < node.input_count; i++)
-        inputs[i] = inner_value(f, inner, t, node.inputs[i]);
-    aotc_tensor tensor = aotc_tensor_of(f->graph, node.outputs[0]);
-    aotc_value_id output =
-        pair(f, t, node.outputs[0], aotc_add_value(inner, tensor.dtype, &tensor.shape));
-    node.inputs = inputs;
-    node.outputs = &output;
-    aotc_add_node(inner, &node);
-    return output;
-}
-
 static bool suits_gpu(const fusion *f, const aotc_node *fused)
 {
     aotc_attention a = aotc_attention_of(fused);
@@ -391,32 +350,22 @@ static bool suits_gpu(const fusion *f, const aotc_node *fused)
 /* The fused node takes the place of its final member. The others are left to die. */
 static void fuse(const fusion *f, const group *g)
 {
-    aotc_graph *inner = aotc_graph_create(f->graph->arena);
-    if (!inner) {
-        aotc_graph_fail(f->graph, AOTC_ERR_MEMORY, "out of memory");
+    aotc_gathering gathering = {.members = g->members,
+                                .member_count = g->count,
+                                .results = g->final->outputs,
+                                .result_count = 1};
+    aotc_node fused;
+    if (!aotc_gather_nodes(f->graph, f->scratch, &gathering, &fused) ||
+        (f->target->is_gpu && !suits_gpu(f, &fused)))
         return;
-    }
-    aotc_node fused = {.kind = AOTC_NODE_FUSED,
-                       .outputs = g->final->outputs,
-                       .output_count = 1,
-                       .subgraphs = {inner},
-                       .flushes = g->last->flushes};
-    twins t = {0};
-    aotc_value_id result = 0;
+    fused.flushes = g->last->flushes;
     for (int m = 0; m < g->count; m++) {
         const aotc_node *member = g->members[m];
-        result = copy_member(f, inner, &t, *member);
-        aotc_merge_layers(f->graph, &fused, member);
         if (member != g->last && (member->kind != AOTC_NODE_COMPUTE || !is_move(member)))
             fused.flushes = AOTC_FLUSHES_NOTHING;
     }
-    aotc_add_output(inner, "result", result);
-    if (t.failed || inner->status != AOTC_OK)
-        aotc_graph_fail(f->graph, AOTC_ERR_MEMORY, "out of memory");
-    fused.inputs = t.inputs.items;
-    fused.input_count = (uint32_t)t.inputs.count;
-    if (f->graph->status != AOTC_OK || (f->target->is_gpu && !suits_gpu(f, &fused)))
-        return;
+    for (uint32_t i = 0; i < fused.input_count; i++)
+        f->uses[fused.inputs[i]]++;
     g->first->output_count = g->last->output_count = 0;
     *g->final = fused;
 }

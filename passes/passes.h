@@ -35,6 +35,7 @@ aotc_pass aotc_pass_fuse_computes;
 aotc_pass aotc_pass_fuse_epilogues;
 aotc_pass aotc_pass_flush_denormals;
 aotc_pass aotc_pass_fuse_products;
+aotc_pass aotc_pass_fuse_gates;
 aotc_pass aotc_pass_make_views;
 aotc_pass aotc_pass_narrow_activations;
 aotc_pass aotc_pass_share_kernels;

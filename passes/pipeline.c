@@ -33,6 +33,7 @@ static const struct {
     {"fuse-epilogues", aotc_pass_fuse_epilogues, true},
     {"flush-denormals", aotc_pass_flush_denormals, true, CPU_ONLY},
     {"fuse-products", aotc_pass_fuse_products, true},
+    {"fuse-gates", aotc_pass_fuse_gates, true, CUDA_ONLY},
     {"make-views", aotc_pass_make_views, true},
     {"narrow-activations", aotc_pass_narrow_activations, false, CUDA_ONLY},
     {"share-kernels", aotc_pass_share_kernels, true},

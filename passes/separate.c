@@ -19,7 +19,7 @@ static bool can_be_made_in_place(const aotc_graph *graph, aotc_value_id piece, i
     if (!producer)
         return aotc_lies_in_cache(graph, piece);
     return (producer->kind == AOTC_NODE_COMPUTE || aotc_is_product(producer) ||
-            producer->kind == AOTC_NODE_FUSED ||
+            (producer->kind == AOTC_NODE_FUSED && producer->output_count == 1) ||
             (producer->kind == AOTC_NODE_CONCAT && producer->axis == axis));
 }
 
@@ -56,7 +56,8 @@ void aotc_pass_separate(aotc_graph *graph, const aotc_pass_context *context)
     for (size_t i = 0; i < graph->outputs.count && graph->status == AOTC_OK; i++) {
         aotc_value_id *output = &graph->outputs.items[i].value;
         aotc_value_id buffer = whole_buffer(graph, *output);
-        if (!buffer || claimed[buffer]) {
+        /* A loop hands on each of its results separately. */
+        if (!buffer || (claimed[buffer] && !graph->draws.has_rounds)) {
             const aotc_node *producer = aotc_producer_of(graph, *output);
             aotc_work_for(graph, producer ? producer : &(aotc_node){0});
             *output = add_copy(graph, *output);

@@ -16,6 +16,7 @@
 #include "codegen/cuda/product/step.h"
 #include "codegen/cuda/routines/routines.h"
 #include "ir/access.h"
+#include "ir/fused.h"
 
 /* A cubin also serves the later GPUs of its generation. */
 static const uint32_t default_architectures[] = {75, 80, 90, 100, 120};
@@ -54,15 +55,16 @@ static aotc_status fill_step(cuda_back_end *cuda, const aotc_site *site, aotc_st
     aotc_cuda_kernel kernel = {.site = site,
                                .inputs = node->inputs,
                                .input_count = node->input_count,
+                               .passed_round = draft->passed_round,
                                .output_is_aligned = is_aligned(draft->open_output->offset)};
-    if (node->kind == AOTC_NODE_FUSED)
+    if (node->kind == AOTC_NODE_FUSED && !aotc_is_gated_product(node))
         return aotc_cuda_make_attention(&cuda->module, draft, kernel, cuda->target->precision,
                                         diag);
     if (node->kind == AOTC_NODE_ROUTINE)
         return aotc_cuda_make_routine(&cuda->module, step, kernel, diag);
     if (aotc_cuda_is_depthwise(site) && !cuda->target->prefers_library)
         return aotc_cuda_make_depthwise(&cuda->module, draft, kernel, diag);
-    if (aotc_is_product(node)) {
+    if (aotc_is_product(node) || aotc_is_gated_product(node)) {
         aotc_cuda_method method = aotc_cuda_choose_method(&cuda->chooser, site->graph, node,
                                                           (uint32_t)self->image.steps.count);
         if (method.tiling.tile)

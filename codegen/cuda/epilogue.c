@@ -21,6 +21,7 @@ static bool begin_lambda(aotc_cuda_printer *p, const aotc_cuda_kernel *kernel,
     if (!aotc_cuda_printer_start(p, kernel, nest))
         return false;
     int rank = nest->box.rank;
+    bool takes_vector = lambda.vectors || lambda.has_gates;
     p->scope.depth = 1;
     p->scope.vector_var = lambda.vectors ? rank - 1 : -1;
     fprintf(p->out, "    const auto %s = [=](", lambda.name);
@@ -33,10 +34,10 @@ static bool begin_lambda(aotc_cuda_printer *p, const aotc_cuda_kernel *kernel,
     }
     bool any = print_parameters(p, 0, rank - lambda.by_column);
     if (lambda.takes_item)
-        fprintf(p->out, "%s%s item", any ? ", " : "", lambda.vectors ? "float4" : "float");
+        fprintf(p->out, "%s%s item", any ? ", " : "", takes_vector ? "float4" : "float");
     fputs(") {\n", p->out);
     for (int lane = 0; lambda.takes_item && lane < AOTC_CUDA_LANES; lane++) {
-        if (lambda.vectors)
+        if (takes_vector)
             out_lanes[lane] = aotc_cuda_define(p, "float", "item.%c", "xyzw"[lane]);
         else
             out_lanes[lane] = lane ? out_lanes[0] : aotc_cuda_define(p, "float", "item");
@@ -53,7 +54,7 @@ void aotc_cuda_print_lambda(const aotc_cuda_kernel *kernel, const aotc_nest *nes
         return;
     for (uint32_t id = 0; id < nest->flat.body.term_count; id++) {
         for (int lane = 0; p.terms[id].op == AOTC_OP_PRODUCT && lane < AOTC_CUDA_LANES; lane++)
-            p.scope.names[id][lane] = lanes[lane];
+            p.scope.names[id][lane] = lanes[lambda.has_gates ? p.terms[id].integer : lane];
     }
     for (int lane = 0; lane < AOTC_CUDA_LANES; lane++)
         lanes[lane] = aotc_cuda_evaluate(&p, nest->value, lane);

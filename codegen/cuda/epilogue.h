@@ -21,9 +21,10 @@ typedef struct aotc_cuda_lambda {
     /* It takes only the last index, loads the constants that need no other, such as a bias, and
      * gives a lambda for the rest. So it may be called before earlier kernels have ended. */
     bool by_column;
+    bool has_gates; /* the item is a vector of numbered products, and the value a single number */
 } aotc_cuda_lambda;
 
-/* One that gives the nest's value, which is a float32. */
+/* One that gives the nest's value. */
 void aotc_cuda_print_lambda(const aotc_cuda_kernel *kernel, const aotc_nest *nest,
                             aotc_cuda_lambda lambda);
 /* One that gives the address of that value, which is a load. */

@@ -15,6 +15,7 @@ typedef struct aotc_cuda_kernel {
      * read, or reads as bytes, may be AOTC_NONE. All are aligned to AOTC_CUDA_OPERAND_ALIGNMENT. */
     const aotc_value_id *inputs;
     size_t input_count;
+    aotc_value_id passed_round; /* one of them that is passed by value, or 0 */
     bool output_is_aligned;
     bool follows_library; /* so that its last parameter is `products` */
     aotc_dtype products_dtype;

@@ -68,6 +68,10 @@ static void print_parameters(const aotc_cuda_kernel *kernel, FILE *out)
             fprintf(out, "const void *p%zu, ", i);
             continue;
         }
+        if (kernel->inputs[i] == kernel->passed_round) {
+            fputs("long long round_number, ", out);
+            continue;
+        }
         aotc_dtype dtype = aotc_tensor_of(graph, kernel->inputs[i]).dtype;
         fprintf(out, "const %s *p%zu, ", aotc_cuda_storage_type(dtype), i);
     }
@@ -122,6 +126,10 @@ aotc_status aotc_cuda_add_launch(aotc_cuda_module *module, aotc_plan_step *step,
     AOTC_TRY(aotc_text_stream_open(&text, diag));
     kernel.out = text.stream;
     kernel.extents = &module->extents;
+    for (size_t i = 0; i < kernel.input_count; i++) {
+        if (kernel.inputs[i] == kernel.passed_round)
+            fprintf(kernel.out, "    const long long p%zu[] = {round_number};\n", i);
+    }
     print(&kernel, context);
     uint32_t name = 0;
     aotc_status status = add_source(module, &kernel, &text, &name, diag);

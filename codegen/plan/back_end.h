@@ -13,7 +13,8 @@ typedef struct aotc_step_draft {
     AOTC_LIST(aotc_plan_operand) inputs;
     aotc_plan_operand output;
     const aotc_open_operand *open_output; /* the same at any size */
-    const char *weights_type; /* of a product's packed weights, or NULL for the node's */
+    aotc_value_id passed_round; /* a value that the kernel gets itself, and not its address; or 0 */
+    const char *weights_type;   /* of a product's packed weights, or NULL for the node's */
     /* A kernel step on the CPU has these in place of its record's `count` and `scratch_bytes`, and
      * any step on a device the second. It is not run at a size where its output is empty. */
     aotc_extent tasks, scratch_bytes;

@@ -34,6 +34,8 @@ void aotc_write_features(aotc_image *image)
             require_feature(image, "", AOTC_FEATURE_CUDA_PRECISIONS);
         if (image->steps.items[i].flags & AOTC_STEP_GUARD)
             require_feature(image, "", AOTC_FEATURE_CUDA_GUARDS);
+        if (image->steps.items[i].flags & (AOTC_STEP_PASSES_ROUND | AOTC_STEP_RENAMES))
+            require_feature(image, "", AOTC_FEATURE_CUDA_LOOPS);
     }
     for (size_t i = 0; i < image->axes.count; i++) {
         if (image->axes.items[i].count != AOTC_PLAN_NONE)

@@ -13,6 +13,7 @@ typedef struct aotc_frame {
     uint32_t first_buffer;
     uint32_t stream;
     const aotc_open_operand *inputs; /* by port; NULL for the outermost graph */
+    aotc_value_id passed_round;      /* the round's number, if kernels get it by value; else 0 */
 } aotc_frame;
 
 /* Naming a constant stores it among the weights. */

@@ -6,6 +6,7 @@
 #include "codegen/plan/feature_records.h"
 #include "codegen/plan/guards.h"
 #include "codegen/plan/port_records.h"
+#include "codegen/plan/renaming.h"
 #include "codegen/plan/table_records.h"
 #include "ir/custom.h"
 #include "target/cost.h"
@@ -193,7 +194,8 @@ static aotc_status add_kernel_step(writer *w, const aotc_frame *f, const aotc_si
                                    const aotc_open_operand *output)
 {
     const aotc_node *node = site->node;
-    aotc_step_draft draft = {.output = output->record, .open_output = output};
+    aotc_step_draft draft = {
+        .output = output->record, .open_output = output, .passed_round = f->passed_round};
     aotc_open_operand *inputs = aotc_arena_zeroed(site->scratch, node->input_count, sizeof *inputs);
     for (uint32_t i = 0; i < node->input_count; i++) {
         /* Naming a constant stores it, and a product's weights may be replaced by a packed copy. */
@@ -234,7 +236,10 @@ static aotc_status write_kernel(writer *w, const aotc_frame *f, const aotc_node 
     aotc_open_operand output = written(aotc_operand_of(w->image, f, node->outputs[0]));
     aotc_open_operand last = aotc_operand_of(w->image, f, node->outputs[node->output_count - 1]);
     if (is_empty(&output) && is_empty(&last) && !aotc_is_guard(node)) {
-        add_plain_step(w, f, node, AOTC_STEP_CLEAR, &output, 1);
+        for (uint32_t i = 0; i < node->output_count; i++) {
+            output = written(aotc_operand_of(w->image, f, node->outputs[i]));
+            add_plain_step(w, f, node, AOTC_STEP_CLEAR, &output, 1);
+        }
         return AOTC_OK;
     }
     aotc_arena scratch = {0};
@@ -448,7 +453,13 @@ static aotc_status write_loop(writer *w, const aotc_frame *f, uint32_t number)
         operands[1] = bring_to_host(w, f, node, body.inputs[1]);
     uint32_t step =
         add_plain_step(w, f, node, AOTC_STEP_LOOP, operands, 1 + node->loop.conditional);
+    if (w->back_end->on_device && !w->image->failed && aotc_can_pass_round(body.graph)) {
+        body.passed_round = body.graph->inputs.items[0].value;
+        w->image->steps.items[step].flags = AOTC_STEP_PASSES_ROUND;
+    }
     AOTC_TRY(write_subgraph(w, f, node, &body, node->loop.carried_count));
+    if (w->back_end->on_device)
+        aotc_mark_renamings(w->image, step, f->graph, node);
     if (node->loop.conditional && w->back_end->on_device)
         add_copy(w, f, node, body.inputs[1], operands[1]);
     return enclose(w, f, node, step, node->loop.rounds);

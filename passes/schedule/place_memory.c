@@ -240,6 +240,8 @@ static aotc_status find_lifetimes(placer *p, aotc_diag *diag)
         if (!record_value_use(p, round, 0, true))
             return aotc_out_of_memory(diag);
         p->lifetimes[round]->lasts = true;
+        for (size_t i = 0; p->rules.keeps_results_apart && i < graph->outputs.count; i++)
+            recorded &= record_value_use(p, graph->outputs.items[i].value, 0, true);
     }
     for (uint32_t n = 0; n < graph->nodes.count; n++) {
         const aotc_node *node = &graph->nodes.items[n];

@@ -63,8 +63,10 @@ typedef struct aotc_placement {
 } aotc_placement;
 
 typedef struct aotc_placement_rules {
-    bool overwrite_inputs; /* a step may write its output over what it reads last */
-    uint32_t alignment;    /* of the arena's blocks, if more than AOTC_PLAN_ALIGNMENT */
+    bool overwrite_inputs;    /* a step may write its output over what it reads last */
+    uint32_t alignment;       /* of the arena's blocks, if more than AOTC_PLAN_ALIGNMENT */
+    bool keeps_results_apart; /* the results of a loop's round share no bytes with its other values
+                               */
 } aotc_placement_rules;
 
 /* Needs what the `separate` pass ensures: each piece of a concat is made by a compute, conv,

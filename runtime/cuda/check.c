@@ -107,6 +107,33 @@ static aotc_status check_guard_step(const aotc_program *program, const aotc_plan
     return AOTC_OK;
 }
 
+/* The runtime works out addresses for the steps inside, so none may be the host's. */
+static aotc_status check_renaming_loop(const aotc_program *program, const aotc_plan_step *head,
+                                       aotc_diag *diag)
+{
+    REQUIRE(head->operands.count == 1, "it renames, and may end early");
+    for (const aotc_plan_step *step = head + 1; step <= head + head->detail; step++) {
+        bool is_copy = step->kind == AOTC_STEP_COPY;
+        REQUIRE((is_copy || step->kind == AOTC_STEP_KERNEL || step->kind == AOTC_STEP_CLEAR) &&
+                    !aotc_step_uses_host(program, step),
+                "it renames, and has other work than kernels and copies");
+        if (!aotc_step_renames(step))
+            continue;
+        REQUIRE(is_copy, "a step that renames is no copy");
+        const aotc_plan_operand *operands = program->operands + step->operands.first;
+        uint64_t bytes = aotc_operand_bytes(&operands[0]);
+        if (step->operands.count == 3)
+            REQUIRE(bytes == 0 || head->count <= aotc_operand_bytes(&operands[1]) / bytes,
+                    "a stack has no room for all its rounds");
+        else
+            REQUIRE(step->detail < (size_t)(head - program->steps) &&
+                        program->steps[step->detail].kind == AOTC_STEP_COPY &&
+                        !aotc_step_uses_host(program, &program->steps[step->detail]),
+                    "a carried value has no first");
+    }
+    return AOTC_OK;
+}
+
 static aotc_status check_step(const aotc_program *program, const aotc_plan_step *step, bool in_loop,
                               aotc_diag *diag)
 {
@@ -130,6 +157,8 @@ static aotc_status check_step(const aotc_program *program, const aotc_plan_step 
             "one of its launches does not exist");
     REQUIRE(step->kind != AOTC_STEP_COPY || step->operands.count == 2 || in_loop,
             "it copies a piece outside any loop");
+    if (step->kind == AOTC_STEP_LOOP && aotc_step_renames(step))
+        return check_renaming_loop(program, step, diag);
     return step->kind == AOTC_STEP_LIBRARY ? check_cuda_library_step(program, step, diag) : AOTC_OK;
 }
 

@@ -39,11 +39,11 @@ static double unrolled_steps(const aotc_plan_step *step)
     case AOTC_STEP_BRANCH:
     case AOTC_STEP_CUSTOM: return too_many;
     case AOTC_STEP_LOOP: break;
-    default: return 1;
+    default: return aotc_step_renames(step) ? 0 : 1;
     }
     if (step->operands.count > 1)
         return too_many;
-    double body = 1;
+    double body = step->flags & AOTC_STEP_PASSES_ROUND ? 0 : 1;
     for (uint32_t i = 1; i <= step->detail; i += 1 + aotc_step_nested_count(step + i))
         body += unrolled_steps(step + i);
     return body * (double)step->count;

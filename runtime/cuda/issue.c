@@ -109,6 +109,8 @@ static void issue_product(issued_step *issued)
 
 static void issue_copy(issued_step *issued)
 {
+    if (aotc_step_renames(issued->step))
+        return;
     uint64_t bytes = bytes_of(issued, 0), start = 0;
     if (issued->step->operands.count == 3)
         issued->calls.status = aotc_find_piece(issued->state->round, bytes, bytes_of(issued, 1),
@@ -143,11 +145,16 @@ static void issue_loop(issued_step *issued)
     for (uint64_t round = 0; issued->calls.status == AOTC_OK && round < step->count; round++) {
         if (step->operands.count > 1 && !read_bool(issued, 1))
             break;
-        aotc_cuda_set_int64(&issued->calls, issued->addresses[0], round, issued->stream);
-        issued->lane->follows_kernel = false;
+        if (!(step->flags & AOTC_STEP_PASSES_ROUND)) {
+            aotc_cuda_set_int64(&issued->calls, issued->addresses[0], round, issued->stream);
+            issued->lane->follows_kernel = false;
+        }
+        aotc_cuda_enter_round(issued->state->instance, step, round);
         issued->state->round = (int64_t)round;
         issue_inner_steps(issued, 0, step->detail);
     }
+    if (aotc_cuda_leave_loop(&issued->calls, issued->state->instance, step, issued->stream))
+        issued->lane->follows_kernel = false;
     issued->state->round = outer_round;
 }
 
@@ -181,7 +188,8 @@ static aotc_status issue_step(aotc_cuda_state *state, uint32_t step, aotc_diag *
     issued.addresses = issued.state->instance->addresses + issued.step->operands.first;
     issued.lane = aotc_lane_of(issued.state, issued.step);
     issued.stream = issued.lane->stream;
-    if (issued.step->kind != AOTC_STEP_KERNEL || state->timing.wanted)
+    if ((issued.step->kind != AOTC_STEP_KERNEL && !aotc_step_renames(issued.step)) ||
+        state->timing.wanted)
         issued.lane->follows_kernel = false;
     switch (issued.step->kind) {
     case AOTC_STEP_LOOP: issue_loop(&issued); return calls->status;

@@ -343,4 +343,12 @@ AOTC_INTERNAL void aotc_cuda_issue_steps(aotc_cuda_calls *calls, aotc_cuda_state
 /* Leaves nothing of the instance's running, whatever has failed before. */
 AOTC_INTERNAL void aotc_cuda_wait_until_idle(aotc_cuda_calls *calls, aotc_cuda_state *state);
 
+/* loops.c */
+
+AOTC_INTERNAL void aotc_cuda_enter_round(aotc_instance *instance, const aotc_plan_step *head,
+                                         uint64_t round);
+/* Brings carried values to where the plan has them. Returns whether that took a copy. */
+AOTC_INTERNAL bool aotc_cuda_leave_loop(aotc_cuda_calls *calls, aotc_instance *instance,
+                                        const aotc_plan_step *head, CUstream stream);
+
 #endif

@@ -300,7 +300,7 @@ static aotc_status check_references(const aotc_program *program, const aotc_plan
 {
     REQUIRE(aotc_is_string(program, step->label), "its label is no string");
     REQUIRE(aotc_is_string(program, step->types), "its types are no string");
-    uint32_t last_flag = program->cuda ? AOTC_STEP_GUARD : AOTC_STEP_FLUSH_DENORMALS;
+    uint32_t last_flag = program->cuda ? AOTC_STEP_ENDS_UNUSED : AOTC_STEP_FLUSH_DENORMALS;
     size_t kernels = program->counts[program->cuda ? AOTC_SECTION_LAUNCHES : AOTC_SECTION_KERNELS];
     REQUIRE(step->flags < 2 * last_flag, "its flags are unknown");
     REQUIRE(step->kernel == AOTC_PLAN_NONE || step->kernel < kernels, "its kernel does not exist");

@@ -128,6 +128,11 @@ static inline uint32_t aotc_step_nested_count(const aotc_plan_step *step)
     return step->kind == AOTC_STEP_LOOP || step->kind == AOTC_STEP_BRANCH ? step->detail : 0;
 }
 
+static inline bool aotc_step_renames(const aotc_plan_step *step)
+{
+    return step->flags & AOTC_STEP_RENAMES;
+}
+
 static inline bool aotc_step_uses_host(const aotc_program *program, const aotc_plan_step *step)
 {
     for (uint32_t i = 0; i < step->operands.count; i++) {

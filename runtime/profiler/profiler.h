@@ -50,10 +50,11 @@ static inline int64_t aotc_profiler_clock(const aotc_profiler *profiler)
     return aotc_profiler_is_on(profiler) ? aotc_nanoseconds() : 0;
 }
 
-/* Loops and branches are not timed themselves: the steps inside them are. */
+/* Loops and branches are not timed themselves: the steps inside them are. A renaming is no work. */
 static inline bool aotc_step_is_timed(const aotc_plan_step *step)
 {
-    return step->kind != AOTC_STEP_LOOP && step->kind != AOTC_STEP_BRANCH;
+    return step->kind != AOTC_STEP_LOOP && step->kind != AOTC_STEP_BRANCH &&
+           !aotc_step_renames(step);
 }
 
 /* Which lanes show a span of a step. */

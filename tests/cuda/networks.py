@@ -145,7 +145,7 @@ def long_loop():
     row, state = body.var("row"), body.var("state")
     total = body.op("tanh", "squash", body.op("elemwise_add", "add", row, state))
     places = {"in_data_locs": "[0]", "in_state_locs": "[1]", "remain_locs": "[]"}
-    inputs = net.input(700, 4), net.input(4)
+    inputs = net.input(1100, 4), net.input(4)
     head = net.op("_foreach", *inputs, num_args=3, num_outputs=2, num_out_data=1, **places)
     net.graph.nodes[-1]["subgraphs"] = [body.document(total, total)]
     return net.case(head)

@@ -29,8 +29,8 @@ def test_each_step_is_on_its_stream_and_the_graph_is_kept(profile, name, streams
 def test_times_are_the_devices_through_many_batches_of_events(profile):
     calls, lanes = profile("long_loop", 1)
     (spans,) = lanes.values()
-    # Two runs, of the steps outside the loop and of those inside it.
-    assert set(Counter(span.arguments["step"] for span in spans).values()) == {2, 2 * 700}
+    # Two runs of the loop's kernel. Its renamings are no work.
+    assert list(Counter(span.arguments["step"] for span in spans).values()) == [2 * 1100]
     # One launch or copy, and the event that ends it.
     assert {span.end - span.start for span in spans} == {200}
     assert calls.count("cuEventCreate") == 2 + 1 + 2 * 1024

@@ -37,7 +37,7 @@ static bool only_adds(const aotc_body *body)
 static bool suits_library(const aotc_graph *graph, const aotc_node *node,
                           const aotc_cuda_layer *layer)
 {
-    return (node->kind == AOTC_NODE_MATMUL || layer->factors != AOTC_PRECISION_FLOAT32) &&
+    return layer->units == 0 && (node->kind == AOTC_NODE_MATMUL || layer->factors != AOTC_PRECISION_FLOAT32) &&
            (node->kind == AOTC_NODE_MATMUL || !aotc_node_is_open(graph, node)) &&
            layer->channels * layer->factor_bytes % AOTC_CUDA_CHUNK == 0 &&
            layer->columns * layer->factor_bytes % AOTC_CUDA_CHUNK == 0;
@@ -85,6 +85,11 @@ static void append_tensor(aotc_diag *text, const char *before, aotc_tensor tenso
 static void describe_product(const aotc_graph *graph, const aotc_node *node,
                              const aotc_target *target, aotc_diag *text)
 {
+    if (node->kind == AOTC_NODE_FUSED) {
+        describe_product(node->subgraphs[0], node->subgraphs[0]->nodes.items, target, text);
+        aotc_diag_append(text, ", with gates");
+        return;
+    }
     bool is_conv = node->kind == AOTC_NODE_CONV;
     aotc_diag_set(text, "%s in %s", is_conv ? "conv" : "matmul",
                   aotc_precision_name(target->precision));

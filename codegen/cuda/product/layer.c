@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/checked.h"
+#include "ir/fused.h"
 
 static double most_of(aotc_extent extent)
 {
@@ -89,6 +90,14 @@ static int64_t count_epilogue_bytes(const aotc_graph *graph, const aotc_node *no
 bool aotc_cuda_describe_layer(const aotc_graph *graph, const aotc_node *node,
                               aotc_precision precision, aotc_cuda_layer *out_layer)
 {
+    if (aotc_is_gated_product(node)) {
+        const aotc_graph *inner = node->subgraphs[0];
+        if (!aotc_cuda_describe_layer(inner, inner->nodes.items, precision, out_layer))
+            return false;
+        out_layer->units = aotc_gated_box(node).dims[1];
+        out_layer->columns = AOTC_MAX_GATES * out_layer->units;
+        return true;
+    }
     if (!aotc_is_product(node) || !has_one_matrix_of_constants(graph, node))
         return false;
     aotc_tensor source = aotc_tensor_of(graph, node->inputs[0]);
@@ -126,6 +135,7 @@ typedef struct filters_recipe {
     int64_t dtype, factors;
     int64_t columns, channels, taps, pitch;
     int64_t column_stride, channel_stride;
+    int64_t filters, units;
 } filters_recipe;
 
 /* As the GPU rounds the other factor, with ties away from zero. Nothing finite becomes infinite. */
@@ -147,9 +157,11 @@ static aotc_status pack_filters(const void *recipe, void *to, aotc_diag *diag)
     aotc_dtype packed = aotc_precision_dtype((aotc_precision)r->factors);
     for (int64_t column = 0; column < r->columns; column++) {
         char *row = (char *)to + column * r->pitch;
-        for (int64_t tap = 0, at = 0; tap < r->taps; tap++) {
+        int64_t filter =
+            r->units > 0 ? column % AOTC_MAX_GATES * r->units + column / AOTC_MAX_GATES : column;
+        for (int64_t tap = 0, at = 0; filter < r->filters && tap < r->taps; tap++) {
             for (int64_t channel = 0; channel < r->channels; channel++, at++) {
-                int64_t from = column * r->column_stride + channel * r->channel_stride + tap;
+                int64_t from = filter * r->column_stride + channel * r->channel_stride + tap;
                 float weight =
                     r->dtype == AOTC_FLOAT32
                         ? ((const float *)r->weights)[from]
@@ -168,8 +180,12 @@ static aotc_status pack_filters(const void *recipe, void *to, aotc_diag *diag)
 aotc_plan_operand aotc_cuda_add_filters(aotc_image *image, const aotc_graph *graph,
                                         const aotc_node *node, const aotc_cuda_layer *layer)
 {
+    if (aotc_is_gated_product(node))
+        return aotc_cuda_add_filters(image, node->subgraphs[0], node->subgraphs[0]->nodes.items,
+                                     layer);
     aotc_tensor weights = aotc_tensor_of(graph, node->inputs[1]);
     bool by_filter = node->kind == AOTC_NODE_CONV || node->matmul.transpose_b;
+    int64_t filters = layer->units > 0 ? weights.shape.dims[!by_filter] : layer->columns;
     filters_recipe recipe = {.weights = weights.data,
                              .dtype = weights.dtype,
                              .factors = layer->factors,
@@ -178,7 +194,9 @@ aotc_plan_operand aotc_cuda_add_filters(aotc_image *image, const aotc_graph *gra
                              .taps = layer->taps,
                              .pitch = layer->pitch,
                              .column_stride = by_filter ? layer->channels * layer->taps : 1,
-                             .channel_stride = by_filter ? layer->taps : layer->columns};
+                             .channel_stride = by_filter ? layer->taps : filters,
+                             .filters = filters,
+                             .units = layer->units};
     uint64_t bytes = (uint64_t)(layer->columns * layer->pitch);
     return aotc_weights_operand(
         aotc_image_weights(image, pack_filters, &recipe, sizeof recipe, bytes), bytes);

@@ -21,6 +21,7 @@ typedef struct aotc_cuda_layer {
     aotc_precision factors;
     aotc_extent rows;
     int64_t columns, channels, taps;
+    int64_t units; /* of a gated product, whose columns then go unit by unit; else 0 */
     aotc_cuda_axis axes[AOTC_MAX_SPATIAL];
     bool is_vast; /* so that offsets in the image need 64 bits */
     int64_t factor_bytes;

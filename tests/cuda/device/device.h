@@ -169,11 +169,16 @@ void mock_destroy_executable(CUgraphExec handle);
 
 /* modules.c and threads.c */
 
+enum {
+    MOCK_MAX_PARAMETERS = 512 /* 4 KB of pointers */
+};
+
 typedef struct mock_kernel {
     char name[64];
     CUmodule module;
     void (*run)(void **parameters);
-    unsigned pointer_count, parameter_count, max_threads; /* the rest are int64 */
+    unsigned parameter_count, max_threads;
+    bool is_pointer[MOCK_MAX_PARAMETERS]; /* the others are int64 */
     bool awaits; /* its module waits for earlier kernels, on this architecture or another */
     bool may_start_early;
     bool cooperates; /* has barriers or shuffles */

@@ -58,7 +58,8 @@ static void read_signature(const char *line, mock_kernel *kernel)
     snprintf(kernel->name, sizeof kernel->name, "%.*s", (int)strcspn(name, "("), name);
     kernel->parameter_count = 1;
     for (const char *c = name; *c != ')'; c++) {
-        kernel->pointer_count += *c == '*';
+        if (*c == '*' && kernel->parameter_count <= MOCK_MAX_PARAMETERS)
+            kernel->is_pointer[kernel->parameter_count - 1] = true;
         kernel->parameter_count += *c == ',';
     }
 }
@@ -93,8 +94,7 @@ static void translate(const char *comment, module *loaded, FILE *out)
         fprintf(out, "extern \"C\" __attribute__((no_sanitize(\"thread\", \"alignment\")))\n");
         fprintf(out, "void run_%s(void **p) { %s(", kernel->name, kernel->name);
         for (unsigned i = 0; i < kernel->parameter_count; i++)
-            fprintf(out, "%s%sp[%u]", i ? ", " : "", i < kernel->pointer_count ? "" : "(long long)",
-                    i);
+            fprintf(out, "%s%sp[%u]", i ? ", " : "", kernel->is_pointer[i] ? "" : "(long long)", i);
         fprintf(out, "); }\n");
     }
 }

@@ -4,10 +4,6 @@
 
 #include "../device/device.h"
 
-enum {
-    MAX_PARAMETERS = 512 /* 4 KB of pointers */
-};
-
 typedef struct copy_arguments {
     uintptr_t to, from;
     size_t bytes;
@@ -22,7 +18,7 @@ typedef struct fill_arguments {
 typedef struct launch_arguments {
     const mock_kernel *kernel;
     unsigned blocks, threads, dynamic_bytes;
-    void *parameters[MAX_PARAMETERS];
+    void *parameters[MOCK_MAX_PARAMETERS];
 } launch_arguments;
 
 typedef enum prerequisite {
@@ -364,7 +360,7 @@ static CUresult read_launch(const CUDA_KERNEL_NODE_PARAMS *given, launch_argumen
     unsigned blocks = given->gridDimX, threads = given->blockDimX;
     if (!kernel)
         return mock_misuse(CUDA_ERROR_INVALID_HANDLE, "a launch of no kernel");
-    REQUIRE(kernel->parameter_count <= MAX_PARAMETERS);
+    REQUIRE(kernel->parameter_count <= MOCK_MAX_PARAMETERS);
     REQUIRE(blocks >= 1 && blocks <= INT32_MAX);
     REQUIRE(threads >= 1 && threads <= 1024 && threads <= kernel->max_threads);
     if (given->gridDimY != 1 || given->gridDimZ != 1 || given->blockDimY != 1 ||
@@ -376,7 +372,7 @@ static CUresult read_launch(const CUDA_KERNEL_NODE_PARAMS *given, launch_argumen
         void **value = memcpy(&out_launch->parameters[i], given->kernelParams[i], sizeof(void *));
         uintptr_t address = (uintptr_t)*value;
         /* Any other address is a fault only if the kernel uses it. */
-        if (i < kernel->pointer_count && !mock_is_pinned(address, 1))
+        if (kernel->is_pointer[i] && !mock_is_pinned(address, 1))
             *value = mock_is_device(address) ? mock_contents(address) : NULL;
     }
     *out_work = (mock_work){kernel->name, run_launch, out_launch,
