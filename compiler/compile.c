@@ -28,7 +28,8 @@ static aotc_status open_back_end(const aotc_compile_options *options, const aotc
                                  aotc_arena *arena, aotc_back_end **out_back_end, aotc_diag *diag)
 {
     if (options->for_cuda)
-        return aotc_open_cuda_back_end(&options->cuda, target, options->advisor, arena, out_back_end, diag);
+        return aotc_open_cuda_back_end(&options->cuda, target, options->advisor, arena,
+                                       out_back_end, diag);
     aotc_product_choice products = options->products;
     if (options->unoptimised && products == AOTC_PRODUCTS_FASTEST)
         products = AOTC_PRODUCTS_DIRECT;

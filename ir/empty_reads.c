@@ -17,7 +17,7 @@ static bool is_empty_with(aotc_extent rounds, aotc_extent axis)
 static bool is_filled(const aotc_shape *output, const aotc_body *body, const aotc_term *load,
                       aotc_extent axis)
 {
-    bool filled = aotc_extent_at_most(1, axis);
+    bool filled = aotc_extent_at_most(1, axis) || is_empty_with(aotc_shape_count(output), axis);
     for (int i = 0; !filled && i < output->rank; i++)
         filled = is_empty_with(aotc_axis(output, i), axis);
     for (uint64_t vars = load->vars; !filled && vars != 0; vars &= vars - 1)

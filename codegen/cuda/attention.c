@@ -21,20 +21,24 @@ enum {
 enum {
     COLUMN_VAR = 2,
     MAX_SCALE_DEPTH = 4, /* operations that are looked through for a logit's scale */
-    /* With fewer blocks, most of an H100's multiprocessors have no second one. */
-    ENOUGH_BLOCKS = 160,
     /* A warp's scores and sums then leave a thread registers for all else. */
     MOST_WARP_NUMBERS = 144 * AOTC_CUDA_WARP
 };
 
-/* The last parameters of device/attention.cuh's `tiling`. */
+/* The last parameters of device/attention.cuh's `tiling`, and the work that it takes to pay. */
 typedef struct tiling {
     int warp_rows, down, warp_keys, across;
+    int least_blocks, least_keys;
 } tiling;
 
-/* From those that move the fewest bytes to those that make the most blocks. */
-static const tiling tilings[] = {{16, 4, 64, 1}, {16, 4, 32, 1}, {16, 2, 32, 2}, {16, 2, 16, 2},
-                                 {16, 1, 32, 4}, {16, 1, 16, 4}, {16, 1, 16, 2}, {16, 1, 16, 1}};
+/* From those that read shared memory least to those that make the most blocks. An H100 has 132
+ * multiprocessors. The first two leave room for few warps on each, so that a block has to go on for
+ * long to make up for its start. */
+static const tiling tilings[] = {
+    {32, 4, 64, 1, 528, 256}, {32, 4, 32, 1, 528, 256}, {16, 4, 64, 1, 160, 33},
+    {16, 4, 32, 1, 160, 17},  {16, 2, 32, 2, 160, 33},  {16, 2, 16, 2, 160, 17},
+    {16, 4, 16, 1, 160, 0},   {16, 1, 32, 4, 0, 65},    {16, 1, 16, 4, 0, 33},
+    {16, 1, 16, 2, 0, 17},    {16, 1, 16, 1, 0, 0}};
 
 typedef struct attention {
     aotc_attention nodes;
@@ -76,10 +80,9 @@ static const tiling *choose_tiling(const attention *a)
 {
     const tiling *t = tilings;
     for (; t < tilings + AOTC_COUNT(tilings) - 1; t++) {
-        bool fills_gpu = count_blocks(a, t).example >= ENOUGH_BLOCKS &&
-                         2 * a->nodes.queries.example > rows_of(t);
-        bool has_keys = 2 * a->nodes.keys.example > t->warp_keys * t->across;
-        if (fits(a, t) && has_keys && (fills_gpu || t->down == 1))
+        bool has_queries = t->down == 1 || 2 * a->nodes.queries.example > rows_of(t);
+        if (fits(a, t) && has_queries && a->nodes.keys.example >= t->least_keys &&
+            count_blocks(a, t).example >= t->least_blocks)
             break;
     }
     return t;

@@ -155,9 +155,9 @@ static int compare_architectures(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-aotc_status aotc_open_cuda_back_end(const aotc_cuda_options *options, const aotc_target *target, aotc_product_advisor advisor,
-                                    aotc_arena *arena, aotc_back_end **out_back_end,
-                                    aotc_diag *diag)
+aotc_status aotc_open_cuda_back_end(const aotc_cuda_options *options, const aotc_target *target,
+                                    aotc_product_advisor advisor, aotc_arena *arena,
+                                    aotc_back_end **out_back_end, aotc_diag *diag)
 {
     cuda_back_end *cuda = aotc_arena_zeroed(arena, 1, sizeof *cuda);
     if (!cuda)

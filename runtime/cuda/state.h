@@ -50,7 +50,7 @@ struct aotc_product {
     void (*destroy)(aotc_cuda_calls *calls, aotc_product *product);
     const aotc_plan_call *call;
     aotc_lane *lane;
-    uint32_t flags; /* the step's, without any epilogue that is left to its kernel */
+    uint32_t flags;  /* the step's, without any epilogue that is left to its kernel */
     uint32_t engine; /* as in its slice */
     void *source, *weights, *bias, *residual, *result;
     uint64_t workspace_bytes;

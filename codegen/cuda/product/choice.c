@@ -37,7 +37,8 @@ static bool only_adds(const aotc_body *body)
 static bool suits_library(const aotc_graph *graph, const aotc_node *node,
                           const aotc_cuda_layer *layer)
 {
-    return layer->units == 0 && (node->kind == AOTC_NODE_MATMUL || layer->factors != AOTC_PRECISION_FLOAT32) &&
+    return layer->units == 0 &&
+           (node->kind == AOTC_NODE_MATMUL || layer->factors != AOTC_PRECISION_FLOAT32) &&
            (node->kind == AOTC_NODE_MATMUL || !aotc_node_is_open(graph, node)) &&
            layer->channels * layer->factor_bytes % AOTC_CUDA_CHUNK == 0 &&
            layer->columns * layer->factor_bytes % AOTC_CUDA_CHUNK == 0;
@@ -101,8 +102,8 @@ static void describe_product(const aotc_graph *graph, const aotc_node *node,
     if (!is_conv)
         aotc_diag_append(text, ", %c%c", "NT"[node->matmul.transpose_a],
                          "NT"[node->matmul.transpose_b]);
-    aotc_diag_append(text, ", %s of %" PRIu32 " inputs", only_adds(&node->body) ? "sum" : "function",
-                     node->input_count - 2);
+    aotc_diag_append(text, ", %s of %" PRIu32 " inputs",
+                     only_adds(&node->body) ? "sum" : "function", node->input_count - 2);
 }
 
 static void describe_method(const aotc_cuda_method *method, char *text, size_t size)

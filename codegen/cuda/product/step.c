@@ -77,8 +77,8 @@ static void print_product(aotc_cuda_kernel *kernel, const void *context)
             "    product::run<%s, product::tiling<%d, %d, %d, %d, %d, %d, %d>, %s, %s, %s>(\n"
             "        layer, p0, p%zu, %s, finish, store);\n",
             aotc_cuda_factor_type(layer->factors), tile->rows, tile->columns, tile->slice,
-            tile->stages, tile->down, tile->across, tile->deep, whole_chunks ? "true" : "false", layer->is_vast ? "long long" : "int",
-            vectors ? "float4" : "float", p->weights,
+            tile->stages, tile->down, tile->across, tile->deep, whole_chunks ? "true" : "false",
+            layer->is_vast ? "long long" : "int", vectors ? "float4" : "float", p->weights,
             tiling->splits > 1 ? "scratch, tickets" : "nullptr, nullptr");
 }
 

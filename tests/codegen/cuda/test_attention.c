@@ -124,6 +124,19 @@ static void masked_rows_and_nan_mean_what_they_do_apart(void **state)
     }
 }
 
+static void one_kernel_takes_any_size(void **state)
+{
+    (void)state;
+    static const plan_size at[] = {{{1, 1, 1}}, {{2, 1, 70}}, {{1, 35, 131}},
+                                   {{0, 3, 3}}, {{1, 0, 3}},  {{2, 7, 0}}};
+    const sizes s = {
+        .items = 1, .heads = 2, .queries = 40, .keys = 40, .depth = 8, .width = 8, .open = "NTL"};
+    char *text = TEXT_FOR(&s, INPUTS, projections[0], masks[2], row_functions[0], LAST_PRODUCT,
+                          placements[1]);
+    assert_one_kernel((plan_check){text, .sizes = at, .size_count = AOTC_COUNT(at)},
+                      AOTC_PRECISION_FLOAT32);
+}
+
 static void other_work_on_rows_is_left_to_the_library(void **state)
 {
     (void)state;
@@ -178,6 +191,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(each_spelling_is_one_kernel),
         cmocka_unit_test(tiles_have_any_size),
         cmocka_unit_test(masked_rows_and_nan_mean_what_they_do_apart),
+        cmocka_unit_test(one_kernel_takes_any_size),
         cmocka_unit_test(other_work_on_rows_is_left_to_the_library),
         cmocka_unit_test(neither_scores_nor_masks_take_room),
     };
