@@ -52,7 +52,7 @@ aotc_expr aotc_attention_result(const aotc_attention *a, aotc_cell cell, aotc_in
     aotc_extent heads;
     if (!a->reader) {
         *out_index = aotc_cell_index(cell, shape);
-    } else if (aotc_find_heads(a->graph, a->last, a->reader, &heads)) {
+    } else if (aotc_find_heads(a->graph, a->last, a->reader[-1].outputs[0], a->reader, &heads)) {
         aotc_matrices m = aotc_matrices_of(a->graph, a->last);
         aotc_shape box = aotc_box_by_heads(&m, heads);
         aotc_expr count = aotc_extent_expr(b, heads);

@@ -35,14 +35,15 @@ static aotc_expr inline_product(aotc_inlining *in, aotc_builder *b, const aotc_n
     aotc_cell cell = in->cell;
     aotc_expr wanted = aotc_flatten(b, at, shape);
     in->met_product = true;
-    for (int gate = 0; gate < (in->units > 0 ? shape->dims[1] / in->units : 1); gate++) {
+    for (int gate = in->units > 0 ? (int)(shape->dims[1] / in->units) - 1 : 0;; gate--) {
         cell.column = aotc_add(in->cell.column, aotc_int(b, gate * in->units));
         aotc_index own = aotc_cell_index(cell, shape);
-        if (aotc_flatten(b, &own, shape).term == wanted.term)
+        bool is_wanted = aotc_flatten(b, &own, shape).term == wanted.term;
+        if (is_wanted || gate == 0) {
+            in->strays |= !is_wanted;
             return inline_with_sum(in, matmul, &own, aotc_product_number(b, gate));
+        }
     }
-    in->strays = true;
-    return aotc_product(b, AOTC_TYPE_F32);
 }
 
 aotc_expr aotc_inline_value(aotc_inlining *in, aotc_builder *b, aotc_value_id value,

@@ -16,7 +16,9 @@ typedef struct aotc_inlining {
     const aotc_node *kept;
     int count;
     bool met_product;
-    bool strays; /* another sum was read, or the expression grew too large */
+    /* A sum was read that cannot be shown to be one of those, and is taken for the cell's; or the
+     * expression grew too large. */
+    bool strays;
 } aotc_inlining;
 
 /* Both are not yet rounded to their value's type. */

@@ -102,7 +102,7 @@ static aotc_expr probe_load(void *context, aotc_builder *b, aotc_value_id value,
     return aotc_load(b, value, at);
 }
 
-static bool reads_by_heads(aotc_graph *graph, const aotc_node *matmul, const aotc_node *reader,
+static bool reads_by_heads(aotc_graph *graph, const aotc_node *matmul, aotc_value_id result, const aotc_node *reader,
                            aotc_extent heads)
 {
     aotc_matrices m = aotc_matrices_of(graph, matmul);
@@ -111,8 +111,7 @@ static bool reads_by_heads(aotc_graph *graph, const aotc_node *matmul, const aot
     aotc_arena scratch = {0};
     aotc_builder *b = aotc_builder_create(graph, &scratch, &box);
     aotc_index own = aotc_output_index(b);
-    result_probe probe = {.result = matmul->outputs[0],
-                          .shape = aotc_tensor_of(graph, matmul->outputs[0]).shape};
+    result_probe probe = {.result = result, .shape = aotc_tensor_of(graph, result).shape};
     probe.position = position_in_rows(&m, aotc_cell_by_heads(&box, &own), &shape);
     aotc_index at = aotc_index_by_heads(&box, &own, &shape);
     aotc_replay(b, reader, &at, &(aotc_replay_hooks){.load = probe_load, .context = &probe});
@@ -121,7 +120,7 @@ static bool reads_by_heads(aotc_graph *graph, const aotc_node *matmul, const aot
 }
 
 /* Short of the whole batch, the heads of a row fill the reader's last axes. */
-bool aotc_find_heads(aotc_graph *graph, const aotc_node *matmul, const aotc_node *reader,
+bool aotc_find_heads(aotc_graph *graph, const aotc_node *matmul, aotc_value_id result, const aotc_node *reader,
                      aotc_extent *out_heads)
 {
     aotc_matrices m = aotc_matrices_of(graph, matmul);
@@ -129,16 +128,16 @@ bool aotc_find_heads(aotc_graph *graph, const aotc_node *matmul, const aotc_node
     if (!has_row_length(&m, &shape, m.columns))
         return false;
     *out_heads = aotc_fixed(1);
-    if (reads_by_heads(graph, matmul, reader, *out_heads))
+    if (reads_by_heads(graph, matmul, result, reader, *out_heads))
         return true;
     aotc_extent span = aotc_fixed(1);
     for (int axis = shape.rank; axis-- > 0;) {
         span = aotc_extent_mul(span, aotc_axis(&shape, axis));
         if (aotc_extent_divides(m.columns, span, out_heads) &&
             aotc_extent_divides(*out_heads, m.batch, NULL) &&
-            reads_by_heads(graph, matmul, reader, *out_heads))
+            reads_by_heads(graph, matmul, result, reader, *out_heads))
             return true;
     }
     *out_heads = m.batch;
-    return reads_by_heads(graph, matmul, reader, *out_heads);
+    return reads_by_heads(graph, matmul, result, reader, *out_heads);
 }

@@ -39,8 +39,9 @@ aotc_shape aotc_box_by_heads(const aotc_matrices *m, aotc_extent heads);
 aotc_cell aotc_cell_by_heads(const aotc_shape *box, const aotc_index *place);
 aotc_index aotc_index_by_heads(const aotc_shape *box, const aotc_index *place,
                                const aotc_shape *shape);
-/* Whether `reader`, a compute, reads the result only element by element, in such an order. */
-bool aotc_find_heads(aotc_graph *graph, const aotc_node *matmul, const aotc_node *reader,
+/* Whether `reader`, a compute, reads `result` only element by element, in such an order. That is
+ * the product's, or has its elements in the same order. */
+bool aotc_find_heads(aotc_graph *graph, const aotc_node *matmul, aotc_value_id result, const aotc_node *reader,
                      aotc_extent *out_heads);
 
 #endif

@@ -144,19 +144,46 @@ static bool can_store(const fusion *f, aotc_dtype dtype)
     return f->target->is_gpu ? aotc_type_of(dtype) == AOTC_TYPE_F32 : dtype == AOTC_FLOAT32;
 }
 
+/* NULL if the value has other uses, or that node cannot be part of an epilogue. */
+static aotc_node *only_reader(const fusion *f, aotc_value_id value)
+{
+    if (f->uses[value] != 1 || f->only_users[value] == AOTC_NONE)
+        return NULL;
+    aotc_node *reader = &f->graph->nodes.items[f->only_users[value]];
+    bool suits = reader->output_count > 0 &&
+                 (reader->kind == AOTC_NODE_COMPUTE || reader->kind == AOTC_NODE_VIEW) &&
+                 can_store(f, aotc_tensor_of(f->graph, reader->outputs[0]).dtype) &&
+                 !aotc_body_reduces(&reader->body) && !aotc_jumps_with(f->graph, reader, value);
+    return suits ? reader : NULL;
+}
+
+static bool keeps_order(aotc_graph *graph, const aotc_node *reader, aotc_value_id value)
+{
+    if (reader->kind == AOTC_NODE_COMPUTE)
+        return aotc_reads_elementwise(graph, reader, value);
+    return aotc_extent_equal(aotc_shape_count(aotc_shape_of(graph, value)),
+                             aotc_shape_count(aotc_shape_of(graph, reader->outputs[0])));
+}
+
+/* On a GPU, it may come after a node that keeps the result's order. */
 static void admit_reader(const fusion *f, group *g)
 {
     g->final = g->last;
+    group grown = *g;
     aotc_value_id result = g->last->outputs[0];
-    if (f->uses[result] != 1 || f->only_users[result] == AOTC_NONE)
-        return;
-    aotc_node *reader = &f->graph->nodes.items[f->only_users[result]];
-    if (reader->kind == AOTC_NODE_COMPUTE && reader->output_count > 0 &&
-        can_store(f, aotc_tensor_of(f->graph, reader->outputs[0]).dtype) &&
-        !aotc_body_reduces(&reader->body) && !aotc_jumps_with(f->graph, reader, result) &&
-        aotc_find_heads(f->graph, g->last, reader, &(aotc_extent){0}) && admit(g, reader)) {
-        g->final = reader;
-        g->saves_a_step = true;
+    for (int passed = 0; passed <= f->target->is_gpu; passed++) {
+        aotc_node *reader = only_reader(f, result);
+        if (!reader || !admit(&grown, reader))
+            return;
+        if (reader->kind == AOTC_NODE_COMPUTE &&
+            aotc_find_heads(f->graph, g->last, result, reader, &(aotc_extent){0})) {
+            grown.final = reader;
+            grown.saves_a_step = true;
+            *g = grown;
+        }
+        if (!keeps_order(f->graph, reader, result))
+            return;
+        result = reader->outputs[0];
     }
 }
 

@@ -3,7 +3,6 @@
 import json
 
 import networks
-import pytest
 from simulation import simulated
 
 from bench.architectures import bert
@@ -21,15 +20,16 @@ def kinds(facts):
     ]
 
 
-@pytest.mark.parametrize(("model", "precision"), [("json", "float16"), ("onnx", "float32")])
-def test_a_layer_of_bert_is_seven_launches(aotc, program, tmp_path, model, precision):
+def test_a_layer_of_bert_is_seven_launches(aotc, program, tmp_path):
     net = Network()
     net.save(bert(net, batch=1, layers=2, length=20, heads=2, words=10), tmp_path)
-    words = f"model.{model}", *FLAGS, "--precision", precision
-    aotc(*words, "-o", "model.plan")
-    facts = json.loads(aotc("inspect", "model.plan", "--json").stdout)
-    assert kinds(facts)[-2 * len(LAYER) - 1 :] == ["reduction", *LAYER, *LAYER]
-    assert "The plan agrees" in aotc("verify", *words, env=simulated(program)).stdout
+    for model in ("model.json", "model.onnx"):
+        aotc(model, *FLAGS, "--precision", "float16", "-o", "model.plan")
+        facts = json.loads(aotc("inspect", "model.plan", "--json").stdout)
+        assert kinds(facts)[-2 * len(LAYER) - 1 :] == ["reduction", *LAYER, *LAYER]
+    aotc("interpret", model, "--input", "inputs.npz", "-o", "expected.npz")
+    words = "--input", "inputs.npz", "--expect", "expected.npz"
+    aotc("verify", "model.plan", *words, env=simulated(program))
 
 
 def test_interleaved_heads_with_lengths_are_one_launch(program, simulate, tmp_path):

@@ -10,7 +10,6 @@
 #include "ir/ops/formulas.h"
 #include "ir/ops/movement.h"
 #include "ir/ops/product.h"
-#include "ir/ops/reduction.h"
 #include "ir/ops/softmax.h"
 #include "ir/views.h"
 
@@ -179,6 +178,20 @@ static aotc_expr sees_key(aotc_onnx_lowering *l, const attention *a, const aotc_
     return sees;
 }
 
+static aotc_expr bias_at(aotc_onnx_lowering *l, const attention *a, const aotc_index *at)
+{
+    aotc_builder *b = at->axes[WIDTH].builder;
+    aotc_expr sees = sees_key(l, a, at), bias = aotc_constant(b, aotc_type_of(a->dtype), 0);
+    if (aotc_onnx_has(l, MASK)) {
+        aotc_expr mask = aotc_load_spread(l->ops, b, l->inputs[MASK], at);
+        if (aotc_onnx_dtype(l, MASK) == AOTC_BOOL)
+            sees = aotc_and(sees, aotc_is_true(mask));
+        else
+            bias = aotc_cast(mask, aotc_expr_type(bias));
+    }
+    return aotc_select(sees, bias, aotc_like(bias, -INFINITY));
+}
+
 /* What is added to the scores, with no axis longer than it has to be. */
 static aotc_status add_bias(aotc_onnx_lowering *l, attention *a)
 {
@@ -203,15 +216,7 @@ static aotc_status add_bias(aotc_onnx_lowering *l, attention *a)
     aotc_shape shape = aotc_collapse_axes(&a->scores, ~varying);
     aotc_builder *b = aotc_ops_begin(l->ops, &shape);
     aotc_index at = aotc_output_index(b);
-    aotc_expr sees = sees_key(l, a, &at), bias = aotc_constant(b, aotc_type_of(a->dtype), 0);
-    if (aotc_onnx_has(l, MASK)) {
-        aotc_expr mask = aotc_load_spread(l->ops, b, l->inputs[MASK], &at);
-        if (aotc_onnx_dtype(l, MASK) == AOTC_BOOL)
-            sees = aotc_and(sees, aotc_is_true(mask));
-        else
-            bias = aotc_cast(mask, aotc_expr_type(bias));
-    }
-    a->bias = aotc_add_compute(b, a->dtype, aotc_select(sees, bias, aotc_like(bias, -INFINITY)));
+    a->bias = aotc_add_compute(b, a->dtype, bias_at(l, a, &at));
     return AOTC_OK;
 }
 
@@ -227,9 +232,15 @@ static aotc_value_id add_sighted(aotc_onnx_lowering *l, const attention *a, aotc
         return rows;
     aotc_axis_set keys = aotc_axis_range(WIDTH, RANK);
     aotc_shape shape = aotc_ops_shape(l->ops, a->bias);
-    shape = aotc_collapse_axes(&shape, keys);
-    aotc_reduction r = aotc_begin_reduction(l->ops, a->bias, keys, &shape);
-    aotc_value_id greatest = aotc_add_elements(a->dtype, aotc_reduced(&r, AOTC_REDUCE_MAXIMUM));
+    aotc_shape collapsed = aotc_collapse_axes(&shape, keys);
+    aotc_builder *b = aotc_ops_begin(l->ops, &collapsed);
+    aotc_index at = aotc_output_index(b);
+    /* It works the bias out again, so that the two need not share it in memory. */
+    aotc_sweep sweep = aotc_begin_sweep(b, &at, &shape, keys);
+    aotc_expr bias = bias_at(l, a, &sweep.at);
+    bias = aotc_select(aotc_is_nan(bias), aotc_like(bias, 0), bias);
+    aotc_value_id greatest =
+        aotc_add_compute(b, a->dtype, aotc_reduce_sweep(AOTC_OP_GREATEST, &sweep, bias));
     return aotc_add_zip(l->ops, rows, greatest, zero_if_blind, a->dtype);
 }
 

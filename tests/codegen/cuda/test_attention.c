@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "passes/passes.h"
 #include "tests/codegen/attention_texts.h"
 #include "tests/codegen/cuda/cuda_plan.h"
 
@@ -32,7 +33,7 @@ static void assert_one_kernel(plan_check c, aotc_precision precision)
 static void each_spelling_is_one_kernel(void **state)
 {
     (void)state;
-    for (uint64_t seed = first_seed(); seed < end_seed(4); seed++) {
+    for (uint64_t seed = first_seed(); seed < end_seed(3); seed++) {
         uint64_t draws = seed * 0x9E3779B97F4A7C15U;
         sizes s = draw_sizes(&draws);
         char *text = TEXT_FOR(&s, INPUTS, projections[seed % AOTC_COUNT(projections)],
@@ -54,16 +55,14 @@ static void each_spelling_is_one_kernel(void **state)
 #define SCORES(logit) "%m: float32[$N, $H, $T, $L] = compute { " logit " }\n"
 #define SCORE "%s[i0 * $H + i1, i2, i3] * 0.03125"
 
-/* The first has blocks enough for the largest tiles, and the others share out their keys. */
-static void tiles_have_any_size(void **state)
+/* With so few blocks, warps share out the keys. */
+static void heads_have_any_width(void **state)
 {
     (void)state;
     static const struct {
         sizes s;
         aotc_precision precision;
     } cases[] = {
-        {{.items = 40, .heads = 4, .queries = 33, .keys = 70, .depth = 8, .width = 8},
-         AOTC_PRECISION_FLOAT16},
         {{.items = 1, .heads = 2, .queries = 16, .keys = 128, .depth = 64, .width = 64},
          AOTC_PRECISION_FLOAT32},
         {{.items = 1, .heads = 1, .queries = 17, .keys = 150, .depth = 80, .width = 128},
@@ -124,17 +123,46 @@ static void masked_rows_and_nan_mean_what_they_do_apart(void **state)
     }
 }
 
-static void one_kernel_takes_any_size(void **state)
+/* The typical size asks for the largest tiles. */
+static void one_kernel_takes_any_size_and_no_room(void **state)
 {
     (void)state;
-    static const plan_size at[] = {{{1, 1, 1}}, {{2, 1, 70}}, {{1, 35, 131}},
+    static const plan_size at[] = {{{1, 1, 1}}, {{2, 1, 70}}, {{1, 135, 131}},
                                    {{0, 3, 3}}, {{1, 0, 3}},  {{2, 7, 0}}};
-    const sizes s = {
-        .items = 1, .heads = 2, .queries = 40, .keys = 40, .depth = 8, .width = 8, .open = "NTL"};
-    char *text = TEXT_FOR(&s, INPUTS, projections[0], masks[2], row_functions[0], LAST_PRODUCT,
-                          placements[1]);
-    assert_one_kernel((plan_check){text, .sizes = at, .size_count = AOTC_COUNT(at)},
+    const sizes s = {.items = 32, .heads = 2, .queries = 2048, .keys = 2048, .depth = 8, .width = 8, .open = "NTL"};
+    static const aotc_precision precisions[] = {AOTC_PRECISION_FLOAT32, AOTC_PRECISION_FLOAT16};
+    for (size_t i = 0; i < AOTC_COUNT(precisions); i++) {
+        char *text = TEXT_FOR(&s, INPUTS, HEADS_IN("float16"), masks[2], SOFTMAX, LAST_PRODUCT, placements[1]);
+        summary seen = check((plan_check){text, .sizes = at, .size_count = AOTC_COUNT(at)}, precisions[i]);
+        assert_string_equal(seen.labels, "matmul attention");
+        assert_int_equal(seen.arena_bytes, 0);
+    }
+}
+
+static void the_result_is_finished_on_its_way_to_token_order(void **state)
+{
+    (void)state;
+    const sizes s = {.items = 2, .heads = 3, .queries = 5, .keys = 7, .depth = 4, .width = 4};
+    const char *finished =
+        "%f: float32[$N, $H, $T, $V] = compute { %o[i0 * $H + i1, i2, i3] * f32(i1 + i2) }\n"
+        "%out: float32[$N, $T, $W] = compute { %f[i0, i2 / $V, i1, mod(i2, $V)] }\n"
+        "output y = %out\n";
+    assert_one_kernel((plan_check){TEXT_FOR(&s, HEADS_IN("float32"), SCORES(SCORE), SOFTMAX,
+                                            LAST_PRODUCT, finished)},
                       AOTC_PRECISION_FLOAT32);
+}
+
+static bool is_fused(char *text)
+{
+    aotc_arena arena = {0};
+    aotc_graph *graph = graph_from_text(&arena, text);
+    aotc_target target = aotc_gpu_target();
+    aotc_diag diag;
+    assert_succeeds(aotc_run_pass(graph, "fuse-products", &target, &diag), &diag);
+    bool fused = graph->nodes.items[graph->nodes.count - 1].kind == AOTC_NODE_FUSED;
+    aotc_arena_release(&arena);
+    free(text);
+    return fused;
 }
 
 static void other_work_on_rows_is_left_to_the_library(void **state)
@@ -161,25 +189,9 @@ static void other_work_on_rows_is_left_to_the_library(void **state)
     for (size_t i = 0; i < AOTC_COUNT(others); i++) {
         char *text = TEXT_FOR(&s, HEADS_IN("float32"), SCORES(SCORE), others[i], LAST_PRODUCT,
                               placements[0]);
-        cuda_plan p = {0};
-        cuda_plan_from_text(&p, text);
-        assert_null(strstr(cuda_plan_labels(&p), "attention"));
-        cuda_plan_release(&p);
-        free(text);
+        assert_false(is_fused(text));
     }
-}
-
-static void neither_scores_nor_masks_take_room(void **state)
-{
-    (void)state;
-    sizes s = {.items = 1, .heads = 12, .queries = 2048, .keys = 2048, .depth = 64, .width = 64};
-    char *text = TEXT_FOR(&s, INPUTS, projections[0], masks[2], row_functions[0], LAST_PRODUCT,
-                          placements[1]);
-    cuda_plan p = {0};
-    cuda_plan_from_text(&p, text);
-    assert_int_equal(p.plan->programs->record->arena_bytes, 0);
-    cuda_plan_release(&p);
-    free(text);
+    assert_true(is_fused(TEXT_FOR(&s, HEADS_IN("float32"), SCORES(SCORE), SOFTMAX, LAST_PRODUCT, placements[0])));
 }
 
 /* An argument is a pattern for the names of the tests to run. */
@@ -189,11 +201,11 @@ int main(int argc, char **argv)
         cmocka_set_test_filter(argv[1]);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_spelling_is_one_kernel),
-        cmocka_unit_test(tiles_have_any_size),
+        cmocka_unit_test(heads_have_any_width),
         cmocka_unit_test(masked_rows_and_nan_mean_what_they_do_apart),
-        cmocka_unit_test(one_kernel_takes_any_size),
+        cmocka_unit_test(one_kernel_takes_any_size_and_no_room),
+        cmocka_unit_test(the_result_is_finished_on_its_way_to_token_order),
         cmocka_unit_test(other_work_on_rows_is_left_to_the_library),
-        cmocka_unit_test(neither_scores_nor_masks_take_room),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -168,7 +168,7 @@ bool aotc_result_start(aotc_epilogue *result, const aotc_emitter *e, const aotc_
 {
     aotc_matrices m = aotc_matrices_of(p->graph, p->last);
     aotc_extent heads = aotc_fixed(1);
-    if (p->reader && !aotc_find_heads(p->graph, p->last, p->reader, &heads)) {
+    if (p->reader && !aotc_find_heads(p->graph, p->last, p->last->outputs[0], p->reader, &heads)) {
         aotc_graph_fail(p->site->graph, AOTC_ERR_INTERNAL, "no kernel writes a product that way");
         return false;
     }
