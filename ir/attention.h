@@ -9,7 +9,8 @@ typedef struct aotc_attention {
     const aotc_node *fused;
     aotc_graph *graph; /* inside it */
     const aotc_node *first, *last;
-    const aotc_node *reader; /* of the last product's result, perhaps by way of element-wise nodes; or NULL */
+    const aotc_node
+        *reader; /* of the last product's result, perhaps by way of element-wise nodes; or NULL */
     aotc_extent matrices, queries, keys, depth, width;
 } aotc_attention;
 

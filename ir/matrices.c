@@ -102,8 +102,8 @@ static aotc_expr probe_load(void *context, aotc_builder *b, aotc_value_id value,
     return aotc_load(b, value, at);
 }
 
-static bool reads_by_heads(aotc_graph *graph, const aotc_node *matmul, aotc_value_id result, const aotc_node *reader,
-                           aotc_extent heads)
+static bool reads_by_heads(aotc_graph *graph, const aotc_node *matmul, aotc_value_id result,
+                           const aotc_node *reader, aotc_extent heads)
 {
     aotc_matrices m = aotc_matrices_of(graph, matmul);
     aotc_shape box = aotc_box_by_heads(&m, heads);
@@ -120,8 +120,8 @@ static bool reads_by_heads(aotc_graph *graph, const aotc_node *matmul, aotc_valu
 }
 
 /* Short of the whole batch, the heads of a row fill the reader's last axes. */
-bool aotc_find_heads(aotc_graph *graph, const aotc_node *matmul, aotc_value_id result, const aotc_node *reader,
-                     aotc_extent *out_heads)
+bool aotc_find_heads(aotc_graph *graph, const aotc_node *matmul, aotc_value_id result,
+                     const aotc_node *reader, aotc_extent *out_heads)
 {
     aotc_matrices m = aotc_matrices_of(graph, matmul);
     aotc_shape shape = aotc_tensor_of(graph, reader->outputs[0]).shape;

@@ -41,7 +41,7 @@ aotc_index aotc_index_by_heads(const aotc_shape *box, const aotc_index *place,
                                const aotc_shape *shape);
 /* Whether `reader`, a compute, reads `result` only element by element, in such an order. That is
  * the product's, or has its elements in the same order. */
-bool aotc_find_heads(aotc_graph *graph, const aotc_node *matmul, aotc_value_id result, const aotc_node *reader,
-                     aotc_extent *out_heads);
+bool aotc_find_heads(aotc_graph *graph, const aotc_node *matmul, aotc_value_id result,
+                     const aotc_node *reader, aotc_extent *out_heads);
 
 #endif

@@ -45,6 +45,18 @@ static bool begin_lambda(aotc_cuda_printer *p, const aotc_cuda_kernel *kernel,
     return true;
 }
 
+/* Loads go first, since none could be moved above the branch in a division. */
+static void evaluate_list(aotc_cuda_printer *p, unsigned *out_lanes)
+{
+    for (uint32_t id = 0; id < p->nest->flat.body.term_count; id++) {
+        if (p->terms[id].op == AOTC_OP_LOAD)
+            aotc_cuda_evaluate(p, id, 0);
+    }
+    const aotc_term *pair = &p->terms[p->nest->value];
+    for (int lane = 0; lane < AOTC_CUDA_LANES; lane++, pair = &p->terms[pair->args[1]])
+        out_lanes[lane] = aotc_cuda_evaluate(p, pair->args[0], 0);
+}
+
 void aotc_cuda_print_lambda(const aotc_cuda_kernel *kernel, const aotc_nest *nest,
                             aotc_cuda_lambda lambda)
 {
@@ -56,9 +68,11 @@ void aotc_cuda_print_lambda(const aotc_cuda_kernel *kernel, const aotc_nest *nes
         for (int lane = 0; p.terms[id].op == AOTC_OP_PRODUCT && lane < AOTC_CUDA_LANES; lane++)
             p.scope.names[id][lane] = lanes[lambda.has_gates ? p.terms[id].integer : lane];
     }
-    for (int lane = 0; lane < AOTC_CUDA_LANES; lane++)
+    if (lambda.has_gates)
+        evaluate_list(&p, lanes);
+    for (int lane = 0; !lambda.has_gates && lane < AOTC_CUDA_LANES; lane++)
         lanes[lane] = aotc_cuda_evaluate(&p, nest->value, lane);
-    if (lambda.vectors)
+    if (lambda.vectors || lambda.has_gates)
         aotc_cuda_line(&p, "return float4{t%u, t%u, t%u, t%u};", lanes[0], lanes[1], lanes[2],
                        lanes[3]);
     else

@@ -21,7 +21,9 @@ typedef struct aotc_cuda_lambda {
     /* It takes only the last index, loads the constants that need no other, such as a bias, and
      * gives a lambda for the rest. So it may be called before earlier kernels have ended. */
     bool by_column;
-    bool has_gates; /* the item is a vector of numbered products, and the value a single number */
+    /* The item is a vector of numbered products. So is the result, of the first terms of a list of
+     * pairs, and neither goes along an axis. */
+    bool has_gates;
 } aotc_cuda_lambda;
 
 /* One that gives the nest's value. */

@@ -45,35 +45,33 @@ static void declare_outputs(aotc_cuda_kernel *kernel)
 
 void aotc_cuda_print_gates(aotc_cuda_kernel *kernel)
 {
-    static const char *const names[AOTC_MAX_GATED_OUTPUTS] = {"first", "second", "third", "fourth"};
     const aotc_site *site = kernel->site;
     const aotc_node *node = site->node;
     aotc_shape box = aotc_gated_box(node);
     aotc_builder *b = aotc_builder_create(site->graph, site->scratch, &box);
     if (!b)
         return;
-    for (uint32_t i = 0; i < node->output_count; i++) {
-        aotc_expr element;
-        if (!aotc_gated_output(node, b, i, &element))
+    aotc_expr list = aotc_int(b, 0);
+    for (uint32_t i = AOTC_CUDA_LANES; i-- > 0;) {
+        aotc_expr element = aotc_constant(b, AOTC_TYPE_F32, 0);
+        if (i < node->output_count && !aotc_gated_output(node, b, i, &element))
             aotc_graph_fail(site->graph, AOTC_ERR_UNSUPPORTED, "its computes mix units");
-        print_function(kernel, &box, element,
-                       (aotc_cuda_lambda){.name = names[i], .takes_item = true, .has_gates = true});
+        list = aotc_pair(element, list);
     }
+    print_function(kernel, &box, list,
+                   (aotc_cuda_lambda){.name = "cell", .takes_item = true, .has_gates = true});
     print_function(kernel, &box, place_in_output(site, b, &box),
                    (aotc_cuda_lambda){.name = "place"});
 
     declare_outputs(kernel);
     FILE *out = kernel->out;
-    fputs("    const auto finish = [=](int row, unsigned column, float4 gates) {\n"
-          "        return float4{",
-          out);
-    for (uint32_t i = 0; i < node->output_count; i++)
-        fprintf(out, "%s%s(row, column / %d, gates)", i ? ", " : "", names[i], AOTC_MAX_GATES);
     fprintf(out,
-            "};\n    };\n"
+            "    const auto finish = [=](int row, unsigned column, float4 gates) {\n"
+            "        return cell(row, column / %d, gates);\n"
+            "    };\n"
             "    const auto store = [=](int row, unsigned column, float4 elements) {\n"
             "        const auto at = place(row, column / %d);\n",
-            AOTC_MAX_GATES);
+            AOTC_MAX_GATES, AOTC_MAX_GATES);
     for (uint32_t i = 0; i < node->output_count; i++)
         fprintf(out, "        output%.0" PRIu32 "[at] = narrow<%s>(elements.%c);\n", i,
                 aotc_cuda_storage_type(aotc_tensor_of(site->graph, node->outputs[i]).dtype),

@@ -129,11 +129,19 @@ static void one_kernel_takes_any_size_and_no_room(void **state)
     (void)state;
     static const plan_size at[] = {{{1, 1, 1}}, {{2, 1, 70}}, {{1, 135, 131}},
                                    {{0, 3, 3}}, {{1, 0, 3}},  {{2, 7, 0}}};
-    const sizes s = {.items = 32, .heads = 2, .queries = 2048, .keys = 2048, .depth = 8, .width = 8, .open = "NTL"};
+    const sizes s = {.items = 32,
+                     .heads = 2,
+                     .queries = 2048,
+                     .keys = 2048,
+                     .depth = 8,
+                     .width = 8,
+                     .open = "NTL"};
     static const aotc_precision precisions[] = {AOTC_PRECISION_FLOAT32, AOTC_PRECISION_FLOAT16};
     for (size_t i = 0; i < AOTC_COUNT(precisions); i++) {
-        char *text = TEXT_FOR(&s, INPUTS, HEADS_IN("float16"), masks[2], SOFTMAX, LAST_PRODUCT, placements[1]);
-        summary seen = check((plan_check){text, .sizes = at, .size_count = AOTC_COUNT(at)}, precisions[i]);
+        char *text = TEXT_FOR(&s, INPUTS, HEADS_IN("float16"), masks[2], SOFTMAX, LAST_PRODUCT,
+                              placements[1]);
+        summary seen =
+            check((plan_check){text, .sizes = at, .size_count = AOTC_COUNT(at)}, precisions[i]);
         assert_string_equal(seen.labels, "matmul attention");
         assert_int_equal(seen.arena_bytes, 0);
     }
@@ -191,7 +199,8 @@ static void other_work_on_rows_is_left_to_the_library(void **state)
                               placements[0]);
         assert_false(is_fused(text));
     }
-    assert_true(is_fused(TEXT_FOR(&s, HEADS_IN("float32"), SCORES(SCORE), SOFTMAX, LAST_PRODUCT, placements[0])));
+    assert_true(is_fused(
+        TEXT_FOR(&s, HEADS_IN("float32"), SCORES(SCORE), SOFTMAX, LAST_PRODUCT, placements[0])));
 }
 
 /* An argument is a pattern for the names of the tests to run. */
