@@ -60,10 +60,6 @@ static aotc_status make_plan(aotc_graph *graph, const aotc_compile_options *opti
     aotc_placement placement;
     aotc_plan_source source = {graph, &schedule, &placement, back_end, graph->values.count};
 
-    if (options->for_cuda && graph->states.count > 0)
-        return aotc_fail(diag, AOTC_ERR_UNSUPPORTED,
-                         "--target cuda takes no --state; leave it out, and keep those inputs and "
-                         "outputs in the device's memory");
     back_end->stop = options->stop;
     back_end->image.program.flags = options->independent_rows ? AOTC_PROGRAM_INDEPENDENT_ROWS : 0;
     back_end->image.program.flags |= (uint32_t)target->precision << AOTC_PROGRAM_PRECISION_SHIFT;

@@ -28,7 +28,7 @@ static const struct {
     {"expand-products", aotc_pass_expand_products, false},
     {"pad-thin-images", aotc_pass_pad_thin_images, true, CPU_ONLY},
     {"assign-layouts", aotc_pass_assign_layouts, false},
-    {"append-in-place", aotc_pass_append_in_place, false, CPU_ONLY},
+    {"append-in-place", aotc_pass_append_in_place, false},
     {"fuse-computes", aotc_pass_fuse_computes, true},
     {"fuse-epilogues", aotc_pass_fuse_epilogues, true},
     {"flush-denormals", aotc_pass_flush_denormals, true, CPU_ONLY},

@@ -378,6 +378,9 @@ static aotc_status run_parts(run_request *run, aotc_diag *diag)
 /* A rehearsal leaves the next run to bind again, as a state that had grown would. */
 static void carry_state(aotc_instance *instance)
 {
+    instance->last_state = instance->state;
+    if (instance->state)
+        instance->state->last_instance = instance;
     if (!instance->rehearses)
         aotc_state_advance(instance->state, instance->program, instance->buffers);
     else if (instance->state && aotc_program_is_open(instance->program))

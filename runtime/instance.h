@@ -63,6 +63,7 @@ struct aotc_instance {
     uint32_t number_in_profile;
     aotc_seeding seeding;
     aotc_state *state, *own_state; /* NULL if the plan has none */
+    const aotc_state *last_state;  /* that it ran; only to compare with, as it may be gone */
     bool rehearses;                /* runs leave the state as it was */
 
     aotc_device *device; /* for a CUDA plan */

@@ -21,7 +21,8 @@
     X(cuEventDestroy) X(cuEventRecord) X(cuStreamBeginCapture) X(cuStreamEndCapture) \
     X(cuGraphInstantiate) X(cuGraphLaunch) X(cuGraphDestroy) X(cuGraphExecDestroy) \
     X(cuEventElapsedTime) X(cuFuncSetAttribute) X(cuPointerGetAttributes) \
-    X(cuEventSynchronize) X(cuLaunchHostFunc) X(cuStreamGetCaptureInfo) X(cuGraphExecKernelNodeSetParams)
+    X(cuMemcpy2DAsync) X(cuEventSynchronize) X(cuLaunchHostFunc) X(cuStreamGetCaptureInfo) \
+    X(cuGraphExecKernelNodeSetParams)
 
 #define AOTC_CUDNN_FUNCTIONS(X) \
     X(cudnnGetErrorString) X(cudnnCreate) X(cudnnDestroy) X(cudnnSetStream) \

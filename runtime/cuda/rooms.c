@@ -64,16 +64,32 @@ static void place_lane(aotc_cuda_state *state, aotc_lane *lane, carving *memory,
     lane->workspace = carve(workspaces, workspace_bytes);
 }
 
+/* A cache is one block for its input and its output. Caches come first, so that they stay where
+ * they are while the other sizes change. */
+static void place_stand_ins(aotc_cuda_state *state, carving *memory)
+{
+    const aotc_program *program = state->instance->program;
+    for (size_t i = 0; i < aotc_program_state_count(program); i++) {
+        uint64_t bytes = 0;
+        if (aotc_state_room_bytes(program, i, &bytes))
+            state->ports[aotc_state_input_port(program, i)].stand_in =
+                state->ports[aotc_state_output_port(program, i)].stand_in = carve(memory, bytes);
+    }
+    for (size_t i = 0; i < aotc_program_port_count(program); i++) {
+        if (!aotc_port_is_cache(program, i))
+            state->ports[i].stand_in = carve(memory, program->ports[i].bytes);
+        state->port_addresses[i] = state->ports[i].stand_in;
+    }
+}
+
 void aotc_cuda_place(aotc_cuda_state *state, aotc_room_needs *needs)
 {
     const aotc_program *program = state->instance->program;
     const aotc_cuda_room *room = aotc_cuda_room_of(state);
     carving memory = {aotc_device_address(room->memory.start)};
     carving workspaces = {aotc_device_address(room->workspaces.start)};
-    carve(&memory, program->record->arena_bytes > 0 ? program->record->arena_bytes : 1);
-    for (size_t i = 0; i < aotc_program_port_count(program); i++)
-        state->port_addresses[i] = state->ports[i].stand_in =
-            carve(&memory, program->ports[i].bytes);
+    place_stand_ins(state, &memory);
+    state->arena = carve(&memory, program->record->arena_bytes > 0 ? program->record->arena_bytes : 1);
     for (uint32_t lane = 0; lane < state->lane_count; lane++)
         place_lane(state, &state->lanes[lane], &memory, &workspaces);
     raise_to(&needs->memory, memory.used);
@@ -92,7 +108,7 @@ void aotc_cuda_locate_operands(aotc_cuda_state *state)
     const aotc_cuda_room *room = aotc_cuda_room_of(state);
     const aotc_resident *resident = aotc_cuda_set_of(state)->resident;
     aotc_spaces spaces = {
-        .arena = room->memory.start,
+        .arena = state->arena,
         .weights = aotc_device_pointer(resident->weights),
         .host = room->host.start,
         .ports = state->port_addresses,

@@ -53,7 +53,7 @@ static bool ends_on_host(const aotc_program *program)
         if (is_counted(&program->axes[i]))
             return true;
     }
-    return aotc_cuda_has_guards(program);
+    return aotc_cuda_has_guards(program) || aotc_program_state_count(program) > 0;
 }
 
 static void fetch_counts(aotc_cuda_calls *calls, const aotc_cuda_state *state, CUstream stream)

@@ -133,6 +133,9 @@ typedef struct aotc_cuda_port {
     aotc_part callers;
     bool is_pageable;
     void *staged; /* where an output waits for the host to take it, or NULL */
+    /* Where a state's cache was in the last run, and how many rows it had room for. */
+    void *cached_at;
+    int64_t cached_capacity;
 } aotc_cuda_port;
 
 /* Where the last run is, if the host has not waited for it. */
@@ -165,7 +168,8 @@ typedef struct aotc_cuda_state {
     uint64_t staged_bytes;
     void *key; /* AOTC_SPACE_KEY */
 
-    const aotc_variant *placed; /* that the ports' stand-ins and the lanes' memory are those of */
+    const aotc_variant *placed; /* whose places the arena, the ports and the lanes have */
+    void *arena;
     aotc_cuda_port *ports;
     void **port_addresses; /* where the steps find them */
     void **parameters;     /* room for any kernel's */
@@ -191,6 +195,12 @@ static inline aotc_variant *aotc_variant_of(const aotc_cuda_state *state)
 static inline aotc_cuda_room *aotc_cuda_room_of(aotc_cuda_state *state)
 {
     return aotc_program_is_open(state->instance->program) ? &state->open_room : &state->fixed_room;
+}
+
+static inline bool aotc_port_is_cache(const aotc_program *program, size_t port)
+{
+    const aotc_plan_state *carried = aotc_state_at(program, port);
+    return carried && carried->axis != AOTC_PLAN_NONE;
 }
 
 /* The input or output that an operand lies in, or AOTC_PLAN_NONE. */
@@ -301,6 +311,12 @@ AOTC_INTERNAL void aotc_cuda_fetch_outputs(aotc_cuda_calls *calls, aotc_cuda_sta
                                            aotc_cuda_route route);
 /* Once the host has waited. */
 AOTC_INTERNAL void aotc_cuda_take_staged_outputs(const aotc_cuda_state *state);
+
+/* caches.c: before and after a run's steps. The host must wait for both. */
+AOTC_INTERNAL void aotc_cuda_send_caches(aotc_cuda_calls *calls, aotc_cuda_state *state,
+                                         CUstream stream);
+AOTC_INTERNAL void aotc_cuda_fetch_caches(aotc_cuda_calls *calls, const aotc_cuda_state *state,
+                                          CUstream stream);
 
 /* run.c */
 AOTC_INTERNAL void aotc_cuda_run(aotc_cuda_calls *calls, aotc_cuda_state *state,

@@ -59,6 +59,8 @@ void aotc_cuda_place_ports(aotc_cuda_calls *calls, aotc_cuda_state *state)
     for (size_t i = 0; i < aotc_program_port_count(program); i++) {
         aotc_cuda_port *port = &state->ports[i];
         port->callers = aotc_instance_part(state->instance, i);
+        if (aotc_port_is_cache(program, i))
+            port->callers.bytes = 0;
         port->staged = NULL;
         bool is_used_in_place = is_on_the_device(calls, state, port) &&
                                 aotc_cuda_set_of(state)->is_movable[i] &&
@@ -156,6 +158,7 @@ void aotc_cuda_send_inputs(aotc_cuda_calls *calls, aotc_cuda_state *state, aotc_
     if (program->draws)
         aotc_cuda_set_int64(calls, state->key, (uint64_t)state->instance->seeding.key,
                             route.stream);
+    aotc_cuda_send_caches(calls, state, route.stream);
     for (size_t i = 0; calls->status == AOTC_OK && i < aotc_program_input_count(program); i++) {
         if (!needs_copy(state, i))
             continue;
@@ -185,6 +188,7 @@ void aotc_cuda_fetch_outputs(aotc_cuda_calls *calls, aotc_cuda_state *state, aot
         aotc_cuda_copy(calls, port->staged ? port->staged : to.start, port->stand_in, to.bytes,
                        route.stream);
     }
+    aotc_cuda_fetch_caches(calls, state, route.stream);
 }
 
 void aotc_cuda_take_staged_outputs(const aotc_cuda_state *state)

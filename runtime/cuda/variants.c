@@ -33,6 +33,7 @@ static void destroy_variant(aotc_cuda_calls *calls, aotc_cuda_state *state,
 static void destroy_variants(aotc_cuda_calls *calls, aotc_cuda_state *state, bool open,
                              const aotc_variant *spared)
 {
+    state->instance->last_state = NULL; /* its caches go with the room */
     for (uint32_t i = 0; i < state->instance->plan->set_count; i++) {
         aotc_variant **place = &state->sets[i].variants;
         if (spared && *place == spared)

@@ -29,8 +29,8 @@ static aotc_status check_state(const aotc_program *program, uint32_t index, aotc
 aotc_status aotc_program_check_states(const aotc_program *program, aotc_diag *diag)
 {
     REQUIRE(aotc_program_state_count(program) == 0 ||
-                (!program->cuda && program->record->flags == 0),
-            "a program with state is for CUDA, or is split into rows");
+                !(program->record->flags & AOTC_PROGRAM_INDEPENDENT_ROWS),
+            "a program with state is split into rows");
     aotc_record_check check = {.tag = AOTC_SECTION_STATES, .noun = "state", .check = check_state};
     return aotc_check_each(program, &check, 1, diag);
 }

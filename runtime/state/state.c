@@ -47,6 +47,8 @@ void aotc_state_release(aotc_state *state)
 
 void aotc_state_reset(aotc_state *state)
 {
+    if (state)
+        state->last_instance = NULL;
     for (size_t i = 0; state && i < state->count; i++) {
         const aotc_signature *input = aotc_plan_state_input(state->plan, i);
         aotc_plan_tensor least = {.dtype = input->tensor->dtype, .rank = input->tensor->rank};
@@ -82,6 +84,7 @@ aotc_status aotc_state_copy(aotc_state *to, const aotc_state *from, aotc_diag *d
         return aotc_fail(diag, AOTC_ERR_ARGUMENT, "a copy needs two states of one loaded plan");
     if (to == from)
         return AOTC_OK;
+    to->last_instance = NULL;
     for (size_t i = 0; i < to->count; i++)
         AOTC_TRY(prepare_store(&to->stores[i], from->stores[i].signature.bytes, diag));
     for (size_t i = 0; i < to->count; i++) {
@@ -114,6 +117,7 @@ aotc_status aotc_state_set(aotc_state *state, size_t index, aotc_dtype dtype, si
         return aotc_fail(diag, AOTC_ERR_ARGUMENT, "the data for state '%s' is NULL",
                          store->signature.name);
     AOTC_TRY(prepare_store(store, bytes, diag));
+    state->last_instance = NULL;
     void *elements = renew_store(store, &tensor);
     if (bytes > 0)
         memcpy(elements, data, bytes);

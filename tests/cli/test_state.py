@@ -149,12 +149,11 @@ def test_inspect_bench_verify_and_tune_take_state(folder, flags):
         ("--state=data=nothing", ["no output 'nothing'", "spread_output"]),
         ("--state=data=total", ["'total' is part of a state already"]),
         ("--state=x*=y*", ["no input 'x*'"]),
-        ("--target=cuda", ["cuda"]),
     ],
 )
 def test_a_wrong_state_is_refused(folder, flags, flag, words):
     assert_says(
-        folder.aotc(*flags, flag, "-o", "p", status=1).stderr.replace("CUDA", "cuda"), *words
+        folder.aotc(*flags, flag, "-o", "p", status=1).stderr, *words
     )
 
 

@@ -10,6 +10,7 @@ import networks
 import pytest
 from simulation import simulated
 
+from tests.mxnet_files import carrying
 from tests.sanitizers import BUILD, HOSTING
 
 
@@ -152,3 +153,32 @@ def test_the_host_takes_open_extents_and_sizes_may_depend_on_the_data(perform):
     factors = net.op("_linalg_potrf", net.op("_linalg_syrk", x))
     head = net.op("_contrib_boolean_mask", factors, wanted)
     perform(net, [head], compare_with_the_cpu(("N", 2, 9), [(6, 2, 9), (1, 2, 9), (40, 2, 9)]))
+
+
+def test_states_take_turns_and_a_cache_stays_on_the_device_while_it_can(perform):
+    net = networks.Network()
+    net.graph, heads, _ = carrying()
+    script = """
+        shapes = {"data": ("N", 3), "past": ("N", "P"), "sum": ("N", 3)}
+        carried = {"past": "present", "sum": "total"}
+        plan = aotc.compile(MODEL, shapes=shapes, state=carried, instances=1, **CUDA)
+        def step(state, data, *counts):
+            for count in counts:
+                (found,) = plan.run({"data": data}, state=state).values()
+                assert (found == count**2 * data.sum(axis=1, keepdims=True) * data).all()
+        x = np.arange(6, dtype=np.float32).reshape(2, 3)
+        first, second = plan.new_state(), plan.new_state()
+        step(first, x, *range(1, 15))  # its room lasts from 7 to 14
+        assert (first["past"] == np.tile(x, 14)).all()
+        step(second, -x, 1, 2)
+        first["past"], first["sum"] = second["past"], second["sum"]
+        step(second, -x, 3)
+        step(first, -x, 3)
+        plan.trim()
+        step(first, -x, 4)
+        first["past"], first["sum"] = np.tile(x, 4), 4 * x
+        step(first, x, 5)
+    """
+    trace = perform(net, heads, script)
+    copies = "".join(line[2] for line in trace if line in ("- sends rows", "- fetches rows"))
+    assert copies.count("f") == 20 and "sffffffff" in copies and copies.endswith("sfsfsfsf")

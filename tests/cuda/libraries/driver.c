@@ -259,6 +259,25 @@ CUresult cuMemcpyAsync(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount, CUstr
     return mock_submit(hStream, &(mock_work){"a copy", run_copy, &copy, sizeof copy, true});
 }
 
+static void run_copy_of_rows(const void *arguments)
+{
+    const CUDA_MEMCPY2D *copy = arguments;
+    for (size_t row = 0; row < copy->Height; row++)
+        run_copy(&(copy_arguments){copy->dstDevice + row * copy->dstPitch,
+                                   copy->srcDevice + row * copy->srcPitch, copy->WidthInBytes});
+}
+
+CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D *pCopy, CUstream hStream)
+{
+    BEGIN(NEEDS_CONTEXT);
+    REQUIRE(pCopy->srcMemoryType == CU_MEMORYTYPE_UNIFIED &&
+            pCopy->dstMemoryType == CU_MEMORYTYPE_UNIFIED);
+    REQUIRE(pCopy->WidthInBytes <= pCopy->srcPitch && pCopy->WidthInBytes <= pCopy->dstPitch);
+    mock_trace(mock_is_device(pCopy->dstDevice) ? "- sends rows" : "- fetches rows");
+    return mock_submit(hStream,
+                       &(mock_work){"a copy", run_copy_of_rows, pCopy, sizeof *pCopy, true});
+}
+
 CUresult cuPointerGetAttributes(unsigned numAttributes, CUpointer_attribute *attributes,
                                 void **data, CUdeviceptr ptr)
 {
