@@ -122,8 +122,8 @@ typedef enum aotc_module_format {
     AOTC_MODULE_PTX /* its last byte is NUL */
 } aotc_module_format;
 
-/* All of a CUDA plan's kernels, for one architecture. Cubins come first, oldest first, and then
- * PTX for the oldest. A plan without kernels has no modules. */
+/* A part of a CUDA plan's kernels, for one architecture. Cubins come first, oldest first, and then
+ * PTX for the oldest; the parts of each lie together. A plan without kernels has no modules. */
 typedef struct aotc_plan_module {
     uint32_t format;
     uint32_t architecture;  /* 80 for sm_80 */
@@ -137,7 +137,9 @@ typedef struct aotc_plan_module {
  * after two such pointers. */
 typedef struct aotc_plan_launch {
     uint32_t name; /* string */
-    uint32_t blocks, threads;
+    uint32_t blocks;
+    uint16_t threads;
+    uint16_t part;         /* which of an architecture's modules holds the kernel */
     uint32_t shared_bytes; /* beyond those that the kernel declares */
 } aotc_plan_launch;
 

@@ -3,20 +3,23 @@
 #include <assert.h>
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/checked.h"
 #include "codegen/cuda/attention.h"
+#include "codegen/cuda/binaries.h"
 #include "codegen/cuda/depthwise.h"
 #include "codegen/cuda/library_call.h"
 #include "codegen/cuda/module.h"
 #include "codegen/cuda/nest_kernel.h"
-#include "codegen/cuda/nvrtc.h"
 #include "codegen/cuda/product/choice.h"
 #include "codegen/cuda/product/step.h"
 #include "codegen/cuda/routines/routines.h"
 #include "ir/access.h"
 #include "ir/fused.h"
+
+enum {
+    FIRST_ARCHITECTURE_WITH_BFLOAT16 = 80
+};
 
 /* A cubin also serves the later GPUs of its generation. */
 static const uint32_t default_architectures[] = {75, 80, 90, 100, 120};
@@ -91,37 +94,6 @@ static aotc_status make_step(aotc_back_end *self, const aotc_site *site, aotc_st
     return status;
 }
 
-static aotc_status add_module(aotc_image *image, aotc_module_format format, uint32_t architecture,
-                              aotc_bytes contents, aotc_diag *diag)
-{
-    aotc_code *code = &image->code;
-    size_t start = (size_t)aotc_round_up((int64_t)code->bytes.count, AOTC_PLAN_ALIGNMENT);
-    if (!aotc_list_reserve(image->arena, &code->bytes.items, &code->bytes.capacity,
-                           start + contents.size, 1))
-        return aotc_out_of_memory(diag);
-    memset(code->bytes.items + code->bytes.count, 0, start - code->bytes.count);
-    memcpy(code->bytes.items + start, contents.data, contents.size);
-    code->bytes.count = start + contents.size;
-    aotc_image_add(image, modules, (aotc_plan_module){format, architecture, start, contents.size});
-    return AOTC_OK;
-}
-
-/* The source follows as comments, so that whoever has a plan can read what its kernels do. */
-static aotc_status add_ptx(cuda_back_end *cuda, aotc_bytes ptx, aotc_diag *diag)
-{
-    aotc_text_stream module = {0};
-    AOTC_TRY(aotc_text_stream_open(&module, diag));
-    fprintf(module.stream, "%s\n", (const char *)ptx.data);
-    for (const char *line = cuda->module.source.bytes; *line; line = strchr(line, '\n') + 1)
-        fprintf(module.stream, "//| %.*s\n", (int)strcspn(line, "\n"), line);
-    aotc_status status = aotc_text_stream_flush(&module, diag);
-    if (status == AOTC_OK)
-        status = add_module(&cuda->base.image, AOTC_MODULE_PTX, cuda->options.architectures[0],
-                            (aotc_bytes){module.bytes, module.size + 1}, diag);
-    aotc_text_stream_close(&module);
-    return status;
-}
-
 static aotc_status finish(aotc_back_end *self, aotc_diag *diag)
 {
     cuda_back_end *cuda = (cuda_back_end *)self;
@@ -132,27 +104,40 @@ static aotc_status finish(aotc_back_end *self, aotc_diag *diag)
     image->program.features = aotc_image_string(image, "");
     if (image->launches.count == 0)
         return AOTC_OK;
-    AOTC_TRY(aotc_text_stream_flush(&cuda->module.source, diag));
-    aotc_bytes oldest_ptx = {0};
-    for (uint32_t i = 0; i < options->architecture_count; i++) {
-        aotc_bytes cubin, ptx;
-        AOTC_TRY(aotc_nvrtc_compile(cuda->nvrtc, cuda->module.source.bytes,
-                                    options->architectures[i], &cubin, i == 0 ? &oldest_ptx : &ptx,
-                                    diag));
-        AOTC_TRY(add_module(image, AOTC_MODULE_CUBIN, options->architectures[i], cubin, diag));
-    }
-    return add_ptx(cuda, oldest_ptx, diag);
+    return aotc_cuda_add_binaries(&cuda->module, cuda->nvrtc, options->architectures,
+                                  options->architecture_count, self->stop, diag);
 }
 
 static void close_back_end(aotc_back_end *self)
 {
-    aotc_text_stream_close(&((cuda_back_end *)self)->module.source);
+    aotc_cuda_module *module = &((cuda_back_end *)self)->module;
+    aotc_text_stream_close(&module->headers);
+    aotc_text_stream_close(&module->source);
 }
 
 static int compare_architectures(const void *left, const void *right)
 {
     uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
     return (a > b) - (a < b);
+}
+
+static aotc_status settle_architectures(aotc_cuda_options *options, aotc_precision precision,
+                                        aotc_diag *diag)
+{
+    uint32_t oldest = precision == AOTC_PRECISION_BFLOAT16 ? FIRST_ARCHITECTURE_WITH_BFLOAT16 : 0;
+    bool are_given = options->architecture_count > 0;
+    for (size_t i = 0; !are_given && i < AOTC_COUNT(default_architectures); i++) {
+        if (default_architectures[i] >= oldest)
+            options->architectures[options->architecture_count++] = default_architectures[i];
+    }
+    qsort(options->architectures, options->architecture_count, sizeof(uint32_t),
+          compare_architectures);
+    if (options->architectures[0] < oldest)
+        return aotc_fail(diag, AOTC_ERR_UNSUPPORTED,
+                         "sm_%" PRIu32 " has no bfloat16; leave it out of --arch, or use "
+                         "--precision float16",
+                         options->architectures[0]);
+    return AOTC_OK;
 }
 
 aotc_status aotc_open_cuda_back_end(const aotc_cuda_options *options, const aotc_target *target,
@@ -168,11 +153,7 @@ aotc_status aotc_open_cuda_back_end(const aotc_cuda_options *options, const aotc
     *out_back_end = &cuda->base;
     aotc_cuda_options *own = &cuda->options;
     *own = *options;
-    if (own->architecture_count == 0) {
-        memcpy(own->architectures, default_architectures, sizeof default_architectures);
-        own->architecture_count = AOTC_COUNT(default_architectures);
-    }
-    qsort(own->architectures, own->architecture_count, sizeof(uint32_t), compare_architectures);
+    AOTC_TRY(settle_architectures(own, target->precision, diag));
     AOTC_TRY(aotc_nvrtc_open(arena, &cuda->nvrtc, diag));
     for (uint32_t i = 0; i < own->architecture_count; i++)
         AOTC_TRY(aotc_nvrtc_check(cuda->nvrtc, own->architectures[i], diag));
@@ -183,5 +164,6 @@ aotc_status aotc_open_cuda_back_end(const aotc_cuda_options *options, const aotc
     cuda->chooser = (aotc_cuda_chooser){
         .target = target, .advisor = advisor, .machine = cuda->architecture_names.message};
     cuda->module.image = &cuda->base.image;
+    AOTC_TRY(aotc_text_stream_open(&cuda->module.headers, diag));
     return aotc_text_stream_open(&cuda->module.source, diag);
 }

@@ -10,6 +10,14 @@
 #define HEADER_FOLDER "codegen/cuda/device/"
 #define INCLUDE "#include \""
 
+enum {
+    /* Compiling a template takes about as long as this many loop nests. */
+    TEMPLATE_EFFORT = 8,
+    /* A part is full at a second or so. Smaller ones would mostly be parsing the headers. */
+    PART_EFFORT = 24,
+    MOST_PARTS = 1024
+};
+
 extern const aotc_embedded_file aotc_cuda_headers[];
 
 static bool is_named(const aotc_embedded_file *header, const char *name, size_t length)
@@ -34,7 +42,7 @@ static void include(aotc_cuda_module *module, const char *name, size_t length)
     }
     for (const char *line = text; *line; line = strchr(line, '\n') + 1) {
         if (strncmp(line, INCLUDE, strlen(INCLUDE)) != 0)
-            fprintf(module->source.stream, "%.*s\n", (int)strcspn(line, "\n"), line);
+            fprintf(module->headers.stream, "%.*s\n", (int)strcspn(line, "\n"), line);
     }
 }
 
@@ -89,32 +97,55 @@ static void print_parameters(const aotc_cuda_kernel *kernel, FILE *out)
     fputs(")\n", out);
 }
 
+/* Puts the kernel that the source now ends with into the last part, or a new one. */
+static bool add_to_part(aotc_cuda_module *module, int effort)
+{
+    aotc_cuda_part *last =
+        module->parts.count ? &module->parts.items[module->parts.count - 1] : NULL;
+    if (!last || (last->effort >= PART_EFFORT && module->parts.count < MOST_PARTS)) {
+        aotc_cuda_part next = {.start = last ? last->end : 0};
+        if (!aotc_list_push(module->image->arena, &module->parts, next))
+            return false;
+        last = &module->parts.items[module->parts.count - 1];
+    }
+    last->end = module->source.size;
+    last->effort += effort;
+    return true;
+}
+
 /* Leaves in `text` the statements, and after them the parameters. */
 static aotc_status add_source(aotc_cuda_module *module, const aotc_cuda_kernel *kernel,
-                              aotc_text_stream *text, uint32_t *out_name, aotc_diag *diag)
+                              aotc_text_stream *text, aotc_plan_launch *out_launch, aotc_diag *diag)
 {
     AOTC_TRY(aotc_graph_status(kernel->site->graph, diag));
     AOTC_TRY(aotc_text_stream_flush(text, diag));
     int statement_bytes = (int)text->size;
     print_parameters(kernel, text->stream);
     AOTC_TRY(aotc_text_stream_flush(text, diag));
-    uint32_t *known = aotc_map_slot(&module->names, module->image->arena, text->bytes, text->size);
+    uint32_t *known =
+        aotc_map_slot(&module->numbers, module->image->arena, text->bytes, text->size);
     if (!known)
         return aotc_out_of_memory(diag);
     if (*known == AOTC_NONE) {
         const char *header = kernel->header ? kernel->header : "numbers.cuh";
         include(module, header, strlen(header));
+        *known = (uint32_t)module->kernels.count;
         char name[24];
-        snprintf(name, sizeof name, "k%" PRIu32, module->kernel_count++);
-        *known = aotc_image_string(module->image, name);
+        snprintf(name, sizeof name, "k%" PRIu32, *known);
         FILE *out = module->source.stream;
         fprintf(out, "\nextern \"C\" __global__ void __launch_bounds__(%d", kernel->threads);
         if (kernel->resident_blocks > 0)
             fprintf(out, ", %d", kernel->resident_blocks);
         fprintf(out, ") %s%s{\n%.*s}\n", name, text->bytes + statement_bytes, statement_bytes,
                 text->bytes);
+        AOTC_TRY(aotc_text_stream_flush(&module->source, diag));
+        if (!add_to_part(module, kernel->header ? TEMPLATE_EFFORT : 1) ||
+            !aotc_list_push(module->image->arena, &module->kernels,
+                            (aotc_plan_launch){.name = aotc_image_string(module->image, name),
+                                               .part = (uint16_t)(module->parts.count - 1)}))
+            return aotc_out_of_memory(diag);
     }
-    *out_name = *known;
+    *out_launch = module->kernels.items[*known];
     return AOTC_OK;
 }
 
@@ -131,8 +162,8 @@ aotc_status aotc_cuda_add_launch(aotc_cuda_module *module, aotc_plan_step *step,
             fprintf(kernel.out, "    const long long p%zu[] = {round_number};\n", i);
     }
     print(&kernel, context);
-    uint32_t name = 0;
-    aotc_status status = add_source(module, &kernel, &text, &name, diag);
+    aotc_plan_launch launch = {0};
+    aotc_status status = add_source(module, &kernel, &text, &launch, diag);
     aotc_text_stream_close(&text);
     AOTC_TRY(status);
     if (kernel.blocks.example > INT32_MAX)
@@ -141,10 +172,9 @@ aotc_status aotc_cuda_add_launch(aotc_cuda_module *module, aotc_plan_step *step,
                          "smaller input",
                          kernel.blocks.example);
     assert(kernel.shared_bytes <= AOTC_CUDA_MAX_SHARED_BYTES);
-    aotc_plan_launch launch = {.name = name,
-                               .blocks = (uint32_t)kernel.blocks.example,
-                               .threads = (uint32_t)kernel.threads,
-                               .shared_bytes = kernel.shared_bytes};
+    launch.blocks = (uint32_t)kernel.blocks.example;
+    launch.threads = (uint16_t)kernel.threads;
+    launch.shared_bytes = kernel.shared_bytes;
     uint32_t number = aotc_image_add(module->image, launches, launch);
     aotc_image_patch(module->image, AOTC_PATCH_BLOCKS, number, kernel.blocks);
     if (step->kernel == AOTC_PLAN_NONE)

@@ -6,11 +6,18 @@
 #include "codegen/cuda/kernel.h"
 #include "codegen/plan/back_end.h"
 
+/* Kernels that are compiled together: bytes of the source. */
+typedef struct aotc_cuda_part {
+    size_t start, end;
+    int effort;
+} aotc_cuda_part;
+
 typedef struct aotc_cuda_module {
     aotc_image *image;
-    aotc_text_stream source;
-    aotc_map names; /* of kernels, by their source */
-    uint32_t kernel_count;
+    aotc_text_stream headers, source;    /* the second has the kernels */
+    aotc_map numbers;                    /* of kernels, by their source */
+    AOTC_LIST(aotc_plan_launch) kernels; /* only the name and the part of each */
+    AOTC_LIST(aotc_cuda_part) parts;
     uint64_t included; /* a bit for each header */
     /* Of the step that is being made. */
     aotc_cuda_extents extents;

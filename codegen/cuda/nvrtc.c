@@ -14,7 +14,6 @@ typedef int nvrtc_measure(nvrtc_program *program, size_t *out_size);
 typedef int nvrtc_read(nvrtc_program *program, char *out_bytes);
 
 struct aotc_nvrtc {
-    aotc_arena *arena;
     int *architectures;
     int architecture_count;
 
@@ -89,7 +88,6 @@ aotc_status aotc_nvrtc_open(aotc_arena *arena, aotc_nvrtc **out_nvrtc, aotc_diag
     aotc_nvrtc *nvrtc = *out_nvrtc = aotc_arena_zeroed(arena, 1, sizeof *nvrtc);
     if (!nvrtc)
         return aotc_out_of_memory(diag);
-    nvrtc->arena = arena;
     for (size_t i = 0; i < AOTC_COUNT(functions); i++) {
         void *address = dlsym(file, functions[i].name);
         if (!address)
@@ -120,11 +118,12 @@ aotc_status aotc_nvrtc_check(const aotc_nvrtc *nvrtc, uint32_t architecture, aot
 
 /* A NUL follows the bytes. */
 static aotc_status fetch(const aotc_nvrtc *nvrtc, nvrtc_program *program, nvrtc_measure *measure,
-                         nvrtc_read *read, aotc_bytes *out_bytes, aotc_diag *diag)
+                         nvrtc_read *read, aotc_arena *arena, aotc_bytes *out_bytes,
+                         aotc_diag *diag)
 {
     size_t size = 0;
     AOTC_TRY(check(nvrtc, measure(program, &size), "measure its result", diag));
-    char *bytes = aotc_arena_zeroed(nvrtc->arena, size + 1, 1);
+    char *bytes = aotc_arena_zeroed(arena, size + 1, 1);
     if (!bytes)
         return aotc_out_of_memory(diag);
     *out_bytes = (aotc_bytes){bytes, size};
@@ -132,7 +131,7 @@ static aotc_status fetch(const aotc_nvrtc *nvrtc, nvrtc_program *program, nvrtc_
 }
 
 static aotc_status compile(const aotc_nvrtc *nvrtc, nvrtc_program *program, uint32_t architecture,
-                           aotc_diag *diag)
+                           aotc_arena *arena, aotc_diag *diag)
 {
     char target[32];
     snprintf(target, sizeof target, "-arch=sm_%" PRIu32, architecture);
@@ -142,22 +141,24 @@ static aotc_status compile(const aotc_nvrtc *nvrtc, nvrtc_program *program, uint
     aotc_status status = check(nvrtc, result, "compile the kernels", diag);
     aotc_bytes log;
     if (status != AOTC_OK && fetch(nvrtc, program, nvrtc->GetProgramLogSize, nvrtc->GetProgramLog,
-                                   &log, NULL) == AOTC_OK)
+                                   arena, &log, NULL) == AOTC_OK)
         aotc_diag_append(diag, ", for sm_%" PRIu32 ": %s", architecture, (const char *)log.data);
     return status;
 }
 
 aotc_status aotc_nvrtc_compile(const aotc_nvrtc *nvrtc, const char *source, uint32_t architecture,
-                               aotc_bytes *out_cubin, aotc_bytes *out_ptx, aotc_diag *diag)
+                               aotc_arena *arena, aotc_bytes *out_cubin, aotc_bytes *out_ptx,
+                               aotc_diag *diag)
 {
     nvrtc_program *program;
     AOTC_TRY(check(nvrtc, nvrtc->CreateProgram(&program, source, "kernels.cu", 0, NULL, NULL),
                    "create a program", diag));
-    aotc_status status = compile(nvrtc, program, architecture, diag);
+    aotc_status status = compile(nvrtc, program, architecture, arena, diag);
     if (status == AOTC_OK)
-        status = fetch(nvrtc, program, nvrtc->GetCUBINSize, nvrtc->GetCUBIN, out_cubin, diag);
+        status =
+            fetch(nvrtc, program, nvrtc->GetCUBINSize, nvrtc->GetCUBIN, arena, out_cubin, diag);
     if (status == AOTC_OK)
-        status = fetch(nvrtc, program, nvrtc->GetPTXSize, nvrtc->GetPTX, out_ptx, diag);
+        status = fetch(nvrtc, program, nvrtc->GetPTXSize, nvrtc->GetPTX, arena, out_ptx, diag);
     if (status == AOTC_OK)
         out_ptx->size = strlen(out_ptx->data);
     nvrtc->DestroyProgram(&program);

@@ -14,8 +14,10 @@ aotc_status aotc_nvrtc_open(aotc_arena *arena, aotc_nvrtc **out_nvrtc, aotc_diag
 /* Fails, and lists those that it knows, unless NVRTC compiles for sm_`architecture`. */
 aotc_status aotc_nvrtc_check(const aotc_nvrtc *nvrtc, uint32_t architecture, aotc_diag *diag);
 
-/* Both results are in the arena that NVRTC was opened in. The PTX's size leaves out its NUL. */
+/* Any number of threads may compile at once, each into an arena of its own. The PTX's size leaves
+ * out its NUL. */
 aotc_status aotc_nvrtc_compile(const aotc_nvrtc *nvrtc, const char *source, uint32_t architecture,
-                               aotc_bytes *out_cubin, aotc_bytes *out_ptx, aotc_diag *diag);
+                               aotc_arena *arena, aotc_bytes *out_cubin, aotc_bytes *out_ptx,
+                               aotc_diag *diag);
 
 #endif

@@ -40,8 +40,10 @@ void aotc_cuda_send_caches(aotc_cuda_calls *calls, aotc_cuda_state *state, CUstr
 {
     aotc_instance *instance = state->instance;
     const aotc_program *program = instance->program;
-    bool is_kept = instance->state && instance->state == instance->last_state &&
-                   instance->state->last_instance == instance;
+    if (!instance->state)
+        return;
+    bool is_kept =
+        instance->state == instance->last_state && instance->state->last_instance == instance;
     instance->last_state = NULL;
     for (size_t i = 0; i < aotc_program_state_count(program); i++) {
         aotc_cuda_port *port = &state->ports[aotc_state_input_port(program, i)];

@@ -10,8 +10,13 @@ enum {
 
 static aotc_status check_code(const aotc_program *program, aotc_diag *diag)
 {
-    for (size_t i = 0; i < program->counts[AOTC_SECTION_MODULES]; i++) {
+    size_t parts = aotc_program_part_count(program);
+    REQUIRE(parts == 0 || program->counts[AOTC_SECTION_MODULES] % parts == 0,
+            "an architecture lacks a part of the kernels");
+    for (size_t i = 0; parts > 0 && i < program->counts[AOTC_SECTION_MODULES]; i++) {
         const aotc_plan_module *module = &program->modules[i];
+        REQUIRE(aotc_modules_are_alike(module, module - i % parts),
+                "an architecture lacks a part of the kernels");
         REQUIRE(module->format <= AOTC_MODULE_PTX && module->bytes > 0 &&
                     aotc_fits(module->offset, module->bytes, program->counts[AOTC_SECTION_CODE]),
                 "a module's format is unknown, or it lies outside the code");
@@ -21,7 +26,7 @@ static aotc_status check_code(const aotc_program *program, aotc_diag *diag)
     }
     for (size_t i = 0; i < program->counts[AOTC_SECTION_LAUNCHES]; i++) {
         const aotc_plan_launch *launch = &program->launches[i];
-        REQUIRE(program->counts[AOTC_SECTION_MODULES] > 0, "it has launches but no module");
+        REQUIRE(launch->part < parts, "a launch has no module");
         REQUIRE(launch->name < program->counts[AOTC_SECTION_STRINGS] &&
                     launch->blocks <= INT32_MAX && launch->threads >= 1 &&
                     launch->threads <= MAX_BLOCK_THREADS &&

@@ -10,11 +10,13 @@ enum {
     FIRST_ARCHITECTURE_WITH_EARLY_LAUNCH = 90
 };
 
-/* A cubin runs on its own major version from its minor on, and PTX on anything from its own on. */
+/* A cubin runs on its own major version from its minor on, and PTX on anything from its own on.
+ * Returns the first of its parts. */
 static const aotc_plan_module *choose_module(const aotc_program *program, uint32_t architecture)
 {
     const aotc_plan_module *cubin = NULL, *ptx = NULL;
-    for (size_t i = 0; i < program->counts[AOTC_SECTION_MODULES]; i++) {
+    size_t parts = aotc_program_part_count(program);
+    for (size_t i = 0; i < program->counts[AOTC_SECTION_MODULES]; i += parts) {
         const aotc_plan_module *module = &program->modules[i];
         if (module->architecture > architecture)
             continue;
@@ -56,11 +58,18 @@ static void load_kernels(aotc_cuda_calls *calls, const aotc_program *program,
     /* It is the code that counts: PTX for an older GPU has no wait in it. */
     resident->launches_early =
         module->architecture >= FIRST_ARCHITECTURE_WITH_EARLY_LAUNCH && kernels_await(program);
-    AOTC_CUDA(calls, cuModuleLoadData, &resident->module, program->code + module->offset);
+    size_t parts = aotc_program_part_count(program);
+    resident->modules = aotc_cuda_calloc(calls, parts, sizeof(CUmodule));
+    if (!resident->modules)
+        return;
+    resident->module_count = parts;
+    for (size_t part = 0; part < resident->module_count; part++)
+        AOTC_CUDA(calls, cuModuleLoadData, &resident->modules[part],
+                  program->code + module[part].offset);
     for (size_t i = 0; i < program->counts[AOTC_SECTION_LAUNCHES]; i++) {
         const aotc_plan_launch *launch = &program->launches[i];
-        AOTC_CUDA(calls, cuModuleGetFunction, &resident->functions[i], resident->module,
-                  aotc_program_string(program, launch->name));
+        AOTC_CUDA(calls, cuModuleGetFunction, &resident->functions[i],
+                  resident->modules[launch->part], aotc_program_string(program, launch->name));
         if (launch->shared_bytes > 0)
             AOTC_CUDA(calls, cuFuncSetAttribute, resident->functions[i],
                       CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, (int)launch->shared_bytes);
@@ -69,7 +78,9 @@ static void load_kernels(aotc_cuda_calls *calls, const aotc_program *program,
 
 static void unload(aotc_cuda_calls *calls, aotc_resident *resident)
 {
-    AOTC_CUDA_RELEASE(calls, cuModuleUnload, resident->module);
+    for (size_t part = 0; part < resident->module_count; part++)
+        AOTC_CUDA_RELEASE(calls, cuModuleUnload, resident->modules[part]);
+    free(resident->modules);
     if (!resident->borrows_weights) {
         AOTC_CUDA_RELEASE(calls, cuMemFree, resident->weights);
         aotc_mirror_destroy(calls, resident->mirror);

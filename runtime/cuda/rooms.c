@@ -89,7 +89,8 @@ void aotc_cuda_place(aotc_cuda_state *state, aotc_room_needs *needs)
     carving memory = {aotc_device_address(room->memory.start)};
     carving workspaces = {aotc_device_address(room->workspaces.start)};
     place_stand_ins(state, &memory);
-    state->arena = carve(&memory, program->record->arena_bytes > 0 ? program->record->arena_bytes : 1);
+    state->arena =
+        carve(&memory, program->record->arena_bytes > 0 ? program->record->arena_bytes : 1);
     for (uint32_t lane = 0; lane < state->lane_count; lane++)
         place_lane(state, &state->lanes[lane], &memory, &workspaces);
     raise_to(&needs->memory, memory.used);

@@ -26,7 +26,8 @@ typedef struct aotc_resident {
     aotc_mirror *mirror;  /* NULL without tables; it goes with the weights */
     bool borrows_weights; /* from the first shape set, which every instance also holds */
     bool launches_early;  /* its kernels wait for those before them, so the stream need not */
-    CUmodule module;
+    CUmodule *modules;    /* by part */
+    size_t module_count;
     CUfunction functions[]; /* by launch */
 } aotc_resident;
 

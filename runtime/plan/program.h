@@ -122,6 +122,21 @@ static inline int64_t aotc_program_rows(const aotc_program *program)
     return independent ? program->ports[0].tensor->dims[0] : 0;
 }
 
+static inline bool aotc_modules_are_alike(const aotc_plan_module *a, const aotc_plan_module *b)
+{
+    return a->format == b->format && a->architecture == b->architecture;
+}
+
+/* How many modules a CUDA program has for each architecture. */
+static inline size_t aotc_program_part_count(const aotc_program *program)
+{
+    size_t parts = 0;
+    while (parts < program->counts[AOTC_SECTION_MODULES] &&
+           aotc_modules_are_alike(&program->modules[parts], program->modules))
+        parts++;
+    return parts;
+}
+
 /* How many of the steps that follow are inside this one. */
 static inline uint32_t aotc_step_nested_count(const aotc_plan_step *step)
 {

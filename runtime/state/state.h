@@ -11,7 +11,7 @@
 
 struct aotc_state {
     aotc_plan *plan;
-    atomic_uint holders; /* the caller, and each instance */
+    atomic_uint holders;                /* the caller, and each instance */
     const aotc_instance *last_instance; /* to run it, unless it has been changed since */
     size_t count;
     aotc_store stores[];

@@ -152,9 +152,7 @@ def test_inspect_bench_verify_and_tune_take_state(folder, flags):
     ],
 )
 def test_a_wrong_state_is_refused(folder, flags, flag, words):
-    assert_says(
-        folder.aotc(*flags, flag, "-o", "p", status=1).stderr, *words
-    )
+    assert_says(folder.aotc(*flags, flag, "-o", "p", status=1).stderr, *words)
 
 
 def test_an_axis_that_grows_must_be_open(folder, flags):

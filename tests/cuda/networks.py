@@ -132,6 +132,12 @@ def fan():
     return net.case(net.op("softmax", x), net.op("sum", x, axis=1), net.op("tanh", x))
 
 
+def many_kernels():
+    """So many that they are compiled in parts."""
+    net = Network()
+    return net.case(*(net.op("tanh", net.input(size)) for size in range(1, 31)))
+
+
 def small():
     """Calls all three libraries, on two streams, in few calls."""
     net = Network()

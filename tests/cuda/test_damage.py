@@ -87,12 +87,13 @@ def test_without_any_one_wait_of_the_plan(trial, complaint, name, streams):
 
 @pytest.mark.parametrize("way", ["plain", "graph"])
 def test_without_any_one_wait_of_the_runtime(trial, simulate, way):
-    """They fork and join the streams, and order a run with the caller's own."""
+    """They fork and join the streams, and order a run with the caller's work and other runs."""
     made = trial("fan")
     words = ["check_plan", made.plan, made.data, "many", way]
     count = simulate(*words).trace.count("cuStreamWaitEvent")
-    assert made.facts["streams"] == 3 and count >= 12
-    for wait in range(1, count + 1):
+    assert made.facts["streams"] == 3
+    # The six of the last run; or the capture's four, and the one that follows another stream.
+    for wait in range(count - 5, count + 1) if way == "plain" else [1, 2, 3, 4, count - 1]:
         done = simulate(*words, status=(1, FAULT), drop_wait=wait, seed=wait)
         assert re.search("race|capture|wrong result|may be using", done.stderr), wait
 

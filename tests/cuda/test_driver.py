@@ -123,7 +123,7 @@ def launch(body):
         *body.split("\n"),
         "}",
     ]
-    ptx = "\n.target sm_75\n" + "".join(f"//| {line}\n" for line in source)
+    ptx = "\n.target sm_75\n.entry k()\n" + "".join(f"//| {line}\n" for line in source)
     return f"""
 module = made(cu.cuModuleLoadData, {ptx.encode()})
 arrays = [made(cu.cuMemAlloc_v2, c_size_t(512)) for _ in range(2)]

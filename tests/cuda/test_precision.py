@@ -54,8 +54,8 @@ def test_resnet50_needs_little_workspace(aotc, simulate, resnet50, tmp_path, pre
 
 
 def test_a_refusal_says_what_became_of_the_engines(trial, simulate):
-    made = trial("linear", 1, "--arch sm_75 --prefer-library --precision bfloat16")
-    message = simulate("check_plan", made.plan, made.data, status=1, sm=75).stderr
+    made = trial("linear", 1, "--arch sm_90 --prefer-library --precision bfloat16")
+    message = simulate("check_plan", made.plan, made.data, status=1, cudnn_sm=75).stderr
     assert "cuDNN has no engine for this bfloat16 convolution on this GPU" in message
     assert "try --precision float32" in message
 

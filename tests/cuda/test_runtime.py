@@ -58,8 +58,8 @@ def test_streams_are_used_and_replayed(trial, simulate, streams):
     assert len(queues_used(plain)) == streams and "cuGraphLaunch" not in plain
     graph = simulate("check_plan", made.plan, made.data, "many", "graph").trace
     replays = graph[graph.index("cuGraphLaunch") :]
-    # Those of the instance's first stream, and those of the caller's.
-    assert len(queues_used(replays)) == 2 * streams and not set(LAUNCHES) & set(replays)
+    # Those of the instance's first stream, and those of the caller's two.
+    assert len(queues_used(replays)) == 3 * streams and not set(LAUNCHES) & set(replays)
 
 
 def test_a_bias_and_a_residual_are_fused(trial, simulate):
@@ -207,7 +207,7 @@ def test_buffers_on_the_device_are_not_copied_and_may_move(trial, simulate):
     calls = " ".join(line for line in trace if line[0] != "-")
     runs = re.findall(r"cuPointerGetAttributes .*?cuGraphLaunch.*?cuCtxPopCurrent", calls)
     in_place = [run for run in runs if "cuMemcpyAsync" not in run]
-    assert len(in_place) == 4 and len(runs) == 8
+    assert len(in_place) == 4 and len(runs) == 10
     assert ["NodeSetParams" in run for run in in_place] == [True, False, False, False]
 
 
@@ -225,3 +225,31 @@ def test_the_stretches_between_the_hosts_work_are_graphs(trial, simulate):
     trace = simulate("check_plan", made.plan, made.data, "many", "graph").trace
     assert trace.count("cuGraphInstantiateWithFlags") == 3
     assert not set(LAUNCHES) & set(trace[trace.index("cuGraphLaunch") :])
+
+
+@pytest.mark.parametrize("sm", [80, 120])
+def test_kernels_are_found_in_their_parts(trial, simulate, sm):
+    made = trial("many_kernels", 1, "--arch sm_75,sm_80")
+    trace = simulate("check_plan", made.plan, made.data, "one", "graph", sm=sm).trace
+    assert trace.count("cuModuleLoadData") == 2
+
+
+def test_a_plan_is_the_same_from_one_processor(program, trial, tmp_path):
+    made = trial("many_kernels", 1, "--arch sm_75,sm_80")
+    case, processors = (
+        networks.solve(program, networks.many_kernels(), tmp_path),
+        os.sched_getaffinity(0),
+    )
+    os.sched_setaffinity(0, [min(processors)])
+    try:
+        again = networks.write_trial(program, [case], tmp_path, "--streams=1", "--arch=sm_75,sm_80")
+    finally:
+        os.sched_setaffinity(0, processors)
+    assert again.plan.read_bytes() == made.plan.read_bytes()
+
+
+def test_bfloat16_leaves_out_sm_75(aotc, digits, tmp_path):
+    flags = [digits / "model.json", "--target=cuda", "--precision=bfloat16", "-o", "plan"]
+    assert "sm_75 has no bfloat16" in aotc(*flags, "--arch=sm_90,sm_75", status=1).stderr
+    aotc(*flags, "--output=data")
+    assert b"\0sm_80,sm_90,sm_100,sm_120\0" in (tmp_path / "plan").read_bytes()

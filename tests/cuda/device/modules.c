@@ -140,6 +140,20 @@ static void *build(const char *text)
     return opened;
 }
 
+/* The source is that of all parts, and a module has only its own kernels. */
+static bool holds_kernel(const char *image, const char *name)
+{
+    char pattern[sizeof((mock_kernel *)NULL)->name + sizeof ".entry ("];
+    if (memcmp(image, ELFMAG, SELFMAG) != 0) {
+        snprintf(pattern, sizeof pattern, ".entry %s(", name);
+        return strstr(image, pattern);
+    }
+    Elf64_Ehdr header;
+    memcpy(&header, image, sizeof header);
+    snprintf(pattern, sizeof pattern, ".text.%s", name);
+    return memmem(image, header.e_shoff, pattern, strlen(pattern) + 1);
+}
+
 CUresult mock_load_module(const void *image, CUmodule *out)
 {
     int built = 0;
@@ -163,7 +177,7 @@ CUresult mock_load_module(const void *image, CUmodule *out)
          kernel++) {
         char entry[sizeof kernel->name + 4];
         snprintf(entry, sizeof entry, "run_%s", kernel->name);
-        *(void **)&kernel->run = dlsym(library, entry);
+        *(void **)&kernel->run = holds_kernel(image, kernel->name) ? dlsym(library, entry) : NULL;
         kernel->awaits = awaits;
         kernel->may_start_early = awaits && built >= 90;
         kernel->module = (CUmodule)loaded;
@@ -178,7 +192,7 @@ CUresult mock_find_kernel(CUmodule handle, const char *name, CUfunction *out)
 {
     module *loaded = mock_living(handle, "module");
     for (size_t i = 0; i < loaded->count; i++) {
-        if (strcmp(loaded->kernels[i].name, name) == 0) {
+        if (loaded->kernels[i].run && strcmp(loaded->kernels[i].name, name) == 0) {
             *out = (CUfunction)&loaded->kernels[i];
             return CUDA_SUCCESS;
         }

@@ -21,7 +21,7 @@ typedef struct gpu {
     aotc_cuda_api api;
     CUdevice device;
     CUcontext context;
-    CUstream stream;
+    CUstream stream, other_stream;
     char name[256];
     bool is_simulated;
 } gpu;
@@ -71,6 +71,7 @@ static void open_gpu(gpu *g)
     DRIVER(g, cuDevicePrimaryCtxRetain, &g->context, g->device);
     enter(g);
     DRIVER(g, cuStreamCreate, &g->stream, CU_STREAM_NON_BLOCKING);
+    DRIVER(g, cuStreamCreate, &g->other_stream, CU_STREAM_NON_BLOCKING);
     leave(g);
 }
 
@@ -78,6 +79,7 @@ static void close_gpu(gpu *g)
 {
     enter(g);
     DRIVER(g, cuStreamDestroy, g->stream);
+    DRIVER(g, cuStreamDestroy, g->other_stream);
     leave(g);
     DRIVER(g, cuDevicePrimaryCtxRelease, g->device);
 }
@@ -201,6 +203,10 @@ static void check_one_way(gpu *g, const trial *t, const aotc_instance_options *o
     finish(g);
     trial_compare(t, "in host memory, on the caller's stream");
     check_on_device(g, t, instance, skewed, true);
+    /* An instance's runs take turns, whatever their streams. */
+    trial_require(aotc_instance_enqueue(instance, g->other_stream, &diag), &diag);
+    trial_require(aotc_instance_enqueue(instance, g->stream, &diag), &diag);
+    finish(g);
     check_on_device(g, t, instance, buffers, false);
     check_on_device(g, t, instance, buffers, true);
     if (timed)

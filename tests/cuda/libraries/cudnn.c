@@ -209,7 +209,7 @@ static int write_profile(char *json, size_t room)
                                      {89, 128, 101376}, {90, 132, 232448}, {100, 148, 232448},
                                      {120, 170, 101376}};
     for (size_t i = 0; i < sizeof devices / sizeof *devices; i++) {
-        if (devices[i][0] != mock_architecture())
+        if (devices[i][0] != mock_setting("AOTC_MOCK_CUDNN_SM", mock_architecture()))
             continue;
         return snprintf(
             json, room,

@@ -418,7 +418,7 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **ker
     mock_work work;
     TRY(read_launch(&given, &launch, &work));
     if (config->numAttrs > 0)
-        check_early_launch(launch.kernel, config);
+        check_early_launch((const mock_kernel *)f, config);
     return mock_submit(config->hStream, &work);
 }
 
