@@ -262,18 +262,21 @@ CUresult cuMemcpyAsync(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount, CUstr
 static void run_copy_of_rows(const void *arguments)
 {
     const CUDA_MEMCPY2D *copy = arguments;
+    bool sends = copy->srcMemoryType == CU_MEMORYTYPE_HOST;
+    uintptr_t to = sends ? copy->dstDevice : (uintptr_t)copy->dstHost;
+    uintptr_t from = sends ? (uintptr_t)copy->srcHost : copy->srcDevice;
     for (size_t row = 0; row < copy->Height; row++)
-        run_copy(&(copy_arguments){copy->dstDevice + row * copy->dstPitch,
-                                   copy->srcDevice + row * copy->srcPitch, copy->WidthInBytes});
+        run_copy(&(copy_arguments){to + row * copy->dstPitch, from + row * copy->srcPitch,
+                                   copy->WidthInBytes});
 }
 
 CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D *pCopy, CUstream hStream)
 {
     BEGIN(NEEDS_CONTEXT);
-    REQUIRE(pCopy->srcMemoryType == CU_MEMORYTYPE_UNIFIED &&
-            pCopy->dstMemoryType == CU_MEMORYTYPE_UNIFIED);
+    bool sends = pCopy->srcMemoryType == CU_MEMORYTYPE_HOST;
+    REQUIRE(pCopy->dstMemoryType == (sends ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST));
     REQUIRE(pCopy->WidthInBytes <= pCopy->srcPitch && pCopy->WidthInBytes <= pCopy->dstPitch);
-    mock_trace(mock_is_device(pCopy->dstDevice) ? "- sends rows" : "- fetches rows");
+    mock_trace(sends ? "- sends rows" : "- fetches rows");
     return mock_submit(hStream,
                        &(mock_work){"a copy", run_copy_of_rows, pCopy, sizeof *pCopy, true});
 }
