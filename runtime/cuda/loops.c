@@ -9,7 +9,7 @@ typedef struct loop {
     void **addresses; /* by operand. Those of a renaming stay where the plan has them. */
 } loop;
 
-static const aotc_plan_operand *operand_of(const loop *l, const aotc_plan_step *step, uint32_t i)
+static const aotc_plan_operand *loop_operand(const loop *l, const aotc_plan_step *step, uint32_t i)
 {
     return &l->program->operands[step->operands.first + i];
 }
@@ -28,10 +28,10 @@ static bool carries(const aotc_plan_step *step)
  * between its own bytes and the carried value's, and ends in those. */
 static char *result_in_round(const loop *l, const aotc_plan_step *renaming, uint64_t round)
 {
-    const aotc_plan_operand *result = operand_of(l, renaming, 0);
+    const aotc_plan_operand *result = loop_operand(l, renaming, 0);
     const aotc_plan_step *chosen = NULL;
     for (const aotc_plan_step *step = l->step + 1; step <= l->step + l->step->detail; step++) {
-        if (aotc_step_renames(step) && operand_of(l, step, 0)->buffer == result->buffer &&
+        if (aotc_step_renames(step) && loop_operand(l, step, 0)->buffer == result->buffer &&
             (!chosen || !carries(step)))
             chosen = step;
     }
@@ -51,7 +51,7 @@ static void move_buffer(const loop *l, const aotc_plan_operand *whole, char *sta
 {
     for (const aotc_plan_step *step = l->step + 1; step <= l->step + l->step->detail; step++) {
         for (uint32_t i = 0; !aotc_step_renames(step) && i < step->operands.count; i++) {
-            const aotc_plan_operand *operand = operand_of(l, step, i);
+            const aotc_plan_operand *operand = loop_operand(l, step, i);
             if (operand->space == whole->space && operand->buffer == whole->buffer &&
                 operand->offset >= whole->offset)
                 l->addresses[step->operands.first + i] = start + (operand->offset - whole->offset);
@@ -63,11 +63,11 @@ static void move_buffer(const loop *l, const aotc_plan_operand *whole, char *sta
 static void pass_round(const loop *l, uint64_t round)
 {
     _Static_assert(sizeof round == sizeof(void *), "a round takes the place of an address");
-    const aotc_plan_operand *number = operand_of(l, l->step, 0);
+    const aotc_plan_operand *number = loop_operand(l, l->step, 0);
     for (const aotc_plan_step *step = l->step + 1; step <= l->step + l->step->detail; step++) {
         bool launches = step->kind == AOTC_STEP_KERNEL || step->kind == AOTC_STEP_LIBRARY;
         for (uint32_t i = 0; launches && i < step->operands.count; i++) {
-            const aotc_plan_operand *operand = operand_of(l, step, i);
+            const aotc_plan_operand *operand = loop_operand(l, step, i);
             if (operand->space == number->space && operand->buffer == number->buffer)
                 memcpy(&l->addresses[step->operands.first + i], &round, sizeof round);
         }
@@ -88,9 +88,9 @@ void aotc_cuda_enter_round(aotc_instance *instance, const aotc_plan_step *head, 
         return;
     for (const aotc_plan_step *step = head + 1; step <= head + head->detail; step++) {
         if (aotc_step_renames(step))
-            move_buffer(&l, operand_of(&l, step, 0), result_in_round(&l, step, round));
+            move_buffer(&l, loop_operand(&l, step, 0), result_in_round(&l, step, round));
         if (carries(step))
-            move_buffer(&l, operand_of(&l, step, 1), carried_into_round(&l, step, round));
+            move_buffer(&l, loop_operand(&l, step, 1), carried_into_round(&l, step, round));
     }
 }
 
@@ -107,7 +107,7 @@ bool aotc_cuda_leave_loop(aotc_cuda_calls *calls, aotc_instance *instance,
         if (last == address_of(&l, step, 1))
             continue;
         aotc_cuda_copy(calls, address_of(&l, step, 1), last,
-                       aotc_operand_bytes(operand_of(&l, step, 1)), stream);
+                       aotc_operand_bytes(loop_operand(&l, step, 1)), stream);
         has_copied = true;
     }
     return has_copied;
