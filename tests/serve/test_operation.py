@@ -186,6 +186,15 @@ def test_the_limit_on_bodies(serve, plan):
         assert server.metric("aotc_requests_total", code="413") == len(calls)
 
 
+def test_the_limit_on_headers(serve, plan):
+    with serve(plan("dense")) as server:
+        assert server.post(DENSE, ROW, {"Padding": "x" * 100_000}).json() == RESULT
+        call = server.call()
+        with contextlib.suppress(ConnectionError):
+            call.post(DENSE, ROW, {"Padding": "x" * (128 << 10)})
+        assert call.answer().status == 431
+
+
 def test_the_limit_on_all_bodies_together(serve, plan):
     size = 1 << 20
     with serve(plan("dense"), f"--max-body={size}", "--timeout=86400") as server:
