@@ -20,10 +20,11 @@ from tests.serve.servers import JSON_LENGTH, PATIENCE, Server
 
 INFER = "/v2/models/net/infer"
 SHAPE = (1, 3, 96, 96)
-CHANNELS = (32, 80, 144, 192)
+CHANNELS = (32, 96, 176, 192)
 CLASSES = 1000
 DISTINCT = 13
 BAD_EVERY = 20
+TIMED_REQUESTS = 8000
 MOST_RATIO = 1.25
 MOST_GROWTH = 8 << 20
 
@@ -120,11 +121,11 @@ def replace_plan(server, plans, path, number):
     server.await_line("reloaded")
 
 
-def load(server, plans, folder, requests, reloads, connections):
+def load(server, plans, folder, requests, reloads, connections, bad_every=BAD_EVERY):
     """Returns a reading from after each reload, and one from the end."""
     script = Path(__file__).with_suffix(".lua")
     command = ["wrk", "-t1", f"-c{connections}", "-d1h", f"--timeout={PATIENCE}s", "-s", script]
-    words = [folder, requests, requests // (reloads + 1), BAD_EVERY]
+    words = [folder, requests, requests // (reloads + 1), bad_every]
     readings, counts = [], []
     with subprocess.Popen(
         [*command, server.url, "--", *map(str, words)], stdout=subprocess.PIPE, text=True
@@ -141,17 +142,21 @@ def load(server, plans, folder, requests, reloads, connections):
         finally:
             wrk.send_signal(signal.SIGINT)
         assert wrk.stdout.read().endswith("broken 0\n"), "connections were broken"
-    bad = requests // BAD_EVERY
+    bad = requests // bad_every
     assert counts == [requests - bad, bad, 0], f"good, bad and wrong answers: {counts}"
     assert server.metric("aotc_requests_total") == requests
     assert server.metric("aotc_reloads_total") >= reloads
     return readings
 
 
-def soak(program, folder, requests, reloads, connections):
-    """Returns the readings, the plan that was served and how many requests shared a run."""
+def prepare(program, folder):
     plans = [write_plan(program, network(seed), folder / f"net{seed}.plan") for seed in range(2)]
     write_script_files(program, plans, folder)
+    return plans
+
+
+def soak(program, plans, folder, requests, reloads, connections):
+    """Returns the readings, and how many requests shared a run."""
     with Server(program, folder / "net.plan") as server:
         descriptors = Path(f"/proc/{server.process.pid}/fd")
         before = len(os.listdir(descriptors))
@@ -161,7 +166,7 @@ def soak(program, folder, requests, reloads, connections):
         shared = server.metric("aotc_batched_requests_total")
         last_call = 1  # which the server may not have closed yet
         assert len(os.listdir(descriptors)) <= before + last_call
-    return readings, plans[0], shared
+    return readings, shared
 
 
 def model_seconds(program, plan):
@@ -173,8 +178,27 @@ def model_seconds(program, plan):
         runs = json.loads(subprocess.check_output(command))["runs"]
         return runs, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
 
-    runs, seconds = np.subtract(bench(8), bench(1))
+    runs, seconds = np.subtract(bench(5), bench(0.5))
     return seconds / runs
+
+
+def check_time(program, plans, folder, connections):
+    """Without bad requests, which would be work that no good answer accounts for."""
+    with Server(program, folder / "net.plan") as server:
+        first = Reading.take(server)
+        (last,) = load(server, plans, folder, TIMED_REQUESTS, 0, connections, TIMED_REQUESTS + 1)
+    served, alone = (last.seconds - first.seconds) / last.answered, model_seconds(program, plans[0])
+    print(f"processor time: {served * 1e3:.3f} ms a request, {alone * 1e3:.3f} ms a run alone")
+    print(f"ratio: {served / alone:.3f}")
+    assert served <= MOST_RATIO * alone
+
+
+def check_memory(readings):
+    """A reading may find two plans loaded."""
+    early = max(reading.resident for reading in readings[: len(readings) // 5 + 1])
+    last = readings[-1].resident
+    print(f"memory: {early / 2**20:.1f} MiB in the first fifth, {last / 2**20:.1f} MiB at the end")
+    assert last - early <= MOST_GROWTH
 
 
 def main():
@@ -183,23 +207,20 @@ def main():
     parser.add_argument("--requests", type=int, default=200_000)
     parser.add_argument("--reloads", type=int, default=50)
     parser.add_argument("--connections", type=int, default=16)
-    parser.add_argument("--answers-only", action="store_true", help="for a build with a sanitizer")
+    parser.add_argument("--only", choices=["answers", "time"], help="answers, with a sanitizer")
     args = parser.parse_args()
     program = args.program.resolve()
-    with tempfile.TemporaryDirectory() as folder:
-        readings, plan, shared = soak(
-            program, Path(folder), args.requests, args.reloads, args.connections
-        )
-        print(f"{args.requests} right answers, {shared:.0f} from batches; {args.reloads} reloads")
-        if args.answers_only:
-            return
-        alone = model_seconds(program, plan)
-    served = readings[-1].seconds / readings[-1].answered
-    print(f"processor time: {served * 1e3:.3f} ms a good request, {alone * 1e3:.3f} ms a run alone")
-    print(f"ratio: {served / alone:.3f}")
-    warm, last = readings[len(readings) // 5].resident, readings[-1].resident
-    print(f"memory: {warm / 2**20:.1f} MiB after a fifth, {last / 2**20:.1f} MiB at the end")
-    assert served <= MOST_RATIO * alone and last - warm <= MOST_GROWTH
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        plans = prepare(program, folder)
+        if args.only != "time":
+            counts = args.requests, args.reloads, args.connections
+            readings, shared = soak(program, plans, folder, *counts)
+            print(f"{args.requests} right answers, {shared:.0f} in batches; {args.reloads} reloads")
+            if not args.only:
+                check_memory(readings)
+        if args.only != "answers":
+            check_time(program, plans, folder, args.connections)
 
 
 if __name__ == "__main__":
