@@ -45,13 +45,14 @@ static bool begin_lambda(aotc_cuda_printer *p, const aotc_cuda_kernel *kernel,
     return true;
 }
 
-/* Loads go first, since none could be moved above the branch in a division. */
+/* Loads go first, or each would wait for the branch in the division before it. */
 static void evaluate_list(aotc_cuda_printer *p, unsigned *out_lanes)
 {
     for (uint32_t id = 0; id < p->nest->flat.body.term_count; id++) {
         if (p->terms[id].op == AOTC_OP_LOAD)
             aotc_cuda_evaluate(p, id, 0);
     }
+    aotc_cuda_line(p, "keep_loads_above();");
     const aotc_term *pair = &p->terms[p->nest->value];
     for (int lane = 0; lane < AOTC_CUDA_LANES; lane++, pair = &p->terms[pair->args[1]])
         out_lanes[lane] = aotc_cuda_evaluate(p, pair->args[0], 0);

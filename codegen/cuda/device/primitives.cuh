@@ -48,6 +48,12 @@ DEVICE void await_earlier_kernels()
 #endif
 }
 
+/* It is no instruction. Without it, the compiler moves each load down to its first use. */
+DEVICE void keep_loads_above()
+{
+    asm volatile("" ::: "memory");
+}
+
 /* As many bytes as the launch has asked for. */
 DEVICE char *dynamic_shared()
 {

@@ -118,6 +118,10 @@ static inline float quick_exp2(float power)
     return power < -126 ? 0 : exp2f(power);
 }
 
+static inline void keep_loads_above()
+{
+}
+
 static inline void prefetch(const void *)
 {
 }
