@@ -72,7 +72,7 @@ def test_a_bias_and_a_residual_are_fused(trial, simulate):
 @pytest.mark.parametrize("name", ["residual", "attention"])
 def test_instances_share_a_plan_and_a_forked_child_is_refused(trial, simulate, name):
     made = trial(name)
-    trace = simulate("share_plan", made.plan, made.data).trace
+    trace = simulate("share_plan", made.plan, made.data, capture_microseconds=50000).trace
     assert trace.count("cuGraphLaunch") == 4 * (3 + 3 + 1) + 3
     assert trace.count("cuModuleLoadData") == 2
 

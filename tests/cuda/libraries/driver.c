@@ -1,6 +1,7 @@
 /* libcuda.so.1. cuda.h renames these functions, so only the versioned names exist. */
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "../device/device.h"
 
@@ -521,6 +522,7 @@ CUresult cuStreamBeginCapture(CUstream hStream, CUstreamCaptureMode mode)
 
 CUresult cuStreamEndCapture(CUstream hStream, CUgraph *phGraph)
 {
+    usleep((useconds_t)mock_setting("AOTC_MOCK_CAPTURE_MICROSECONDS", 0));
     BEGIN_FINAL(NEEDS_CONTEXT);
     TRY(mock_end_capture(hStream, phGraph));
     return outcome;
