@@ -30,18 +30,40 @@ typedef struct build {
     aotc_diag *diag;
 } build;
 
-/* Of two names for one level of instructions, only the first could ever be chosen. */
+static int rank_of(const processor *p)
+{
+    return 2 * p->target.rank + (p->target.precision != AOTC_PRECISION_FLOAT32);
+}
+
+static void warn_of_precision(const build *b, const aotc_target *target)
+{
+    if (target->precision != b->request->compile.precision)
+        aotc_model_notify(b->request->model, AOTC_NOTICE_WARNING,
+                          "%s has no bfloat16 arithmetic, so its code works in float32",
+                          target->is_host ? "this processor" : target->name);
+    else if (!target->is_gpu && target->precision != AOTC_PRECISION_FLOAT32 &&
+             !target->bfloat16_feature)
+        aotc_model_notify(b->request->model, AOTC_NOTICE_WARNING,
+                          "with --vector-lanes, bfloat16 arithmetic is only imitated, and slow");
+}
+
+/* Two names for one level and precision get one variant. That is the first's, unless only it has a
+ * dot product: the plan is to run on both. */
 static aotc_status add_processor(build *b, const char *name)
 {
     aotc_compile_options options = b->request->compile;
     options.cpu = name;
     processor added = {.name = name};
     AOTC_TRY(aotc_compile_target(&options, &added.target, b->diag));
+    warn_of_precision(b, &added.target);
     size_t at = 0, count = b->processors.count;
-    while (at < count && b->processors.items[at].target.rank > added.target.rank)
+    while (at < count && rank_of(&b->processors.items[at]) > rank_of(&added))
         at++;
-    if (at < count && b->processors.items[at].target.rank == added.target.rank)
+    if (at < count && rank_of(&b->processors.items[at]) == rank_of(&added)) {
+        if (b->processors.items[at].target.core.dot_product && !added.target.core.dot_product)
+            b->processors.items[at] = added;
         return AOTC_OK;
+    }
     if (!aotc_list_push(&b->arena, &b->processors, added))
         return aotc_out_of_memory(b->diag);
     memmove(b->processors.items + at + 1, b->processors.items + at, (count - at) * sizeof added);

@@ -244,8 +244,8 @@ static const aotc_flag rows[] = {
      .take = aotc_take_named_file, .group = AOTC_CPU_FLAGS, .repeats = true},
     {"--arch", "sm_NN,...", "GPUs (default: sm_75, 80, 90, 100 and 120)", FIELD(compile.cuda),
      .take = take_arch, .group = AOTC_CUDA_FLAGS},
-    {"--precision", "TYPE", "float32 (default), tf32, float16 or bfloat16",
-     FIELD(compile.precision), .take = take_precision, .group = AOTC_CUDA_FLAGS},
+    {"--precision", "TYPE", "bfloat16 or, for CUDA, also tf32 or float16",
+     FIELD(compile.precision), .take = take_precision, .group = AOTC_PLAN_FLAGS},
     {"--tf32", NULL, "the same as --precision tf32", FIELD(compile.precision), .take = take_tf32,
      .group = AOTC_CUDA_FLAGS},
     {"--streams", "N", "the most streams (default: as many as gain)", FIELD(compile.streams),
@@ -269,6 +269,20 @@ aotc_flag_table aotc_options_table(aotc_options *options)
     return (aotc_flag_table){.rows = rows, .count = AOTC_COUNT(rows), .fields = options};
 }
 
+static aotc_status check_cpu_precision(const aotc_compile_options *options, aotc_diag *diag)
+{
+    if (options->precision == AOTC_PRECISION_FLOAT32)
+        return AOTC_OK;
+    if (options->precision != AOTC_PRECISION_BFLOAT16)
+        return aotc_fail(diag, AOTC_ERR_ARGUMENT,
+                         "--precision %s needs --target cuda; a CPU takes float32 or bfloat16",
+                         aotc_precision_name(options->precision));
+    if (options->products == AOTC_PRODUCTS_LIBRARY)
+        return aotc_fail(diag, AOTC_ERR_ARGUMENT,
+                         "oneDNN works in float32, so leave --precision or --prefer-library out");
+    return AOTC_OK;
+}
+
 aotc_status aotc_options_check(const aotc_options *options, const aotc_flag_line *line,
                                aotc_diag *diag)
 {
@@ -279,6 +293,7 @@ aotc_status aotc_options_check(const aotc_options *options, const aotc_flag_line
             return aotc_fail(diag, AOTC_ERR_ARGUMENT, "%s needs --target %s", flag->spelling,
                              cuda ? "cpu" : "cuda");
     }
+    AOTC_TRY(cuda ? AOTC_OK : check_cpu_precision(&options->compile, diag));
     if (options->quantize && options->samples.count == 0)
         return aotc_fail(diag, AOTC_ERR_ARGUMENT,
                          "--quantize needs samples: add --calibrate NAME=FILE.npy for each input, "

@@ -21,6 +21,8 @@
 #define AOTC_FEATURE_CUDA_GUARDS "cuda-guards"
 /* A CUDA loop passes its round, or renames. */
 #define AOTC_FEATURE_CUDA_LOOPS "cuda-loops"
+/* A program for a CPU names its precision. Other variants in the plan may have another. */
+#define AOTC_FEATURE_CPU_PRECISIONS "cpu-precisions"
 /* These go before the name of a function of AOTC_KERNEL_MATH, and that of a routine. */
 #define AOTC_FEATURE_MATH "libm:"
 #define AOTC_FEATURE_ROUTINE "routine:"

@@ -14,6 +14,9 @@ typedef struct aotc_core {
     int64_t l3_bytes; /* as much of the shared cache as one program can count on */
     double l2_rate, l3_rate, memory_rate; /* bytes that one core gets in a cycle */
     const char *dot_product;              /* its extension for products of bytes, or NULL */
+    /* How many float32 multiply-adds it could start in place of one dot product of bfloat16 pairs,
+     * or 0 if it has none. */
+    double bfloat16_slots;
 } aotc_core;
 
 /* Ends with a row that has no names. */

@@ -1,4 +1,4 @@
-/* How finely a GPU works out products, and stores what flows between them. */
+/* How finely products are worked out, and how a GPU stores what flows between them. */
 #ifndef AOTC_TARGET_PRECISION_H
 #define AOTC_TARGET_PRECISION_H
 

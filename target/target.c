@@ -12,6 +12,11 @@
 #define V3_FEATURES V2_FEATURES ",avx,avx2,fma,f16c,bmi,bmi2,lzcnt,movbe"
 #define V4_FEATURES V3_FEATURES ",avx512f,avx512bw,avx512cd,avx512dq,avx512vl"
 
+#define X86_BFLOAT16 "avx512bf16"
+#define ARM_BFLOAT16 "bf16"
+/* For a processor that has no row: its pairs are taken to be as fast as float32. */
+#define UNKNOWN_BFLOAT16_SLOTS 2
+
 typedef struct level {
     const char *name, *features;
     int lanes, integer_lanes, registers;
@@ -105,6 +110,10 @@ static aotc_status resolve_host(const architecture *a, aotc_target *target, aotc
     LLVMDisposeMessage(host);
     target->is_host = true;
     target->core.dot_product = aotc_cpu_has(l->dot_product) ? l->dot_product : NULL;
+    if (!aotc_cpu_has(target->is_aarch64 ? ARM_BFLOAT16 : X86_BFLOAT16))
+        target->core.bfloat16_slots = 0;
+    else if (target->core.bfloat16_slots == 0)
+        target->core.bfloat16_slots = UNKNOWN_BFLOAT16_SLOTS;
 #ifdef _SC_LEVEL2_CACHE_SIZE
     long l2_bytes = sysconf(_SC_LEVEL2_CACHE_SIZE);
     if (l2_bytes >= 256L * 1024 && l2_bytes <= 2048L * 1024)
@@ -147,22 +156,37 @@ static aotc_status resolve_named(const architecture *a, const char *cpu, aotc_ta
     return AOTC_ERR_ARGUMENT;
 }
 
+/* The kernels of a processor with such vectors; LLVM splits them to fit this one. */
+static aotc_status imitate_vectors(const aotc_target_request *request, aotc_target *target,
+                                   aotc_diag *diag)
+{
+    int lanes = request->lanes;
+    if (lanes != 4 && lanes != 8 && lanes != 16)
+        return aotc_fail(diag, AOTC_ERR_ARGUMENT, "vectors have 4, 8 or 16 lanes, not %d", lanes);
+    target->lanes = lanes;
+    target->registers = lanes == 16 ? 32 : 16;
+    target->core.dot_product = NULL;
+    target->core.bfloat16_slots = lanes == 16;
+    if (request->wants_bfloat16 && lanes == 16)
+        target->precision = AOTC_PRECISION_BFLOAT16;
+    return AOTC_OK;
+}
+
 aotc_status aotc_target_resolve(const aotc_target_request *request, aotc_target *out_target,
                                 aotc_diag *diag)
 {
     const architecture *a;
     AOTC_TRY(find_architecture(request->triple ? request->triple : AOTC_TRIPLE, &a, diag));
     AOTC_TRY(resolve_named(a, request->cpu, out_target, diag));
-    out_target->standalone = request->standalone || out_target->is_aarch64;
-    int lanes = request->lanes;
-    if (lanes == 0 || lanes == out_target->lanes)
-        return AOTC_OK;
-    if (lanes != 4 && lanes != 8 && lanes != 16)
-        return aotc_fail(diag, AOTC_ERR_ARGUMENT, "vectors have 4, 8 or 16 lanes, not %d", lanes);
-    /* The kernels of a processor with such vectors; LLVM splits them to fit this one. */
-    out_target->lanes = lanes;
-    out_target->core.dot_product = NULL;
-    out_target->registers = lanes == 16 ? 32 : 16;
+    bool is_aarch64 = out_target->is_aarch64;
+    out_target->standalone = request->standalone || is_aarch64;
+    if (request->lanes != 0 && request->lanes != out_target->lanes)
+        return imitate_vectors(request, out_target, diag);
+    if (request->wants_bfloat16 && out_target->core.bfloat16_slots > 0) {
+        out_target->precision = AOTC_PRECISION_BFLOAT16;
+        out_target->bfloat16_feature = is_aarch64 ? ARM_BFLOAT16 : X86_BFLOAT16;
+        out_target->features = is_aarch64 ? "neon," ARM_BFLOAT16 : V4_FEATURES "," X86_BFLOAT16;
+    }
     return AOTC_OK;
 }
 

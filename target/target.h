@@ -35,7 +35,9 @@ typedef struct aotc_target {
     int integer_lanes;       /* int32 lanes in the processor's own vectors */
     int registers;           /* how many such vectors fit in registers */
     aotc_core core;
-    aotc_precision precision; /* float32 on a processor */
+    aotc_precision precision; /* on a processor, float32 or bfloat16 */
+    /* The extension for that, which `features` then has too. NULL where it is only imitated. */
+    const char *bfloat16_feature;
     bool prefers_library;     /* a GPU's products all go to cuDNN and cuBLASLt */
 } aotc_target;
 
@@ -45,6 +47,7 @@ typedef struct aotc_target_request {
     const char *cpu;    /* by default "native", or the oldest of another architecture */
     int lanes;          /* by default the processor's */
     bool standalone;    /* which a plan for AArch64 always is */
+    bool wants_bfloat16; /* which it gets if the processor has it */
 } aotc_target_request;
 
 aotc_status aotc_target_resolve(const aotc_target_request *request, aotc_target *out_target,

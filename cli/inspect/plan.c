@@ -215,7 +215,7 @@ static void print_text(const aotc_program *program, const char *title, FILE *out
     fprintf(out, "\nWork\n  %-10s %" PRIu32 ": ", "steps", record->steps.count);
     aotc_write_step_counts(out, program);
     fprintf(out, "\n  %-10s %zu distinct\n", "kernels", distinct_kernels(program));
-    if (program->cuda)
+    if (program->cuda || aotc_precision_of(record) != AOTC_PRECISION_FLOAT32)
         fprintf(out, "  %-10s %s\n", "precision", aotc_precision_name(aotc_precision_of(record)));
     fprintf(out, "  %-10s %" PRIu32 "\n", "streams", record->stream_count);
     fprintf(out, "  %-10s %" PRIu32 "\n", "events", record->event_count);

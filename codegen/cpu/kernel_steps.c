@@ -184,6 +184,9 @@ static aotc_status make_generated(aotc_kernel_maker *maker, const aotc_site *sit
         maker->extra_feature = blocking->format->feature;
         aotc_kernel_uses(&maker->machine, maker->extra_feature);
     }
+    const char *bfloat16_feature = maker->machine.target->bfloat16_feature;
+    if (is_new && blocking->format && blocking->format->rounds && bfloat16_feature)
+        aotc_kernel_uses(&maker->machine, bfloat16_feature);
     aotc_epilogue epilogue;
     if (is_new && aotc_epilogue_start(&epilogue, &maker->machine.emitter, site, &recipe->geometry))
         blocking->method->emit(&epilogue, &recipe->geometry, blocking);

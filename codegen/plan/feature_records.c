@@ -14,7 +14,7 @@ static void require_feature(aotc_image *image, const char *prefix, const char *n
     aotc_image_add(image, features, string);
 }
 
-void aotc_write_features(aotc_image *image)
+void aotc_write_features(aotc_image *image, bool on_device)
 {
 #define MATH_NAME(name) #name,
     static const char *const math_names[] = {AOTC_KERNEL_MATH(MATH_NAME)};
@@ -28,7 +28,7 @@ void aotc_write_features(aotc_image *image)
     if (image->launches.count > 0)
         require_feature(image, "", AOTC_FEATURE_CUDA_LAUNCHES);
     if (image->program.flags & AOTC_PROGRAM_PRECISION)
-        require_feature(image, "", AOTC_FEATURE_CUDA_PRECISIONS);
+        require_feature(image, "", on_device ? AOTC_FEATURE_CUDA_PRECISIONS : AOTC_FEATURE_CPU_PRECISIONS);
     for (size_t i = 0; i < image->steps.count; i++) {
         if (image->steps.items[i].flags & AOTC_STEP_FORM_FLAGS)
             require_feature(image, "", AOTC_FEATURE_CUDA_PRECISIONS);

@@ -5,6 +5,6 @@
 #include "codegen/plan/image.h"
 
 /* They follow from the image's other records and its code, which must be complete. */
-void aotc_write_features(aotc_image *image);
+void aotc_write_features(aotc_image *image, bool on_device);
 
 #endif

@@ -552,7 +552,7 @@ aotc_status aotc_write_plan(const aotc_plan_source *source, aotc_compiled *out_c
         return aotc_out_of_memory(diag);
     AOTC_TRY(source->back_end->finish(source->back_end, diag));
     AOTC_TRY(aotc_write_extents(source->graph, w.image, diag));
-    aotc_write_features(w.image);
+    aotc_write_features(w.image, source->back_end->on_device);
     for (size_t i = 0; i < w.image->weights.count; i++) {
         if (!aotc_list_push(source->graph->arena, &out_compiled->weight_starts,
                             w.image->weights.items[i].offset))

@@ -135,24 +135,32 @@ void aotc_cpu_set_float_mode(bool flush)
 enum {
     NEON_CAPABILITY = 1 << 1,
     DOT_PRODUCT_CAPABILITY = 1 << 20,
+    BFLOAT16_CAPABILITY = 1 << 14, /* in the second word */
     FPCR_FLUSH = 1 << 24
 };
 
 typedef struct host_cpu {
-    unsigned long capabilities;
+    unsigned long capabilities[2];
 } host_cpu;
 
 static host_cpu ask_host(void)
 {
-    return (host_cpu){getauxval(AT_HWCAP)};
+    return (host_cpu){{getauxval(AT_HWCAP), getauxval(AT_HWCAP2)}};
 }
 
 static bool host_has(const host_cpu *host, const char *name, size_t length)
 {
-    if (length == strlen("neon") && memcmp(name, "neon", length) == 0)
-        return host->capabilities & NEON_CAPABILITY;
-    return length == strlen("dotprod") && memcmp(name, "dotprod", length) == 0 &&
-           (host->capabilities & DOT_PRODUCT_CAPABILITY);
+    static const struct {
+        char name[8];
+        unsigned word, mask;
+    } features[] = {{"neon", 0, NEON_CAPABILITY},
+                    {"dotprod", 0, DOT_PRODUCT_CAPABILITY},
+                    {"bf16", 1, BFLOAT16_CAPABILITY}};
+    for (size_t i = 0; i < AOTC_COUNT(features); i++) {
+        if (strlen(features[i].name) == length && memcmp(features[i].name, name, length) == 0)
+            return host->capabilities[features[i].word] & features[i].mask;
+    }
+    return false;
 }
 
 void aotc_cpu_set_float_mode(bool flush)

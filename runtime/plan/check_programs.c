@@ -24,11 +24,12 @@ static aotc_status check_rows(const aotc_program *program, aotc_diag *diag)
 static aotc_status check_ports(const aotc_program *program, const aotc_program *model,
                                bool same_set, aotc_diag *diag)
 {
+    uint32_t differences = program->record->flags ^ model->record->flags;
     REQUIRE(program->cuda == model->cuda &&
                 aotc_program_input_count(program) == aotc_program_input_count(model) &&
                 aotc_program_output_count(program) == aotc_program_output_count(model) &&
                 aotc_program_state_count(program) == aotc_program_state_count(model) &&
-                (!same_set || program->record->flags == model->record->flags),
+                (!same_set || (differences & AOTC_PROGRAM_INDEPENDENT_ROWS) == 0),
             "its programs are not of one model");
     for (size_t port = 0; port < aotc_program_port_count(program); port++) {
         const aotc_plan_tensor *a = program->ports[port].tensor, *b = model->ports[port].tensor;

@@ -7,7 +7,7 @@
 #include "codegen/cpu/product/shared_packing.h"
 
 enum {
-    MAX_CANDIDATES = 20,
+    MAX_CANDIDATES = 21,
     NAME_BYTES = 64,
     SHRINKING = 4
 };
@@ -110,7 +110,7 @@ static void enter_generated(candidates *list, const aotc_geometry *g, const aotc
 {
     static const aotc_method *const methods[] = {
         &aotc_direct_method,  &aotc_skinny_method, &aotc_depthwise_method, &aotc_winograd_method,
-        &aotc_integer_method, &aotc_gemm_method,   &aotc_dot_method,       &aotc_axpy_method};
+        &aotc_integer_method, &aotc_pairs_method, &aotc_gemm_method,   &aotc_dot_method,       &aotc_axpy_method};
     for (size_t i = 0; i < AOTC_COUNT(methods); i++) {
         const aotc_method *method = methods[i];
         bool takes_source = method->takes == AOTC_TAKES_BOTH ||
@@ -194,6 +194,8 @@ static size_t ask(aotc_product_advisor advisor, const candidates *list, const ao
     snprintf(machine, sizeof machine, "%s, %d lanes", target->name, target->lanes);
     aotc_diag product;
     describe_product(g, &product);
+    if (aotc_weights_are_packable(g) && aotc_may_round(g, target))
+        aotc_diag_append(&product, ", up to bfloat16");
     aotc_product_question question = {machine, product.message, listed, count, step};
     return count > 1 ? advisor.choose(advisor.context, &question) : 0;
 }

@@ -84,17 +84,20 @@ static void schedule(const aotc_geometry *g, aotc_tiling tiling, int64_t rows,
         b->cycles = INFINITY;
 }
 
-/* The second variant keeps the weights narrow. */
+/* The second variant keeps the weights narrow, or makes them so. */
 static bool plan_direct(const aotc_geometry *g, const aotc_target *target, int variant,
                         aotc_blocking *b)
 {
-    bool may_be_narrow = g->narrow_format && aotc_target_takes(target, g->narrow_format);
+    const aotc_tile_format *narrow = g->narrow_format;
+    if (!narrow && aotc_may_round(g, target))
+        narrow = aotc_narrow_format(AOTC_FORM_BFLOAT16);
+    bool may_be_narrow = narrow && aotc_target_takes(target, narrow);
     if (g->channel_stride != 1 || (is_skinny(b) && g->filters > MAX_SKINNY_FILTERS))
         return false;
     if (variant == 0)
         b->format = is_skinny(b) ? &aotc_deep_format : &aotc_plain_format;
     else
-        b->format = may_be_narrow ? g->narrow_format : NULL;
+        b->format = may_be_narrow ? narrow : NULL;
     if (!b->format || (b->format == &aotc_plain_format && may_be_narrow && g->must_stay_narrow))
         return false;
     aotc_tiling_request request = {.format = b->format,

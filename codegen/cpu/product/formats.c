@@ -24,13 +24,6 @@ static LLVMValueRef seen_as(const aotc_emitter *e, LLVMValueRef vector, LLVMType
     return LLVMBuildBitCast(e->ir, vector, type, "");
 }
 
-static uint32_t bits_of(float value)
-{
-    uint32_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    return bits;
-}
-
 static void put_float32(float weight, void *to)
 {
     memcpy(to, &weight, sizeof weight);
@@ -43,7 +36,7 @@ static void put_float16(float weight, void *to)
 
 static void put_bfloat16(float weight, void *to)
 {
-    memcpy(to, &(uint16_t){(uint16_t)(bits_of(weight) >> BFLOAT16_SHIFT)}, sizeof(uint16_t));
+    memcpy(to, &(uint16_t){aotc_float_to_bfloat16(weight)}, sizeof(uint16_t));
 }
 
 static void put_int8(float weight, void *to)
@@ -203,33 +196,43 @@ static LLVMValueRef add_two_words(const aotc_emitter *e, const LLVMValueRef *wor
     return add_shorts(e, sums, LLVMBuildAdd(e->ir, first, short_sums(e, words[1], weights[1]), ""));
 }
 
-/* The factors are words up to LLVM 21, and bytes later. */
+/* The types of its arguments depend on LLVM's version. */
+static LLVMValueRef add_by_x86(const aotc_emitter *e, const char *name, LLVMValueRef sums,
+                               LLVMValueRef words, LLVMValueRef weights)
+{
+    LLVMTypeRef types[3];
+    LLVMGetParamTypes(
+        LLVMIntrinsicGetType(e->context, LLVMLookupIntrinsicID(name, strlen(name)), NULL, 0),
+        types);
+    LLVMValueRef args[] = {sums, words, weights};
+    for (size_t i = 0; i < AOTC_COUNT(args); i++)
+        args[i] = seen_as(e, args[i], types[i]);
+    return seen_as(e, aotc_emit_call(e, name, NULL, 0, args, AOTC_COUNT(args)), floats(e));
+}
+
 static LLVMValueRef add_by_vnni(const aotc_emitter *e, const LLVMValueRef *words,
                                 const LLVMValueRef *weights, LLVMValueRef sums)
 {
     const char *name =
         e->target->lanes == 16 ? "llvm.x86.avx512.vpdpbusd.512" : "llvm.x86.avx512.vpdpbusd.256";
-    LLVMTypeRef types[3];
-    LLVMGetParamTypes(
-        LLVMIntrinsicGetType(e->context, LLVMLookupIntrinsicID(name, strlen(name)), NULL, 0),
-        types);
-    LLVMValueRef args[] = {sums, *words, *weights};
+    return add_by_x86(e, name, sums, *words, *weights);
+}
+
+/* `types` are those of the sums and of the factors. */
+static LLVMValueRef add_by_arm(const aotc_emitter *e, const char *name, LLVMTypeRef types[2],
+                               LLVMValueRef sums, LLVMValueRef words, LLVMValueRef weights)
+{
+    LLVMValueRef args[] = {sums, weights, words};
     for (size_t i = 0; i < AOTC_COUNT(args); i++)
-        args[i] = seen_as(e, args[i], types[i]);
-    return seen_as(e, aotc_emit_call(e, name, NULL, 0, args, AOTC_COUNT(args)), floats(e));
+        args[i] = seen_as(e, args[i], types[i > 0]);
+    return seen_as(e, aotc_emit_call(e, name, types, 2, args, AOTC_COUNT(args)), floats(e));
 }
 
 static LLVMValueRef add_by_sdot(const aotc_emitter *e, const LLVMValueRef *words,
                                 const LLVMValueRef *weights, LLVMValueRef sums)
 {
     LLVMTypeRef types[] = {integers(e, 32, 1), integers(e, 8, 4)};
-    LLVMValueRef args[] = {sums, *weights, *words};
-    for (size_t i = 0; i < AOTC_COUNT(args); i++)
-        args[i] = seen_as(e, args[i], types[i > 0]);
-    return seen_as(e,
-                   aotc_emit_call(e, "llvm.aarch64.neon.sdot", types, AOTC_COUNT(types), args,
-                                  AOTC_COUNT(args)),
-                   floats(e));
+    return add_by_arm(e, "llvm.aarch64.neon.sdot", types, sums, *words, *weights);
 }
 
 #define FOUR_BYTES                                                                                 \
@@ -265,4 +268,78 @@ const aotc_tile_format *aotc_integer_format(const aotc_target *target, int64_t s
     }
     return short_words > 0 && has_pair_instructions(target) ? &short_formats[short_words - 1]
                                                             : &pairs;
+}
+
+static LLVMTypeRef bfloats(const aotc_emitter *e, int in_each_lane)
+{
+    return aotc_wide_type(LLVMBFloatTypeInContext(e->context), in_each_lane * e->target->lanes);
+}
+
+static LLVMValueRef add_by_vdpbf16ps(const aotc_emitter *e, const LLVMValueRef *words,
+                                     const LLVMValueRef *weights, LLVMValueRef sums)
+{
+    return add_by_x86(e, "llvm.x86.avx512bf16.dpbf16ps.512", sums, *words, *weights);
+}
+
+static LLVMValueRef add_by_bfdot(const aotc_emitter *e, const LLVMValueRef *words,
+                                 const LLVMValueRef *weights, LLVMValueRef sums)
+{
+    LLVMTypeRef types[] = {floats(e), bfloats(e, 2)};
+    return add_by_arm(e, "llvm.aarch64.neon.bfdot", types, sums, *words, *weights);
+}
+
+static LLVMValueRef word_of(const aotc_emitter *e, int64_t value)
+{
+    return aotc_llvm_int(integers(e, 32, 1), value);
+}
+
+static LLVMValueRef half_of(const aotc_emitter *e, LLVMValueRef pairs, bool is_upper)
+{
+    pairs = seen_as(e, pairs, integers(e, 32, 1));
+    return seen_as(e,
+                   is_upper ? LLVMBuildAnd(e->ir, pairs, word_of(e, -(1 << BFLOAT16_SHIFT)), "")
+                            : LLVMBuildShl(e->ir, pairs, word_of(e, BFLOAT16_SHIFT), ""),
+                   floats(e));
+}
+
+/* In the order of x86's instruction. The products are exact, so it rounds as that does. */
+static LLVMValueRef add_by_imitation(const aotc_emitter *e, const LLVMValueRef *words,
+                                     const LLVMValueRef *weights, LLVMValueRef sums)
+{
+    sums = aotc_emit_fma(e, half_of(e, *words, true), half_of(e, *weights, true), sums);
+    return aotc_emit_fma(e, half_of(e, *words, false), half_of(e, *weights, false), sums);
+}
+
+#define TWO_BFLOAT16                                                                               \
+    .name = "bfloat16", .depth = 2, .weight_bytes = 4, .rounds = true,                             \
+    .put_weight = put_bfloat16, .load_weights = load_float32
+
+const aotc_tile_format *aotc_pairs_format(const aotc_target *target)
+{
+    static const aotc_tile_format x86 = {TWO_BFLOAT16, .multiply_add = add_by_vdpbf16ps},
+                                  arm = {TWO_BFLOAT16, .multiply_add = add_by_bfdot},
+                                  imitated = {TWO_BFLOAT16, .multiply_add = add_by_imitation};
+    return !target->bfloat16_feature ? &imitated : target->is_aarch64 ? &arm : &x86;
+}
+
+/* Ties go to even, and a NaN stays one. */
+static LLVMValueRef round_by_imitation(const aotc_emitter *e, LLVMValueRef reals)
+{
+    LLVMValueRef bits = seen_as(e, reals, integers(e, 32, 1)), shift = word_of(e, BFLOAT16_SHIFT);
+    LLVMValueRef odd = LLVMBuildAnd(e->ir, LLVMBuildLShr(e->ir, bits, shift, ""), word_of(e, 1), "");
+    LLVMValueRef nudge = LLVMBuildAdd(e->ir, odd, word_of(e, (1 << (BFLOAT16_SHIFT - 1)) - 1), "");
+    bits = LLVMBuildSelect(e->ir, LLVMBuildFCmp(e->ir, LLVMRealUNO, reals, reals, ""),
+                           word_of(e, -1), LLVMBuildAdd(e->ir, bits, nudge, ""), "");
+    return LLVMBuildTrunc(e->ir, LLVMBuildLShr(e->ir, bits, shift, ""), integers(e, 16, 1), "");
+}
+
+/* For some narrower vectors LLVM would call a library. */
+LLVMValueRef aotc_emit_bfloat16(const aotc_emitter *e, LLVMValueRef reals)
+{
+    LLVMValueRef whole = aotc_emit_widen(e, reals, e->target->lanes);
+    LLVMValueRef rounded =
+        e->target->bfloat16_feature
+            ? seen_as(e, LLVMBuildFPTrunc(e->ir, whole, bfloats(e, 1), ""), integers(e, 16, 1))
+            : round_by_imitation(e, whole);
+    return aotc_emit_lanes(e, rounded, 0, aotc_width_of(reals));
 }

@@ -1,5 +1,5 @@
 /* What one step of a tile's loop over depth does. A step takes one 32-bit word of each row: a
- * float, or several integers. Words and sums are typed as floats, whatever their bits mean. */
+ * float, several integers, or two bfloat16. Words and sums are typed as floats, whatever their bits mean. */
 #ifndef AOTC_CODEGEN_CPU_PRODUCT_FORMATS_H
 #define AOTC_CODEGEN_CPU_PRODUCT_FORMATS_H
 
@@ -19,6 +19,7 @@ typedef struct aotc_tile_format {
     double weight_slots; /* that those take from the multiply-add units, measured on Zen 3 */
     bool goes_deep;      /* each vector is one column, and its lanes are steps of depth */
     bool takes_signed;   /* for four integers in a word: they are int8, and not uint8 */
+    bool rounds;         /* its words are pairs of bfloat16, and its slots are the core's */
     void (*put_weight)(float weight, void *to); /* one of a step's `depth` */
     LLVMValueRef (*load_weights)(const aotc_emitter *e, LLVMValueRef address);
     /* Takes the words and the weights of 1 + `joined` steps. */
@@ -34,5 +35,10 @@ bool aotc_target_takes(const aotc_target *target, const aotc_tile_format *format
 
 /* Exact sums of bytes times int8 weights, in int32. `short_words` is the geometry's. */
 const aotc_tile_format *aotc_integer_format(const aotc_target *target, int64_t short_words);
+
+/* Float32 sums of bfloat16 pairs, for a target of that precision. */
+const aotc_tile_format *aotc_pairs_format(const aotc_target *target);
+/* A vector of up to the target's lanes, rounded to bfloat16 and typed as integers. */
+LLVMValueRef aotc_emit_bfloat16(const aotc_emitter *e, LLVMValueRef reals);
 
 #endif

@@ -126,6 +126,13 @@ int aotc_rows_in_last_tile(aotc_extent rows, int height)
     return aotc_extent_is_open(rows) ? 1 : (int)(rows.example % height);
 }
 
+bool aotc_may_round(const aotc_geometry *g, const aotc_target *target)
+{
+    return target->precision == AOTC_PRECISION_BFLOAT16 && !aotc_is_integer(g) &&
+           g->narrow_format != aotc_narrow_format(AOTC_FORM_INT8) &&
+           isfinite(aotc_nearest_bfloat16((float)g->greatest_weight));
+}
+
 bool aotc_is_padded(const aotc_geometry *g, int axis)
 {
     if (g->pad[axis] > 0 || g->pad_after[axis] == 0)

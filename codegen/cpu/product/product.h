@@ -104,6 +104,10 @@ static inline bool aotc_weights_may_be_mixed(const aotc_geometry *g)
     return !g->has_exact_filter && g->greatest_weight <= huge;
 }
 
+/* Whether the factors may be rounded to bfloat16. Small whole weights count or select, and are to
+ * keep their data as it is. */
+bool aotc_may_round(const aotc_geometry *g, const aotc_target *target);
+
 /* Whether some window along `axis` sticks out of the image. */
 bool aotc_is_padded(const aotc_geometry *g, int axis);
 /* Whether each row of the result comes from the same row of the source alone. */

@@ -23,13 +23,14 @@ static double step_slots(const aotc_tile_format *format, int64_t rows, int64_t v
 {
     const aotc_core *core = &target->core;
     double sums = (double)(rows * vectors);
+    double slots = format->rounds ? core->bfloat16_slots : format->slots;
     double row_loads =
         (double)rows / (target->multiplies_by_lane && !format->goes_deep ? UNROLLED_STEPS : 1);
     double loads = (row_loads + (double)vectors) / (LOAD_SHARE * core->load_units);
     double instructions =
-        sums * (format->slots + format->sum_extras) + (double)vectors * format->weight_extras;
+        sums * (slots + format->sum_extras) + (double)vectors * format->weight_extras;
     double cycles = fmax(fmax(loads, FMA_LATENCY), instructions / core->vector_units);
-    return fmax(sums * format->slots + (double)vectors * format->weight_slots,
+    return fmax(sums * slots + (double)vectors * format->weight_slots,
                 cycles * core->fma_units) +
            WEIGHT_LOAD_SLOTS * (double)vectors;
 }

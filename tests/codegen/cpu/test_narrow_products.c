@@ -1,5 +1,5 @@
 /* Products of bytes, whose sums are the same on every processor, and float32 products whose weights
- * are stored narrow. */
+ * are stored narrow or whose factors are rounded to bfloat16. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -182,6 +182,42 @@ static void narrow_weights_serve_many_rows(void **state)
                "matmul int8 direct", options);
 }
 
+/* These numbers are bfloat16 already, so the sums are exact. */
+static void check_pairs(aotc_compile_options options)
+{
+    options.precision = AOTC_PRECISION_BFLOAT16;
+    options.products = AOTC_PRODUCTS_DIRECT;
+    check_with("extent W = 9 in 1..99 %x: float32[2, 31, 6, W] = input x\n"
+               "%w: float32[127, 31, 3, 3] = input w\n"
+               "%v: float32[127, 31, 3, 3] = compute { %w[i0, i1, i2, i3] * 0.25 }\n"
+               "%p: float32[2, 127, 3, W] = conv(%x, %v) stride=[2, 1] pad_before=[1, 1] "
+               "pad_after=[1, 1] output y = %p",
+               "conv 3x3 bfloat16 pairs", options);
+    check_with("extent N = 64 in 1..99 %x: float32[N, 333] = input x\n"
+               "%w: float32[333, 190] = input w %b: float32[190] = input w2\n"
+               "%v: float32[333, 190] = compute { %w[i0, i1] * 0.25 }\n"
+               "%p: float32[N, 190] = matmul(%x, %v)\n"
+               "%y: float32[N, 190] = compute { max(%p[i0, i1] + %b[i1] / 1024.0, 0.0) }\n"
+               "output y = %y",
+               "matmul bfloat16 pairs", options);
+}
+
+static void pairs_of_bfloat16_are_summed_in_float32(void **state)
+{
+    (void)state;
+    check_pairs((aotc_compile_options){.cpu = "x86-64-v2", .vector_lanes = 16});
+    if (aotc_cpu_has("avx512bf16"))
+        check_pairs((aotc_compile_options){.cpu = "znver4"});
+}
+
+static void pairs_of_bfloat16_are_summed_on_emulated_aarch64(void **state)
+{
+    (void)state;
+    aotc_compile_options options = emulated_aarch64_options();
+    options.cpu = "neoverse-v1";
+    check_pairs(options);
+}
+
 static void narrow_lanes_give_what_wide_ones_would(void **state)
 {
     (void)state;
@@ -209,6 +245,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sums_of_bytes_are_exact),
         cmocka_unit_test(sums_of_bytes_are_exact_on_emulated_aarch64),
+        cmocka_unit_test(pairs_of_bfloat16_are_summed_in_float32),
+        cmocka_unit_test(pairs_of_bfloat16_are_summed_on_emulated_aarch64),
         cmocka_unit_test(narrow_lanes_give_what_wide_ones_would),
         cmocka_unit_test(sums_of_small_weights_do_not_saturate),
         cmocka_unit_test(narrow_weights_serve_many_rows),

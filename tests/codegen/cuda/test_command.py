@@ -20,7 +20,7 @@ def nvrtc(program, digits):
     [
         ("--arch sm_80", "--arch needs --target cuda"),
         ("--tf32", "--tf32 needs --target cuda"),
-        ("--precision float16", "--precision needs --target cuda"),
+        ("--precision float16", "--precision float16 needs --target cuda"),
         ("--target cuda --precision half", "expected float32, tf32, float16 or bfloat16"),
         ("--target cuda --cpu znver3", "--cpu needs --target cpu"),
         ("--target cuda --arch 80", "as in sm_80,sm_90"),

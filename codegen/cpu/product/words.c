@@ -1,5 +1,6 @@
-/* A product of bytes and int8 weights, summed exactly in int32. Unless the image holds the words
- * that the processor multiplies, a task first copies the windows of its block into the scratch.
+/* Products whose steps take several factors in each word: bytes and int8 weights, which are summed
+ * exactly in int32, or pairs of bfloat16, which are summed in float32. Unless the image holds those
+ * words, a task first copies the windows of its block into the scratch.
  *
  * A dot product takes bytes of one signedness only. Others are shifted by 128 as they are copied,
  * and each column's sums start at what makes up for that. A panel begins with those starts. */
@@ -51,19 +52,30 @@ static bool reads_in_place(const aotc_geometry *g, const aotc_tile_format *forma
            aotc_run_depth(g) % ((int64_t)format->depth * (1 + format->joined)) == 0;
 }
 
+static int64_t copied_at_once(const aotc_blocking *b)
+{
+    return b->lanes * (b->format->rounds ? 1 : b->format->depth);
+}
+
+/* The room for a run of the source's padding. */
+static int64_t padding_words(const aotc_geometry *g)
+{
+    return aotc_ceil_div(aotc_run_depth(g) * (int64_t)aotc_dtype_size(g->source_type),
+                         (int64_t)sizeof(float));
+}
+
 static void schedule(const aotc_geometry *g, aotc_tiling tiling, int64_t rows,
                      const aotc_target *target, aotc_blocking *b)
 {
     aotc_workload work = aotc_begin_workload(g, tiling, rows, b);
     layout l = lay_out(g, b);
     int64_t runs = aotc_depth(g) / aotc_run_depth(g);
-    int64_t vectors = aotc_ceil_div(aotc_run_depth(g), b->lanes * b->format->depth);
-    b->weight_floats =
-        l.panels * l.panel_words + aotc_ceil_div(aotc_run_depth(g), (int64_t)sizeof(float));
+    int64_t vectors = aotc_ceil_div(aotc_run_depth(g), copied_at_once(b));
+    b->weight_floats = l.panels * l.panel_words + padding_words(g);
     work.depth = l.steps;
     work.chunks = 1;
     bool copies = !reads_in_place(g, b->format);
-    int64_t per_tile = TILE_SLOTS + SUM_SLOTS * b->tile_rows * b->tile_vectors +
+    int64_t per_tile = TILE_SLOTS + (aotc_is_integer(g) ? SUM_SLOTS : 0) * b->tile_rows * b->tile_vectors +
                        (copies ? 0 : AOTC_RUN_SLOTS * runs);
     work.slots = (double)(per_tile * b->tiles * l.panels);
     work.preparing = copies ? (double)(rows * runs * (ROW_SLOTS + VECTOR_SLOTS * vectors)) : 0;
@@ -74,13 +86,14 @@ static void schedule(const aotc_geometry *g, aotc_tiling tiling, int64_t rows,
     b->scratch_floats = l.rows_at + (copies ? b->grid.most_tiles * b->tile_rows * l.row_pitch : 0);
 }
 
-static bool plan_integer(const aotc_geometry *g, const aotc_target *target, int variant,
+static bool plan_words(const aotc_geometry *g, const aotc_target *target, int variant,
                          aotc_blocking *b)
 {
     (void)variant;
-    if (g->groups > 1)
+    if (g->groups > 1 || g->channel_stride != 1)
         return false;
-    b->format = aotc_integer_format(target, g->short_words);
+    b->format = aotc_is_integer(g) ? aotc_integer_format(target, g->short_words)
+                                   : aotc_pairs_format(target);
     aotc_tiling_request request = {.format = b->format,
                                    .rows =
                                        aotc_planned_rows(aotc_rows_of(g), AOTC_LEAST_PLANNED_ROWS),
@@ -91,21 +104,22 @@ static bool plan_integer(const aotc_geometry *g, const aotc_target *target, int 
     return true;
 }
 
-static void pack_integer(const aotc_geometry *g, const aotc_blocking *b, float *to)
+static void pack_words(const aotc_geometry *g, const aotc_blocking *b, float *to)
 {
     layout l = lay_out(g, b);
     int64_t in_word = b->format->depth, shift = shift_of(g, b->format);
+    int64_t word_bytes = b->format->weight_bytes, bytes = word_bytes / in_word;
     for (int64_t filter = 0; filter < g->filters; filter++) {
         float *panel = to + filter / l.width * l.panel_words;
         int64_t column = filter % l.width, total = 0, element = 0;
-        int8_t *word = (int8_t *)(panel + l.width) + column * in_word;
+        int8_t *word = (int8_t *)(panel + l.width) + column * word_bytes;
         for (int64_t tap = 0; tap < aotc_volume(g->taps); tap++) {
             for (int64_t channel = 0; channel < g->channels; channel++) {
                 float weight = aotc_weight(g, filter, channel, tap);
-                b->format->put_weight(weight, word + element);
-                total += (int64_t)weight;
+                b->format->put_weight(weight, word + element * bytes);
+                total += shift ? (int64_t)weight : 0;
                 element = (element + 1) % in_word;
-                word += element ? 0 : l.width * in_word;
+                word += element ? 0 : l.width * word_bytes;
             }
         }
         memcpy(panel + column, &(uint32_t){(uint32_t)(-shift * total)}, sizeof(uint32_t));
@@ -126,22 +140,39 @@ typedef struct kernel {
     LLVMValueRef steps; /* the weights of its panel */
 } kernel;
 
+/* Of a word. */
+static LLVMTypeRef element_type(const kernel *k)
+{
+    return LLVMIntTypeInContext(k->e->context,
+                                8 * (unsigned)(sizeof(float) / (size_t)k->b->format->depth));
+}
+
+static LLVMValueRef load_elements(const kernel *k, LLVMValueRef from, int width)
+{
+    const aotc_emitter *e = k->e;
+    if (k->b->format->rounds)
+        return aotc_emit_bfloat16(e, aotc_emit_load_floats(e, from, 0, width));
+    LLVMValueRef x = aotc_load_bytes(e, k->g, from, aotc_wide_type(element_type(k), width));
+    return shift_of(k->g, k->b->format)
+               ? LLVMBuildXor(e->ir, x, aotc_llvm_int(LLVMTypeOf(x), -SIGN_BIT), "")
+               : x;
+}
+
+static void store_elements(const kernel *k, LLVMValueRef x, LLVMValueRef place)
+{
+    aotc_emit_store(k->e, x, LLVMBuildGEP2(k->e->ir, element_type(k), k->row, &place, 1, ""));
+}
+
 static void copy_elements(const kernel *k, LLVMValueRef from, LLVMValueRef start,
                           const int64_t range[2], int width)
 {
     const aotc_emitter *e = k->e;
     if (range[0] == range[1])
         return;
-    LLVMTypeRef element = LLVMIntTypeInContext(
-        e->context, 8 * (unsigned)(sizeof(float) / (size_t)k->b->format->depth));
     aotc_for loop =
         aotc_begin_for(e, aotc_emit_index(e, range[0]), aotc_emit_index(e, range[1]), width);
-    LLVMValueRef x = aotc_load_bytes(e, k->g, aotc_advance_source(e, k->g, from, loop.counter),
-                                     aotc_wide_type(element, width));
-    if (shift_of(k->g, k->b->format))
-        x = LLVMBuildXor(e->ir, x, aotc_llvm_int(LLVMTypeOf(x), -SIGN_BIT), "");
-    LLVMValueRef place = aotc_emit_stride(e, start, loop.counter, 1);
-    aotc_emit_store(e, x, LLVMBuildGEP2(e->ir, element, k->row, &place, 1, ""));
+    LLVMValueRef x = load_elements(k, aotc_advance_source(e, k->g, from, loop.counter), width);
+    store_elements(k, x, aotc_emit_stride(e, start, loop.counter, 1));
     aotc_end_for(e, loop);
 }
 
@@ -150,7 +181,7 @@ static void copy_run(void *context, const LLVMValueRef *sources, LLVMValueRef ru
     const kernel *k = context;
     int64_t depth = aotc_run_depth(k->g), range[2] = {0};
     LLVMValueRef start = aotc_emit_times(k->e, run, depth);
-    for (int width = (int)k->b->lanes * k->b->format->depth; width > 0; width /= 2) {
+    for (int width = (int)copied_at_once(k->b); width > 0; width /= 2) {
         range[0] = range[1];
         range[1] = depth / width * width;
         copy_elements(k, sources[0], start, range, width);
@@ -182,7 +213,7 @@ static void visit_rows(kernel *k, LLVMValueRef first, int count,
 }
 
 /* Whatever the scratch holds beyond a row, or beyond the last one, is never stored or meets zeros.
- */
+ * Those would not drown a NaN, so an odd row of bfloat16 is filled up. */
 static void copy_block(kernel *k)
 {
     const aotc_emitter *e = k->e;
@@ -191,6 +222,8 @@ static void copy_block(kernel *k)
     aotc_for rows = aotc_begin_for(e, first, aotc_emit_at_most(e, end, aotc_rows_of(k->g)), 1);
     k->row = copied_row(k, aotc_emit_stride(e, rows.counter, first, -1));
     visit_rows(k, rows.counter, 1, copy_run);
+    if (k->b->format->rounds && aotc_depth(k->g) % 2 != 0)
+        store_elements(k, LLVMConstNull(element_type(k)), aotc_emit_index(e, aotc_depth(k->g)));
     aotc_end_for(e, rows);
 }
 
@@ -255,7 +288,7 @@ static void multiply_tile(kernel *k, LLVMValueRef number, LLVMValueRef panel_num
     finish(k, tile, first_row, panel_number);
 }
 
-static void emit_integer(aotc_epilogue *epilogue, const aotc_geometry *g, const aotc_blocking *b)
+static void emit_words(aotc_epilogue *epilogue, const aotc_geometry *g, const aotc_blocking *b)
 {
     const aotc_emitter *e = epilogue->evaluator.e;
     kernel k = {.e = e, .epilogue = epilogue, .g = g, .b = b, .l = lay_out(g, b)};
@@ -281,6 +314,14 @@ const aotc_method aotc_integer_method = {.name = "integer",
                                          .has_cuts = true,
                                          .takes = AOTC_TAKES_BYTES,
                                          .variants = 1,
-                                         .plan = plan_integer,
-                                         .pack = pack_integer,
-                                         .emit = emit_integer};
+                                         .plan = plan_words,
+                                         .pack = pack_words,
+                                         .emit = emit_words};
+const aotc_method aotc_pairs_method = {.name = "pairs",
+.sums_directly = true,
+.has_cuts = true,
+.variants = 1,
+.suits = aotc_may_round,
+.plan = plan_words,
+.pack = pack_words,
+.emit = emit_words};
