@@ -1,6 +1,7 @@
 #include "codegen/cpu/kernel_steps.h"
 
 #include <inttypes.h>
+#include <stddef.h>
 #include <stdio.h>
 
 #include "codegen/cpu/compute/kernel.h"
@@ -43,7 +44,7 @@ static bool describe_site(const aotc_site *site, const aotc_blocking *blocking, 
     return aotc_describe_node(site->graph, node, site->scratch, key) &&
            describe_strides(site, key) && describe_repeats(site, key) &&
            aotc_key_append(site->scratch, key, &constant_weights, sizeof constant_weights) &&
-           aotc_key_append(site->scratch, key, blocking, blocking ? sizeof *blocking : 0);
+           aotc_key_append(site->scratch, key, blocking, blocking ? offsetof(aotc_blocking, cycles) : 0);
 }
 
 /* Finds the site's kernel, or else begins it and sets `*out_is_new`. Only a generated product
@@ -196,7 +197,10 @@ static aotc_status make_generated(aotc_kernel_maker *maker, const aotc_site *sit
     draft->tasks =
         blocking->method->pack ? aotc_grid_tasks(&blocking->grid) : aotc_fixed(blocking->tasks);
     draft->scratch_bytes = aotc_extent_mul(blocking->scratch_floats, (int64_t)sizeof(float));
-    uint64_t bytes = (uint64_t)blocking->weight_floats * sizeof(float);
+    int64_t floats = blocking->weight_floats;
+    if (blocking->method->more_floats)
+        floats += blocking->method->more_floats(&recipe->geometry, blocking);
+    uint64_t bytes = (uint64_t)floats * sizeof(float);
     draft->inputs.items[1] = aotc_weights_operand(
         aotc_image_weights(maker->image, pack_weights, recipe, sizeof *recipe, bytes), bytes);
     return AOTC_OK;

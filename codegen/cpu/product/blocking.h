@@ -15,6 +15,7 @@ typedef struct aotc_blocking {
     int64_t patch[2];      /* Winograd: the outputs that one transform yields */
     int64_t packed_panels; /* Winograd: the panels of a task, which lie together */
     int64_t weight_floats;
+    int64_t has_remainders; /* a flag: their list follows those floats */
     /* The schedule, which may vary with the size. */
     int64_t lean;   /* an aotc_lean */
     int64_t widens; /* a flag: narrow weights are widened a panel at a time, in the scratch */
@@ -22,7 +23,7 @@ typedef struct aotc_blocking {
     aotc_cuts cuts;
     aotc_grid grid; /* of a method that packs; the rest is for the typical size */
     int64_t tasks, scratch_floats;
-    double cycles;
+    double cycles; /* comes last, since no kernel depends on it */
 } aotc_blocking;
 
 /* For a method to plan from, so that it packs the weights as `b` does. */

@@ -249,9 +249,9 @@ const aotc_tile_format *aotc_integer_format(const aotc_target *target, int64_t s
         {FOUR_BYTES, .slots = 1, .feature = "dotprod", .takes_signed = true,
          .multiply_add = add_by_sdot}};
     static const aotc_tile_format short_formats[AOTC_MOST_JOINED_WORDS] = {
-        {FOUR_BYTES, .spare = 2, .slots = 2, .sum_extras = 1, .multiply_add = add_one_word},
+        {FOUR_BYTES, .spare = 2, .slots = 2, .sum_extras = 1, .may_saturate = true, .multiply_add = add_one_word},
         {FOUR_BYTES, .joined = 1, .spare = 4, .slots = 1.7, .sum_extras = 1,
-         .multiply_add = add_two_words}};
+         .may_saturate = true, .multiply_add = add_two_words}};
     static const aotc_tile_format pairs = {.name = "int8",
                                            .depth = 2,
                                            .weight_bytes = 2,

@@ -19,6 +19,7 @@ typedef struct aotc_tile_format {
     double weight_slots; /* that those take from the multiply-add units, measured on Zen 3 */
     bool goes_deep;      /* each vector is one column, and its lanes are steps of depth */
     bool takes_signed;   /* for four integers in a word: they are int8, and not uint8 */
+    bool may_saturate;   /* it sums in 16 bits first */
     bool rounds;         /* its words are pairs of bfloat16, and its slots are the core's */
     void (*put_weight)(float weight, void *to); /* one of a step's `depth` */
     LLVMValueRef (*load_weights)(const aotc_emitter *e, LLVMValueRef address);

@@ -24,6 +24,8 @@ typedef struct aotc_method {
      * are not 0 beforehand, the weights must be packed as they would be with those. */
     bool (*plan)(const aotc_geometry *g, const aotc_target *target, int variant,
                  aotc_blocking *out_blocking);
+    /* Optional: what it packs after `weight_floats`. Equal kernels may differ in this. */
+    int64_t (*more_floats)(const aotc_geometry *g, const aotc_blocking *blocking);
     /* `to` holds zeros. NULL for a method that takes the weights as the node has them. */
     void (*pack)(const aotc_geometry *g, const aotc_blocking *blocking, float *to);
     void (*emit)(aotc_epilogue *epilogue, const aotc_geometry *g, const aotc_blocking *blocking);

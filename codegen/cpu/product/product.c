@@ -1,6 +1,7 @@
 #include "codegen/cpu/product/product.h"
 
 #include "base/checked.h"
+#include "codegen/cpu/product/remainders.h"
 #include "ir/weights.h"
 
 /* Estimates divide by sizes, and an open one may typically be 0. */
@@ -50,33 +51,6 @@ static void describe_matmul(aotc_geometry *g, aotc_matmul matmul, const aotc_sha
     g->weight_strides.channel = matmul.transpose_b ? 1 : g->filters;
 }
 
-/* A filter is looked at in pieces, which hold whole sums. */
-static int count_short_words(const aotc_geometry *g)
-{
-    enum {
-        PIECE = 256
-    };
-    const int8_t *weights = g->weights;
-    int64_t depth = aotc_depth(g);
-    int words = AOTC_MOST_JOINED_WORDS;
-    for (int64_t filter = 0; filter < g->filters && words > 0; filter++) {
-        const int8_t *first = weights + filter * g->weight_strides.filter;
-        for (int64_t start = 0, tap = 0, channel = 0; start < depth; start += PIECE) {
-            float piece[PIECE];
-            int64_t count = aotc_min_i64(PIECE, depth - start);
-            for (int64_t i = 0; i < count; i++) {
-                piece[i] = first[channel * g->weight_strides.channel + tap];
-                channel = channel + 1 < g->channels ? channel + 1 : 0;
-                tap += channel == 0;
-            }
-            while (words > 0 &&
-                   aotc_greatest_short_total(piece, count, words) > AOTC_MOST_SHORT_TOTAL)
-                words--;
-        }
-    }
-    return words;
-}
-
 aotc_geometry aotc_geometry_of(const aotc_graph *graph, const aotc_node *node)
 {
     aotc_shape source = aotc_tensor_of(graph, node->inputs[0]).shape;
@@ -100,7 +74,7 @@ aotc_geometry aotc_geometry_of(const aotc_graph *graph, const aotc_node *node)
         g.out[axis] = typical(g.size.out[axis]);
     }
     if (weights.data && aotc_is_integer(&g) && g.groups == 1)
-        g.short_words = count_short_words(&g);
+        aotc_choose_short_words(&g);
     if (weights.data && !aotc_is_integer(&g)) {
         g.narrow_format = aotc_narrow_format(aotc_narrowest_form(&weights));
         g.must_stay_narrow = node->keeps_weights_narrow && g.narrow_format;

@@ -31,7 +31,8 @@ typedef struct aotc_geometry {
     } weight_strides;
     const void *weights; /* NULL unless they are constant; int8 if the source is bytes */
     int64_t pad_value;
-    int64_t short_words; /* of int8 weights: how many may be summed in 16 bits; see ir/weights.h */
+    int64_t short_words; /* of int8 weights: how many x86 is to sum in 16 bits; see ir/weights.h */
+    double remainder_share; /* the extra steps that this takes for each word: see remainders.h */
     aotc_dtype source_type;
     /* Of constant float32 weights: see ir/weights.h. The first three are flags. */
     int32_t has_exact_filter, flushes_weights, must_stay_narrow;

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "codegen/cpu/product/method.h"
+#include "codegen/cpu/product/remainders.h"
 #include "codegen/cpu/product/windows.h"
 
 enum {
@@ -52,6 +53,17 @@ static bool reads_in_place(const aotc_geometry *g, const aotc_tile_format *forma
            aotc_run_depth(g) % ((int64_t)format->depth * (1 + format->joined)) == 0;
 }
 
+static aotc_panels panels_of(const aotc_geometry *g, const aotc_blocking *b)
+{
+    layout l = lay_out(g, b);
+    int64_t runs = reads_in_place(g, b->format) ? aotc_depth(g) / aotc_run_depth(g) : 1;
+    return (aotc_panels){.count = l.panels,
+                         .width = l.width,
+                         .pitch = l.panel_words,
+                         .runs = runs,
+                         .run_steps = l.steps / runs};
+}
+
 static int64_t copied_at_once(const aotc_blocking *b)
 {
     return b->lanes * (b->format->rounds ? 1 : b->format->depth);
@@ -78,6 +90,9 @@ static void schedule(const aotc_geometry *g, aotc_tiling tiling, int64_t rows,
     int64_t per_tile = TILE_SLOTS + (aotc_is_integer(g) ? SUM_SLOTS : 0) * b->tile_rows * b->tile_vectors +
                        (copies ? 0 : AOTC_RUN_SLOTS * runs);
     work.slots = (double)(per_tile * b->tiles * l.panels);
+    if (b->has_remainders)
+        work.slots += aotc_remainder_slots(g, l.width) *
+                      (double)(b->tile_rows * b->tile_vectors * b->tiles * l.panels);
     work.preparing = copies ? (double)(rows * runs * (ROW_SLOTS + VECTOR_SLOTS * vectors)) : 0;
     work.source_bytes = copies ? (double)(rows * l.row_pitch) * sizeof(float)
                                : (double)(rows * g->pixel_stride) * aotc_pixels_per_row(g);
@@ -94,6 +109,7 @@ static bool plan_words(const aotc_geometry *g, const aotc_target *target, int va
         return false;
     b->format = aotc_is_integer(g) ? aotc_integer_format(target, g->short_words)
                                    : aotc_pairs_format(target);
+    b->has_remainders = b->format->may_saturate && g->remainder_share > 0;
     aotc_tiling_request request = {.format = b->format,
                                    .rows =
                                        aotc_planned_rows(aotc_rows_of(g), AOTC_LEAST_PLANNED_ROWS),
@@ -102,6 +118,12 @@ static bool plan_words(const aotc_geometry *g, const aotc_target *target, int va
                                    .vectors = b->tile_vectors};
     aotc_choose_width(g, request, schedule, target, b);
     return true;
+}
+
+static int64_t count_remainders(const aotc_geometry *g, const aotc_blocking *b)
+{
+    aotc_panels panels = panels_of(g, b);
+    return b->has_remainders ? aotc_remainder_words(g, &panels) : 0;
 }
 
 static void pack_words(const aotc_geometry *g, const aotc_blocking *b, float *to)
@@ -125,6 +147,9 @@ static void pack_words(const aotc_geometry *g, const aotc_blocking *b, float *to
         memcpy(panel + column, &(uint32_t){(uint32_t)(-shift * total)}, sizeof(uint32_t));
     }
     memset(to + l.panels * l.panel_words, (int)g->pad_value, (size_t)aotc_run_depth(g));
+    aotc_panels panels = panels_of(g, b);
+    if (b->has_remainders)
+        aotc_pack_remainders(g, &panels, to + l.width, to + b->weight_floats);
 }
 
 typedef struct kernel {
@@ -137,7 +162,7 @@ typedef struct kernel {
     aotc_task task;
     LLVMValueRef row; /* that is being copied to */
     aotc_tile tile;
-    LLVMValueRef steps; /* the weights of its panel */
+    LLVMValueRef panel, steps; /* the number of its panel, and the weights */
 } kernel;
 
 /* Of a word. */
@@ -244,6 +269,17 @@ static void finish(const kernel *k, const aotc_tile *tile, LLVMValueRef row, LLV
     aotc_end_if(e, is_full);
 }
 
+static void add_remainders(const kernel *k, const LLVMValueRef *sources, LLVMValueRef run)
+{
+    const aotc_emitter *e = k->e;
+    if (!k->b->has_remainders)
+        return;
+    aotc_panels panels = panels_of(k->g, k->b);
+    LLVMValueRef list = aotc_emit_advance(e, k->weights, aotc_emit_index(e, k->b->weight_floats));
+    aotc_add_remainders(&k->tile, sources, &panels, list,
+                        aotc_emit_stride(e, run, k->panel, panels.runs));
+}
+
 static void accumulate_run(void *context, const LLVMValueRef *sources, LLVMValueRef run)
 {
     const kernel *k = context;
@@ -251,6 +287,7 @@ static void accumulate_run(void *context, const LLVMValueRef *sources, LLVMValue
     LLVMValueRef weights = k->steps;
     aotc_tile tile = aotc_tile_at_run(&k->tile, run, steps, &weights);
     aotc_tile_accumulate(&tile, sources, weights, steps);
+    add_remainders(k, sources, run);
 }
 
 static void accumulate_copies(const kernel *k, LLVMValueRef in_block)
@@ -261,6 +298,7 @@ static void accumulate_copies(const kernel *k, LLVMValueRef in_block)
     for (int r = 0; r < k->tile.rows; r++)
         sources[r] = aotc_emit_advance(e, first, aotc_emit_index(e, r * k->l.row_pitch));
     aotc_tile_accumulate(&k->tile, sources, k->steps, k->l.steps);
+    add_remainders(k, sources, aotc_emit_index(e, 0));
 }
 
 static void multiply_tile(kernel *k, LLVMValueRef number, LLVMValueRef panel_number)
@@ -272,6 +310,7 @@ static void multiply_tile(kernel *k, LLVMValueRef number, LLVMValueRef panel_num
         aotc_emit_advance(e, k->weights, aotc_emit_times(e, panel_number, k->l.panel_words));
     LLVMValueRef in_block = aotc_emit_stride(e, number, k->task.first_tile, -1);
     LLVMValueRef first_row = aotc_emit_times(e, number, b->tile_rows);
+    k->panel = panel_number;
     k->steps = aotc_emit_advance(e, panel, aotc_emit_index(e, k->l.width));
     aotc_tile_start(tile, e, (int)b->tile_rows, (int)b->tile_vectors);
     tile->format = b->format;
@@ -313,6 +352,7 @@ const aotc_method aotc_integer_method = {.name = "integer",
                                          .sums_directly = true,
                                          .has_cuts = true,
                                          .takes = AOTC_TAKES_BYTES,
+.more_floats = count_remainders,
                                          .variants = 1,
                                          .plan = plan_words,
                                          .pack = pack_words,
