@@ -33,6 +33,7 @@ aotc_pass aotc_pass_assign_layouts;
 aotc_pass aotc_pass_append_in_place;
 aotc_pass aotc_pass_fuse_computes;
 aotc_pass aotc_pass_fuse_epilogues;
+aotc_pass aotc_pass_pad_byte_images;
 aotc_pass aotc_pass_flush_denormals;
 aotc_pass aotc_pass_fuse_products;
 aotc_pass aotc_pass_fuse_gates;

@@ -31,6 +31,7 @@ static const struct {
     {"append-in-place", aotc_pass_append_in_place, false},
     {"fuse-computes", aotc_pass_fuse_computes, true},
     {"fuse-epilogues", aotc_pass_fuse_epilogues, true},
+    {"pad-byte-images", aotc_pass_pad_byte_images, true, CPU_ONLY},
     {"flush-denormals", aotc_pass_flush_denormals, true, CPU_ONLY},
     {"fuse-products", aotc_pass_fuse_products, true},
     {"fuse-gates", aotc_pass_fuse_gates, true, CUDA_ONLY},

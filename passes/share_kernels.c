@@ -35,8 +35,10 @@ typedef struct sharing {
  * `is_pinned` says that it is itself used where it must be known. */
 static bool takes_any(const aotc_term *term, const aotc_term *operand, bool is_pinned)
 {
+    /* The limits of what is rounded show that it fits narrow integers. */
+    bool is_limit = is_pinned && (term->op == AOTC_OP_MIN || term->op == AOTC_OP_MAX);
     if (aotc_type_is_float(operand->type))
-        return !aotc_op_is_math(term->op);
+        return !aotc_op_is_math(term->op) && !is_limit;
     return operand->type == AOTC_TYPE_INT &&
            (term->op == AOTC_OP_AXIS || (term->op == AOTC_OP_ADD && !is_pinned));
 }

@@ -168,15 +168,33 @@ LLVMValueRef aotc_emit_from_storage(const aotc_emitter *e, LLVMValueRef stored, 
     return LLVMBuildIntCast2(e->ir, stored, like(stored, e->i64), is_signed, "");
 }
 
+/* The same integers in `type`, if they are constants, were widened from it, or are a choice between
+ * such, as in a padded copy. Otherwise NULL. */
+static LLVMValueRef unwidened(const aotc_emitter *e, LLVMValueRef value, LLVMTypeRef type, int depth)
+{
+    if (LLVMIsConstant(value))
+        return LLVMBuildTrunc(e->ir, value, type, "");
+    if (LLVMIsAZExtInst(value) || LLVMIsASExtInst(value))
+        return LLVMTypeOf(LLVMGetOperand(value, 0)) == type ? LLVMGetOperand(value, 0) : NULL;
+    if (depth == 0 || !LLVMIsASelectInst(value))
+        return NULL;
+    LLVMValueRef first = unwidened(e, LLVMGetOperand(value, 1), type, depth - 1);
+    LLVMValueRef second = first ? unwidened(e, LLVMGetOperand(value, 2), type, depth - 1) : NULL;
+    return second ? LLVMBuildSelect(e->ir, LLVMGetOperand(value, 0), first, second, "") : NULL;
+}
+
 LLVMValueRef aotc_emit_to_storage(const aotc_emitter *e, LLVMValueRef value, aotc_dtype dtype)
 {
     if (aotc_dtype_is_float(dtype))
         return dtype == AOTC_FLOAT16 ? float_to_half(e, value) : value;
-    if (dtype == AOTC_BOOL)
+    LLVMTypeRef type = like(value, aotc_storage_type(e, dtype));
+    if (dtype == AOTC_BOOL) {
         value = test(e, LLVMIntNE, value, 0);
-    else if (aotc_dtype_size(dtype) <= sizeof(int32_t))
-        value = aotc_emit_low_words(e, value);
-    return LLVMBuildIntCast2(e->ir, value, like(value, aotc_storage_type(e, dtype)), false, "");
+    } else if (aotc_dtype_size(dtype) <= sizeof(int32_t)) {
+        LLVMValueRef stored = unwidened(e, value, type, MOST_STEPS_TO_WORDS);
+        value = stored ? stored : aotc_emit_low_words(e, value);
+    }
+    return LLVMBuildIntCast2(e->ir, value, type, false, "");
 }
 
 /* Rounds down, and never traps: neither on 0 nor on INT64_MIN / -1. */
@@ -292,18 +310,31 @@ static LLVMValueRef cast(const aotc_emitter *e, LLVMValueRef a, const aotc_term 
     return LLVMBuildFPToSI(e->ir, a, type, "");
 }
 
-/* x86 rounds as it converts. */
+static LLVMValueRef round_register(const aotc_emitter *e, LLVMValueRef reals)
+{
+    const char *name = aotc_width_of(reals) == SSE_LANES ? "llvm.x86.sse2.cvtps2dq"
+                                                         : "llvm.x86.avx.cvt.ps2dq.256";
+    return aotc_emit_call(e, name, NULL, 0, &reals, 1);
+}
+
+/* x86 rounds as it converts. Kernels often work on two registers at once. */
 static LLVMValueRef cast_to_words(const aotc_emitter *e, LLVMValueRef a, const aotc_term *from)
 {
-    int width = aotc_width_of(a);
-    bool is_register =
-        (width == SSE_LANES || width == AVX_LANES) && width <= e->target->integer_lanes;
+    int width = aotc_width_of(a), part = width > e->target->integer_lanes ? width / 2 : width;
+    bool is_register = (part == SSE_LANES || part == AVX_LANES) &&
+                       part <= e->target->integer_lanes && width % part == 0;
     if (from->op != AOTC_OP_RINT || from->type != AOTC_TYPE_F32 || e->target->is_aarch64 ||
         !is_register || !LLVMIsACallInst(a))
         return LLVMBuildFPToSI(e->ir, a, words_like(e, a), "");
-    return aotc_emit_call(
-        e, width == SSE_LANES ? "llvm.x86.sse2.cvtps2dq" : "llvm.x86.avx.cvt.ps2dq.256", NULL, 0,
-        (LLVMValueRef[]){LLVMGetOperand(a, 0)}, 1);
+    LLVMValueRef reals = LLVMGetOperand(a, 0);
+    LLVMValueRef low = round_register(e, aotc_emit_lanes(e, reals, 0, part));
+    if (part == width)
+        return low;
+    int picks[2 * AVX_LANES];
+    for (int lane = 0; lane < width; lane++)
+        picks[lane] = lane;
+    return aotc_emit_shuffle(e, low, round_register(e, aotc_emit_lanes(e, reals, part, part)),
+                             picks, width);
 }
 
 /* Vectors of data are compared in 32 bits where they fit. Returns NULL for other terms. */

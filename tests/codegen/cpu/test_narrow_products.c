@@ -107,6 +107,29 @@ static void sums_of_small_weights_do_not_saturate(void **state)
     }
 }
 
+/* A few weights are far beyond those limits: whole words of them, of both signs, at both ends. */
+static void what_would_saturate_is_added_apart(void **state)
+{
+    (void)state;
+    static const struct {
+        int usual, channels, width;
+    } cases[] = {{32, 72, 24}, {64, 72, 7}, {32, 19, 8}, {64, 16, 8}};
+    for (size_t i = 0; i < AOTC_COUNT(cases); i++) {
+        char text[TEXT_BYTES];
+        int usual = cases[i].usual, channels = cases[i].channels, width = cases[i].width;
+        snprintf(text, sizeof text,
+                 "%%x: @[2, %d, 3, %d] = input x\n"
+                 "%%v: int8[37, %d, 3, 3] = compute { select(and(i2 == i3, or(and(i0 == 3, i1 < 8), "
+                 "and(i0 == 36, %d < i1))), select(i2 == 1, -128, 127), "
+                 "mod(random(i0, 9 * i1 + 3 * i2 + i3), %d) - %d) }\n"
+                 "%%p: int32[2, 37, 3, %d] = conv(%%x, %%v) pad_before=[1, 1] pad_after=[1, 1] "
+                 "pad_value=# output p = %%p",
+                 channels, width, channels, channels - 4, 2 * usual + 1, usual, width);
+        aotc_compile_options options = {.cpu = i % 2 || !aotc_cpu_has("avx2") ? "x86-64-v2" : "x86-64-v3"};
+        check_bytes(text, "conv 3x3 int8 integer", &options);
+    }
+}
+
 static void sums_of_bytes_are_exact(void **state)
 {
     (void)state;
@@ -249,6 +272,7 @@ int main(void)
         cmocka_unit_test(pairs_of_bfloat16_are_summed_on_emulated_aarch64),
         cmocka_unit_test(narrow_lanes_give_what_wide_ones_would),
         cmocka_unit_test(sums_of_small_weights_do_not_saturate),
+        cmocka_unit_test(what_would_saturate_is_added_apart),
         cmocka_unit_test(narrow_weights_serve_many_rows),
         cmocka_unit_test(kernels_for_vnni_compile_anywhere),
         cmocka_unit_test(weights_stay_as_narrow_as_they_are)};
