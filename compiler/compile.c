@@ -15,7 +15,8 @@ aotc_status aotc_compile_target(const aotc_compile_options *options, aotc_target
         return AOTC_OK;
     }
     aotc_target_request request = {options->triple, options->cpu, options->vector_lanes,
-                                   options->standalone, options->precision == AOTC_PRECISION_BFLOAT16};
+                                   options->standalone,
+                                   options->precision == AOTC_PRECISION_BFLOAT16};
     AOTC_TRY(aotc_target_resolve(&request, out_target, diag));
     if (out_target->standalone && options->products == AOTC_PRODUCTS_LIBRARY)
         return aotc_fail(diag, AOTC_ERR_ARGUMENT,

@@ -38,15 +38,15 @@ typedef struct aotc_target {
     aotc_precision precision; /* on a processor, float32 or bfloat16 */
     /* The extension for that, which `features` then has too. NULL where it is only imitated. */
     const char *bfloat16_feature;
-    bool prefers_library;     /* a GPU's products all go to cuDNN and cuBLASLt */
+    bool prefers_library; /* a GPU's products all go to cuDNN and cuBLASLt */
 } aotc_target;
 
 /* Zero means the default throughout. */
 typedef struct aotc_target_request {
-    const char *triple; /* by default this machine's */
-    const char *cpu;    /* by default "native", or the oldest of another architecture */
-    int lanes;          /* by default the processor's */
-    bool standalone;    /* which a plan for AArch64 always is */
+    const char *triple;  /* by default this machine's */
+    const char *cpu;     /* by default "native", or the oldest of another architecture */
+    int lanes;           /* by default the processor's */
+    bool standalone;     /* which a plan for AArch64 always is */
     bool wants_bfloat16; /* which it gets if the processor has it */
 } aotc_target_request;
 

@@ -8,6 +8,7 @@
 #include "codegen/cpu/product/choice.h"
 #include "codegen/cpu/product/library_call.h"
 #include "codegen/cpu/product/matrix/kernels.h"
+#include "codegen/cpu/product/remainders.h"
 #include "ir/access.h"
 
 static bool describe_strides(const aotc_site *site, aotc_key *key)
@@ -44,7 +45,8 @@ static bool describe_site(const aotc_site *site, const aotc_blocking *blocking, 
     return aotc_describe_node(site->graph, node, site->scratch, key) &&
            describe_strides(site, key) && describe_repeats(site, key) &&
            aotc_key_append(site->scratch, key, &constant_weights, sizeof constant_weights) &&
-           aotc_key_append(site->scratch, key, blocking, blocking ? offsetof(aotc_blocking, cycles) : 0);
+           aotc_key_append(site->scratch, key, blocking,
+                           blocking ? offsetof(aotc_blocking, cycles) : 0);
 }
 
 /* Finds the site's kernel, or else begins it and sets `*out_is_new`. Only a generated product
@@ -237,6 +239,7 @@ aotc_status aotc_make_kernel_step(aotc_kernel_maker *maker, const aotc_site *sit
     bool is_fused = node->kind == AOTC_NODE_FUSED;
     aotc_geometry g =
         is_fused ? aotc_fused_geometry(&products) : aotc_geometry_of(site->graph, node);
+    aotc_choose_short_words(&g, maker->machine.target);
     weights_recipe recipe = {g};
     recipe.blocking = aotc_choose_method(&g, node->body.term_count > 0, maker->machine.target,
                                          is_fused ? AOTC_PRODUCTS_GENERATED : maker->products,

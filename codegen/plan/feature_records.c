@@ -28,7 +28,8 @@ void aotc_write_features(aotc_image *image, bool on_device)
     if (image->launches.count > 0)
         require_feature(image, "", AOTC_FEATURE_CUDA_LAUNCHES);
     if (image->program.flags & AOTC_PROGRAM_PRECISION)
-        require_feature(image, "", on_device ? AOTC_FEATURE_CUDA_PRECISIONS : AOTC_FEATURE_CPU_PRECISIONS);
+        require_feature(image, "",
+                        on_device ? AOTC_FEATURE_CUDA_PRECISIONS : AOTC_FEATURE_CPU_PRECISIONS);
     for (size_t i = 0; i < image->steps.count; i++) {
         if (image->steps.items[i].flags & AOTC_STEP_FORM_FLAGS)
             require_feature(image, "", AOTC_FEATURE_CUDA_PRECISIONS);

@@ -120,8 +120,9 @@ aotc_status run_emulated(const aotc_plan *plan, const aotc_graph *sized, uint32_
     const char *features = aotc_program_string(plan->programs, plan->programs->record->features);
     const char *words[16 + 2 * MOST_PORTS] = {"qemu-aarch64",
                                               "-cpu",
-                                              strstr(features, "bf16") ? "max" : strstr(features, "dotprod") ? "neoverse-n1"
-                                                                          : "cortex-a53",
+                                              strstr(features, "bf16")      ? "max"
+                                              : strstr(features, "dotprod") ? "neoverse-n1"
+                                                                            : "cortex-a53",
                                               "-L",
                                               "/usr/aarch64-linux-gnu",
                                               runner_path(&arena),

@@ -161,6 +161,7 @@ def test_a_quantized_network_keeps_bytes_between_its_layers(workshop):
         *["uint8, int8 -> uint8"] * 2,
         "uint8, float32 -> uint8",
         "uint8, int8 -> uint8",
+        "uint8 -> uint8",  # with its border
         "uint8, int8 -> float32",
         "float32 -> float32",
     ]

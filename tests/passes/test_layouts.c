@@ -56,8 +56,9 @@ static void pads_an_image_of_bytes_with_its_zero_point(void **state)
     (void)state;
     const char *start = "%x: uint8[1, 3, 9] = input x\n"
                         "%w: int8[2, 9, 2] = input w\n";
-    const char *before = "%y: int32[1, 3, 2] = conv(%x, %w) pad_after=[1] pad_value=7 channels_last\n"
-                         "output y = %y\n";
+    const char *before =
+        "%y: int32[1, 3, 2] = conv(%x, %w) pad_after=[1] pad_value=7 channels_last\n"
+        "output y = %y\n";
     const char *after = "%p: uint8[1, 4, 9] = compute { select(i1 < 3, %x[0, i1, i2], 7) }\n"
                         "%y: int32[1, 3, 2] = conv(%p, %w) pad_value=7 channels_last\n"
                         "output y = %y\n";
@@ -192,7 +193,7 @@ int main(void)
         cmocka_unit_test(expands_no_tuned_product),
         cmocka_unit_test(pads_a_thin_image),
         cmocka_unit_test(pads_an_image_of_bytes_with_its_zero_point),
-cmocka_unit_test(pads_no_thick_or_grouped_image),
+        cmocka_unit_test(pads_no_thick_or_grouped_image),
         cmocka_unit_test(transposes_only_at_the_ends),
         cmocka_unit_test(moves_no_axes_without_a_conv),
         cmocka_unit_test(views_a_run),

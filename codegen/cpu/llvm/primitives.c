@@ -170,7 +170,8 @@ LLVMValueRef aotc_emit_from_storage(const aotc_emitter *e, LLVMValueRef stored, 
 
 /* The same integers in `type`, if they are constants, were widened from it, or are a choice between
  * such, as in a padded copy. Otherwise NULL. */
-static LLVMValueRef unwidened(const aotc_emitter *e, LLVMValueRef value, LLVMTypeRef type, int depth)
+static LLVMValueRef unwidened(const aotc_emitter *e, LLVMValueRef value, LLVMTypeRef type,
+                              int depth)
 {
     if (LLVMIsConstant(value))
         return LLVMBuildTrunc(e->ir, value, type, "");
@@ -312,8 +313,8 @@ static LLVMValueRef cast(const aotc_emitter *e, LLVMValueRef a, const aotc_term 
 
 static LLVMValueRef round_register(const aotc_emitter *e, LLVMValueRef reals)
 {
-    const char *name = aotc_width_of(reals) == SSE_LANES ? "llvm.x86.sse2.cvtps2dq"
-                                                         : "llvm.x86.avx.cvt.ps2dq.256";
+    const char *name =
+        aotc_width_of(reals) == SSE_LANES ? "llvm.x86.sse2.cvtps2dq" : "llvm.x86.avx.cvt.ps2dq.256";
     return aotc_emit_call(e, name, NULL, 0, &reals, 1);
 }
 

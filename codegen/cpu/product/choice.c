@@ -109,8 +109,9 @@ static void enter_generated(candidates *list, const aotc_geometry *g, const aotc
                             bool must_sum_directly)
 {
     static const aotc_method *const methods[] = {
-        &aotc_direct_method,  &aotc_skinny_method, &aotc_depthwise_method, &aotc_winograd_method,
-        &aotc_integer_method, &aotc_pairs_method, &aotc_gemm_method,   &aotc_dot_method,       &aotc_axpy_method};
+        &aotc_direct_method,   &aotc_skinny_method,  &aotc_depthwise_method,
+        &aotc_winograd_method, &aotc_integer_method, &aotc_pairs_method,
+        &aotc_gemm_method,     &aotc_dot_method,     &aotc_axpy_method};
     for (size_t i = 0; i < AOTC_COUNT(methods); i++) {
         const aotc_method *method = methods[i];
         bool takes_source = method->takes == AOTC_TAKES_BOTH ||

@@ -249,9 +249,10 @@ const aotc_tile_format *aotc_integer_format(const aotc_target *target, int64_t s
         {FOUR_BYTES, .slots = 1, .feature = "dotprod", .takes_signed = true,
          .multiply_add = add_by_sdot}};
     static const aotc_tile_format short_formats[AOTC_MOST_JOINED_WORDS] = {
-        {FOUR_BYTES, .spare = 2, .slots = 2, .sum_extras = 1, .may_saturate = true, .multiply_add = add_one_word},
-        {FOUR_BYTES, .joined = 1, .spare = 4, .slots = 1.7, .sum_extras = 1,
-         .may_saturate = true, .multiply_add = add_two_words}};
+        {FOUR_BYTES, .spare = 2, .slots = 2, .sum_extras = 1, .may_saturate = true,
+         .multiply_add = add_one_word},
+        {FOUR_BYTES, .joined = 1, .spare = 4, .slots = 1.7, .sum_extras = 1, .may_saturate = true,
+         .multiply_add = add_two_words}};
     static const aotc_tile_format pairs = {.name = "int8",
                                            .depth = 2,
                                            .weight_bytes = 2,
@@ -311,8 +312,8 @@ static LLVMValueRef add_by_imitation(const aotc_emitter *e, const LLVMValueRef *
 }
 
 #define TWO_BFLOAT16                                                                               \
-    .name = "bfloat16", .depth = 2, .weight_bytes = 4, .rounds = true,                             \
-    .put_weight = put_bfloat16, .load_weights = load_float32
+    .name = "bfloat16", .depth = 2, .weight_bytes = 4, .rounds = true, .put_weight = put_bfloat16, \
+    .load_weights = load_float32
 
 const aotc_tile_format *aotc_pairs_format(const aotc_target *target)
 {
@@ -326,7 +327,8 @@ const aotc_tile_format *aotc_pairs_format(const aotc_target *target)
 static LLVMValueRef round_by_imitation(const aotc_emitter *e, LLVMValueRef reals)
 {
     LLVMValueRef bits = seen_as(e, reals, integers(e, 32, 1)), shift = word_of(e, BFLOAT16_SHIFT);
-    LLVMValueRef odd = LLVMBuildAnd(e->ir, LLVMBuildLShr(e->ir, bits, shift, ""), word_of(e, 1), "");
+    LLVMValueRef odd =
+        LLVMBuildAnd(e->ir, LLVMBuildLShr(e->ir, bits, shift, ""), word_of(e, 1), "");
     LLVMValueRef nudge = LLVMBuildAdd(e->ir, odd, word_of(e, (1 << (BFLOAT16_SHIFT - 1)) - 1), "");
     bits = LLVMBuildSelect(e->ir, LLVMBuildFCmp(e->ir, LLVMRealUNO, reals, reals, ""),
                            word_of(e, -1), LLVMBuildAdd(e->ir, bits, nudge, ""), "");

@@ -1,5 +1,6 @@
 /* What one step of a tile's loop over depth does. A step takes one 32-bit word of each row: a
- * float, several integers, or two bfloat16. Words and sums are typed as floats, whatever their bits mean. */
+ * float, several integers, or two bfloat16. Words and sums are typed as floats, whatever their bits
+ * mean. */
 #ifndef AOTC_CODEGEN_CPU_PRODUCT_FORMATS_H
 #define AOTC_CODEGEN_CPU_PRODUCT_FORMATS_H
 

@@ -35,7 +35,8 @@ typedef struct aotc_method {
 } aotc_method;
 
 extern const aotc_method aotc_direct_method, aotc_skinny_method, aotc_depthwise_method,
-    aotc_winograd_method, aotc_integer_method, aotc_pairs_method, aotc_gemm_method, aotc_dot_method, aotc_axpy_method;
+    aotc_winograd_method, aotc_integer_method, aotc_pairs_method, aotc_gemm_method, aotc_dot_method,
+    aotc_axpy_method;
 
 static inline const char *aotc_method_name(const aotc_blocking *blocking)
 {

@@ -1,7 +1,6 @@
 #include "codegen/cpu/product/product.h"
 
 #include "base/checked.h"
-#include "codegen/cpu/product/remainders.h"
 #include "ir/weights.h"
 
 /* Estimates divide by sizes, and an open one may typically be 0. */
@@ -73,8 +72,6 @@ aotc_geometry aotc_geometry_of(const aotc_graph *graph, const aotc_node *node)
         g.in[axis] = typical(g.size.in[axis]);
         g.out[axis] = typical(g.size.out[axis]);
     }
-    if (weights.data && aotc_is_integer(&g) && g.groups == 1)
-        aotc_choose_short_words(&g);
     if (weights.data && !aotc_is_integer(&g)) {
         g.narrow_format = aotc_narrow_format(aotc_narrowest_form(&weights));
         g.must_stay_narrow = node->keeps_weights_narrow && g.narrow_format;

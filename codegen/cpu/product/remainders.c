@@ -71,10 +71,13 @@ static double share_of_remainders(const aotc_geometry *g, int words)
     return count ? (double)count / (double)(depth * aotc_ceil_div(g->filters, NOMINAL_WIDTH)) : 0;
 }
 
-void aotc_choose_short_words(aotc_geometry *g)
+void aotc_choose_short_words(aotc_geometry *g, const aotc_target *target)
 {
+    if (!g->weights || !aotc_is_integer(g) || g->groups > 1 ||
+        !aotc_integer_format(target, 1)->may_saturate)
+        return;
     double least = word_slots[0];
-    for (int words = AOTC_MOST_JOINED_WORDS; word_slots[words] < least; words--) {
+    for (int words = AOTC_MOST_JOINED_WORDS; words > 0 && word_slots[words] < least; words--) {
         double share = share_of_remainders(g, words);
         if (word_slots[words] + REMAINDER_SLOTS * share < least) {
             least = word_slots[words] + REMAINDER_SLOTS * share;

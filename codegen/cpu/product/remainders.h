@@ -6,8 +6,8 @@
 
 #include "codegen/cpu/product/product.h"
 
-/* Sets `short_words` to what is fastest, and `remainder_share`. */
-void aotc_choose_short_words(aotc_geometry *g);
+/* Sets `short_words` to what is fastest, and `remainder_share`, where they matter. */
+void aotc_choose_short_words(aotc_geometry *g, const aotc_target *target);
 /* Of the extra steps of one panel, for each of its sums. */
 double aotc_remainder_slots(const aotc_geometry *g, int64_t width);
 

@@ -30,8 +30,7 @@ static double step_slots(const aotc_tile_format *format, int64_t rows, int64_t v
     double instructions =
         sums * (slots + format->sum_extras) + (double)vectors * format->weight_extras;
     double cycles = fmax(fmax(loads, FMA_LATENCY), instructions / core->vector_units);
-    return fmax(sums * slots + (double)vectors * format->weight_slots,
-                cycles * core->fma_units) +
+    return fmax(sums * slots + (double)vectors * format->weight_slots, cycles * core->fma_units) +
            WEIGHT_LOAD_SLOTS * (double)vectors;
 }
 

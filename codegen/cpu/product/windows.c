@@ -87,11 +87,13 @@ static void visit_run(const aotc_windows *w, const places *p)
     const aotc_geometry *g = w->g;
     LLVMValueRef sources[AOTC_MAX_TILE_ROWS], place = NULL;
     for (int r = 0; r < w->rows; r++) {
-        LLVMValueRef line = p->offset[r] ? aotc_advance_source(e, g, w->image, p->offset[r]) : place;
+        LLVMValueRef line =
+            p->offset[r] ? aotc_advance_source(e, g, w->image, p->offset[r]) : place;
         LLVMValueRef further =
             p->offset[r] ? p->shift : aotc_emit_index(e, g->stride[AOTC_WIDTH] * g->pixel_stride);
         place = aotc_advance_source(e, g, line, further);
-        sources[r] = p->inside[r] ? LLVMBuildSelect(e->ir, p->inside[r], place, w->zeros, "") : place;
+        sources[r] =
+            p->inside[r] ? LLVMBuildSelect(e->ir, p->inside[r], place, w->zeros, "") : place;
     }
     w->visit(w->context, sources, p->run);
 }

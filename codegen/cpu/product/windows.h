@@ -19,8 +19,8 @@ typedef struct aotc_windows {
     const aotc_geometry *g;
     LLVMValueRef image, zeros;
     LLVMValueRef first_row; /* a multiple of `rows` */
-    int rows;          /* those past the product's last row repeat it */
-    LLVMValueRef part; /* the only one of those parts to visit, or NULL for all */
+    int rows;               /* those past the product's last row repeat it */
+    LLVMValueRef part;      /* the only one of those parts to visit, or NULL for all */
     /* `sources` has an address for each row. Runs are numbered in the order of their taps. */
     void (*visit)(void *context, const LLVMValueRef *sources, LLVMValueRef run);
     void *context;

@@ -87,7 +87,8 @@ static void schedule(const aotc_geometry *g, aotc_tiling tiling, int64_t rows,
     work.depth = l.steps;
     work.chunks = 1;
     bool copies = !reads_in_place(g, b->format);
-    int64_t per_tile = TILE_SLOTS + (aotc_is_integer(g) ? SUM_SLOTS : 0) * b->tile_rows * b->tile_vectors +
+    int64_t per_tile = TILE_SLOTS +
+                       (aotc_is_integer(g) ? SUM_SLOTS : 0) * b->tile_rows * b->tile_vectors +
                        (copies ? 0 : AOTC_RUN_SLOTS * runs);
     work.slots = (double)(per_tile * b->tiles * l.panels);
     if (b->has_remainders)
@@ -102,7 +103,7 @@ static void schedule(const aotc_geometry *g, aotc_tiling tiling, int64_t rows,
 }
 
 static bool plan_words(const aotc_geometry *g, const aotc_target *target, int variant,
-                         aotc_blocking *b)
+                       aotc_blocking *b)
 {
     (void)variant;
     if (g->groups > 1 || g->channel_stride != 1)
@@ -352,16 +353,16 @@ const aotc_method aotc_integer_method = {.name = "integer",
                                          .sums_directly = true,
                                          .has_cuts = true,
                                          .takes = AOTC_TAKES_BYTES,
-.more_floats = count_remainders,
+                                         .more_floats = count_remainders,
                                          .variants = 1,
                                          .plan = plan_words,
                                          .pack = pack_words,
                                          .emit = emit_words};
 const aotc_method aotc_pairs_method = {.name = "pairs",
-.sums_directly = true,
-.has_cuts = true,
-.variants = 1,
-.suits = aotc_may_round,
-.plan = plan_words,
-.pack = pack_words,
-.emit = emit_words};
+                                       .sums_directly = true,
+                                       .has_cuts = true,
+                                       .variants = 1,
+                                       .suits = aotc_may_round,
+                                       .plan = plan_words,
+                                       .pack = pack_words,
+                                       .emit = emit_words};

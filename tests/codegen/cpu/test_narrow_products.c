@@ -117,15 +117,17 @@ static void what_would_saturate_is_added_apart(void **state)
     for (size_t i = 0; i < AOTC_COUNT(cases); i++) {
         char text[TEXT_BYTES];
         int usual = cases[i].usual, channels = cases[i].channels, width = cases[i].width;
-        snprintf(text, sizeof text,
-                 "%%x: @[2, %d, 3, %d] = input x\n"
-                 "%%v: int8[37, %d, 3, 3] = compute { select(and(i2 == i3, or(and(i0 == 3, i1 < 8), "
-                 "and(i0 == 36, %d < i1))), select(i2 == 1, -128, 127), "
-                 "mod(random(i0, 9 * i1 + 3 * i2 + i3), %d) - %d) }\n"
-                 "%%p: int32[2, 37, 3, %d] = conv(%%x, %%v) pad_before=[1, 1] pad_after=[1, 1] "
-                 "pad_value=# output p = %%p",
-                 channels, width, channels, channels - 4, 2 * usual + 1, usual, width);
-        aotc_compile_options options = {.cpu = i % 2 || !aotc_cpu_has("avx2") ? "x86-64-v2" : "x86-64-v3"};
+        snprintf(
+            text, sizeof text,
+            "%%x: @[2, %d, 3, %d] = input x\n"
+            "%%v: int8[37, %d, 3, 3] = compute { select(and(i2 == i3, or(and(i0 == 3, i1 < 8), "
+            "and(i0 == 36, %d < i1))), select(i2 == 1, -128, 127), "
+            "mod(random(i0, 9 * i1 + 3 * i2 + i3), %d) - %d) }\n"
+            "%%p: int32[2, 37, 3, %d] = conv(%%x, %%v) pad_before=[1, 1] pad_after=[1, 1] "
+            "pad_value=# output p = %%p",
+            channels, width, channels, channels - 4, 2 * usual + 1, usual, width);
+        aotc_compile_options options = {.cpu = i % 2 || !aotc_cpu_has("avx2") ? "x86-64-v2"
+                                                                              : "x86-64-v3"};
         check_bytes(text, "conv 3x3 int8 integer", &options);
     }
 }

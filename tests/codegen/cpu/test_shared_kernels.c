@@ -46,7 +46,9 @@ static void the_limits_of_what_is_rounded_stay_constants(void **state)
     (void)state;
     aotc_diag nodes = {""}, outputs = {""};
     for (int i = 0; i < 8; i++) {
-        aotc_diag_append(&nodes, "%%%d: int8[3] = compute { int(rint(min(max(%%x[i0], 0.0), %d.0))) }\n", i, i + 1);
+        aotc_diag_append(&nodes,
+                         "%%%d: int8[3] = compute { int(rint(min(max(%%x[i0], 0.0), %d.0))) }\n", i,
+                         i + 1);
         aotc_diag_append(&outputs, "output y%d = %%%d\n", i, i);
     }
     char text[2 * sizeof nodes.message];
