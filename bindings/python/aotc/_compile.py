@@ -178,7 +178,8 @@ def compile(
     weights:   "float16", "bfloat16" or "int8", to round the weights to that type.
     quantize:  "int8", to compute in integers where that is faster. It needs `calibrate`.
     calibrate: samples of each input, along a first axis.
-    precision: for a GPU, "tf32", "float16" or "bfloat16", to use its tensor cores.
+    precision: for a GPU, "tf32", "float16" or "bfloat16", to use its tensor cores. Some CPUs take
+               "bfloat16".
     cpu:       the processor to compile for, such as "x86-64-v3". By default, this one.
     flags:     any others of `aotc compile`, a word to a string: ["--target", "cuda"].
     cache:     a folder that keeps the plan for the next such call.
