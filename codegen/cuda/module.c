@@ -134,7 +134,10 @@ static aotc_status add_source(aotc_cuda_module *module, const aotc_cuda_kernel *
         snprintf(name, sizeof name, "k%" PRIu32, *known);
         FILE *out = module->source.stream;
         fprintf(out, "\nextern \"C\" __global__ void __launch_bounds__(%d", kernel->threads);
-        if (kernel->resident_blocks > 0)
+        /* Turing has too little shared memory for several, and needs registers for its copies. */
+        if (kernel->resident_blocks > 1 && kernel->shared_bytes > 0)
+            fprintf(out, ", SINCE_AMPERE ? %d : 1", kernel->resident_blocks);
+        else if (kernel->resident_blocks > 0)
             fprintf(out, ", %d", kernel->resident_blocks);
         fprintf(out, ") %s%s{\n%.*s}\n", name, text->bytes + statement_bytes, statement_bytes,
                 text->bytes);

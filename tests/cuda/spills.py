@@ -4,12 +4,14 @@ python tests/cuda/spills.py PLAN...
 """
 
 import re
+import shutil
 import struct
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
+NVCC = shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc"
 CODE, MODULES, CUBIN = 8, 13, 0
 HEADER_BYTES, SECTION_BYTES = 32, 24
 FRAME_SIZE = re.compile(rb"\x04\x11\x08\x00.{4}(.{4})", re.DOTALL)  # in a cubin's .nv.info
@@ -30,7 +32,7 @@ def ask_nvcc(source, architecture):
         Path(folder, "k.cu").write_bytes(source)
         flags = [f"-arch=sm_{architecture}", "--fmad=false", "-cubin", "-w", "-Xptxas=-v"]
         done = subprocess.run(
-            ["nvcc", *flags, "k.cu"], cwd=folder, capture_output=True, text=True, check=True
+            [NVCC, *flags, "k.cu"], cwd=folder, capture_output=True, text=True, check=True
         )
     return re.findall(r"properties for (\w+)\n.* ([1-9]\d*) bytes spill stores", done.stderr)
 
