@@ -35,6 +35,8 @@ def write_expected(model: Model) -> bool:
     """In float32 without TF32. Says whether PyTorch has a GPU."""
     import torch
 
+    # PyTorch keeps engines by this setting too. Else it would time these, and search for none.
+    torch.backends.cudnn.deterministic = True
     forward = prepared(model, "float32")
     with torch.inference_mode():
         np.savez(model.folder / "expected.npz", *as_arrays(forward()))
@@ -63,7 +65,7 @@ def time_peer(model: Model, precision: str, seconds: float) -> dict[str, Any]:
     """Each figure is that of the better layout."""
     import torch
 
-    torch.backends.cudnn.benchmark = True
+    torch.backends.cudnn.benchmark, torch.backends.cudnn.deterministic = True, False
     has_images = any(x.ndim == 4 for x in build(model).inputs.values())
     layouts = {
         name: time_layout(prepared(model, precision, name == "channels_last"), model, seconds)
