@@ -8,7 +8,10 @@ namespace attention
 using namespace tiles;
 
 /* Rows in shared memory. Their pitch puts the same chunk of eight of them into eight banks. */
-template <class Stored, int LENGTH> constexpr int pitch_of = LENGTH * sizeof(Stored) + CHUNK;
+DEVICE constexpr int pitch_of(int row_bytes)
+{
+    return row_bytes + CHUNK;
+}
 
 template <class T> struct storage {
     using type = T;
@@ -27,8 +30,7 @@ template <class T, int ROWS, int KEYS, int DEPTH, int WIDTH> struct plain_warp {
         OWN_ROWS = ROWS / DOWN,
         OWN_KEYS = KEYS / SHARERS,
         OWN_SUMS = WIDTH / SHARERS,
-        KEY_PITCH = pitch_of < Stored,
-        DEPTH >,
+        KEY_PITCH = pitch_of(DEPTH * sizeof(Stored)),
         VALUE_PITCH = WIDTH * sizeof(Stored)
     };
     using layout = plain_sums<T, ROWS, KEYS, 0>;
@@ -127,10 +129,8 @@ template <class T, int ROWS, int KEYS, int DEPTH, int WIDTH> struct tensor_core_
         OWN_ROWS = ROWS / 8,
         OWN_KEYS = KEYS / SHARERS,
         OWN_SUMS = WIDTH / SHARERS,
-        KEY_PITCH = pitch_of < Stored,
-        DEPTH >,
-        VALUE_PITCH = pitch_of < Stored,
-        WIDTH >
+        KEY_PITCH = pitch_of(DEPTH * sizeof(Stored)),
+        VALUE_PITCH = pitch_of(WIDTH * sizeof(Stored))
     };
     float scores[OWN_ROWS][OWN_KEYS], sums[OWN_ROWS][OWN_SUMS] = {};
 

@@ -1,5 +1,5 @@
 /* How numbers are stored, and the IR's arithmetic where C++ has another. */
-#include "primitives.cuh"
+#include "turing.cuh"
 
 DEVICE float widen(float value)
 {

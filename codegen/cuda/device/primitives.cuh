@@ -71,38 +71,6 @@ DEVICE unsigned shared_address(const void *shared)
     return (unsigned)__cvta_generic_to_shared(shared);
 }
 
-/* Starts to copy 16 bytes to shared memory, or zeros unless `wanted`. Those that this
- * multiprocessor will soon want again are `KEPT` in its cache. */
-template <bool KEPT = false> DEVICE void start_copy(void *shared, const void *from, bool wanted)
-{
-#if SINCE_AMPERE
-    const unsigned to = shared_address(shared), bytes = wanted ? 16 : 0;
-    if (KEPT)
-        asm volatile("cp.async.ca.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from),
-                     "r"(bytes));
-    else
-        asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from),
-                     "r"(bytes));
-#else
-    *(uint4 *)shared = wanted ? *(const uint4 *)from : uint4{};
-#endif
-}
-
-DEVICE void end_group_of_copies()
-{
-#if SINCE_AMPERE
-    asm volatile("cp.async.commit_group;");
-#endif
-}
-
-/* Waits for all of this thread's groups but the latest `PENDING`. */
-template <int PENDING> DEVICE void await_copies()
-{
-#if SINCE_AMPERE
-    asm volatile("cp.async.wait_group %0;" ::"n"(PENDING) : "memory");
-#endif
-}
-
 /* A warp reads four matrices of 8 rows of 16 bytes. Lane 8m + r names row r of matrix m, and lane
  * 4r + w gets word w of row r of each. */
 DEVICE uint4 load_matrices(const void *shared_row)
@@ -126,16 +94,42 @@ DEVICE uint4 load_transposed_matrices(const void *shared_row)
     return words;
 }
 
+#if SINCE_AMPERE
+/* Starts to copy 16 bytes to shared memory, or zeros unless `wanted`. Those that this
+ * multiprocessor will soon want again are `KEPT` in its cache. */
+template <bool KEPT = false> DEVICE void start_copy(void *shared, const void *from, bool wanted)
+{
+    const unsigned to = shared_address(shared), bytes = wanted ? 16 : 0;
+    if (KEPT)
+        asm volatile("cp.async.ca.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from),
+                     "r"(bytes));
+    else
+        asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from),
+                     "r"(bytes));
+}
+
+DEVICE void end_group_of_copies()
+{
+    asm volatile("cp.async.commit_group;");
+}
+
+/* Waits for all of this thread's groups but the latest `PENDING`. */
+template <int PENDING> DEVICE void await_copies()
+{
+    asm volatile("cp.async.wait_group %0;" ::"n"(PENDING) : "memory");
+}
+
 /* A warp adds a product to 16 by 8 sums. `left` is 16 rows of 32 bytes: the upper and lower half of
  * their first 16 bytes, then of the rest. The right factor is 8 columns of 32 bytes, in two such
- * matrices. Lane 4r + c has columns 2c and 2c + 1 of rows r and r + 8. */
+ * matrices. Lane 4r + c has columns 2c and 2c + 1 of rows r and r + 8. It is volatile so that no
+ * compiler moves it into a branch that only some lanes take. */
 #define MULTIPLY_ADD(shape_and_types)                                                              \
-    asm("mma.sync.aligned." shape_and_types " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, "      \
-        "{%0, %1, %2, %3};"                                                                        \
-        : "+f"(sums.x), "+f"(sums.y), "+f"(sums.z), "+f"(sums.w)                                   \
-        : "r"(left.x), "r"(left.y), "r"(left.z), "r"(left.w), "r"(near), "r"(far))
+    asm volatile("mma.sync.aligned." shape_and_types                                               \
+                 " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, "                                 \
+                 "{%0, %1, %2, %3};"                                                               \
+                 : "+f"(sums.x), "+f"(sums.y), "+f"(sums.z), "+f"(sums.w)                          \
+                 : "r"(left.x), "r"(left.y), "r"(left.z), "r"(left.w), "r"(near), "r"(far))
 
-#if SINCE_AMPERE
 DEVICE void multiply_add(float16, float4 &sums, uint4 left, unsigned near, unsigned far)
 {
     MULTIPLY_ADD("m16n8k16.row.col.f32.f16.f16.f32");
@@ -173,34 +167,14 @@ DEVICE unsigned round_pair(bfloat16, float first, float second)
     return pair;
 }
 #else
+/* It takes rows and columns of 16 bytes. */
 DEVICE void multiply_add_half_depth(float4 &sums, unsigned upper, unsigned lower, unsigned right)
 {
-    asm("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5}, {%6}, "
+    asm volatile(
+        "mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5}, {%6}, "
         "{%0, %1, %2, %3};"
         : "+f"(sums.x), "+f"(sums.y), "+f"(sums.z), "+f"(sums.w)
         : "r"(upper), "r"(lower), "r"(right));
-}
-
-DEVICE void multiply_add(float16, float4 &sums, uint4 left, unsigned near, unsigned far)
-{
-    multiply_add_half_depth(sums, left.x, left.y, near);
-    multiply_add_half_depth(sums, left.z, left.w, far);
-}
-
-DEVICE unsigned round_pair(float16, float first, float second)
-{
-    return float_to_half(first) | (unsigned)float_to_half(second) << 16;
-}
-
-DEVICE unsigned round_to_upper_half(float value)
-{
-    const unsigned bits = __float_as_uint(value);
-    return value == value ? (bits + 0x7FFF + (bits >> 16 & 1)) >> 16 : 0x7FFF;
-}
-
-DEVICE unsigned round_pair(bfloat16, float first, float second)
-{
-    return round_to_upper_half(first) | round_to_upper_half(second) << 16;
 }
 #endif
 

@@ -6,6 +6,10 @@
 #include "runtime/plan/plan.h"
 #include "tests/ir/graph_text.h"
 
+enum {
+    TURING = 75 /* the architecture whose kernels take paths of their own */
+};
+
 typedef struct cuda_plan {
     aotc_arena arena;
     aotc_compiled compiled;

@@ -14,7 +14,8 @@ static const double tolerances[AOTC_PRECISION_COUNT] = {[AOTC_PRECISION_FLOAT32]
 static summary check(plan_check c, aotc_precision precision)
 {
     summary seen = {0};
-    c.options = simulated_gpu_options();
+    if (!c.options.for_cuda)
+        c.options = simulated_gpu_options();
     c.options.precision = precision;
     c.tolerance = tolerances[precision];
     c.see_plan = summarise;
@@ -74,6 +75,17 @@ static void heads_have_any_width(void **state)
         assert_one_kernel((plan_check){TEXT_FOR(&cases[i].s, HEADS_IN("float32"), SCORES(SCORE),
                                                 row_functions[0], LAST_PRODUCT, placements[1])},
                           cases[i].precision);
+}
+
+static void turing_gives_the_same(void **state)
+{
+    (void)state;
+    const sizes s = {.items = 1, .heads = 1, .queries = 17, .keys = 150, .depth = 16, .width = 8};
+    plan_check c = {
+        TEXT_FOR(&s, HEADS_IN("float16"), SCORES(SCORE), SOFTMAX, LAST_PRODUCT, placements[1]),
+        .options = simulated_gpu_options()};
+    c.options.cuda.architectures[0] = TURING;
+    assert_one_kernel(c, AOTC_PRECISION_FLOAT16);
 }
 
 #define IS_KEPT(key) key " < %lengths[i0] * 20"
@@ -211,6 +223,7 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_spelling_is_one_kernel),
         cmocka_unit_test(heads_have_any_width),
+        cmocka_unit_test(turing_gives_the_same),
         cmocka_unit_test(masked_rows_and_nan_mean_what_they_do_apart),
         cmocka_unit_test(one_kernel_takes_any_size_and_no_room),
         cmocka_unit_test(the_result_is_finished_on_its_way_to_token_order),

@@ -30,7 +30,7 @@ void mock_barrier(int line);
 bool mock_barrier_or(int line, bool holds);
 int atomicAdd(int *shared, int amount); /* only in dynamic shared memory */
 void mock_start_copy(void *shared, const void *from, bool wanted);
-void end_group_of_copies(void);
+void mock_end_group_of_copies(void);
 void mock_await_copies(int pending);
 bool is_last_block(unsigned *ticket, unsigned blocks);
 void mock_load_from_other_block(void *to, const void *from, size_t bytes);

@@ -106,7 +106,7 @@ static void compile(char *source, char *library)
         MOCK_CXX, "-std=c++17", "-O1", "-w", "-pipe", "-fpermissive", "-fno-exceptions",
         "-ffp-contract=off", "-fno-strict-aliasing", "-fno-math-errno", "-fPIC", "-fno-plt",
         "-fsanitize=thread,alignment", "--param=tsan-instrument-func-entry-exit=0",
-        "-include", MOCK_PRELUDE, source, "-shared", "-nostdlib", "-Wl,-Bsymbolic",
+        source, "-shared", "-nostdlib", "-Wl,-Bsymbolic",
         MOCK_DEVICE_LIBRARY, "-lm", "-lgcc", "-o", library, NULL};
     /* clang-format on */
     pid_t child;
@@ -167,6 +167,7 @@ CUresult mock_load_module(const void *image, CUmodule *out)
     char *text;
     size_t length;
     FILE *source = open_memstream(&text, &length);
+    fprintf(source, "#define SINCE_AMPERE %d\n#include \"%s\"\n", built >= 80, MOCK_PRELUDE);
     translate(comment, loaded, source);
     fclose(source);
     void *library = build(text);

@@ -1,5 +1,6 @@
 /* CUDA's built-ins, for kernels that are built for the host. They are compiled with GCC's thread
- * and alignment instrumentation, whose calls go to the simulated device instead of a sanitizer. */
+ * and alignment instrumentation, whose calls go to the simulated device instead of a sanitizer.
+ * modules.c first defines SINCE_AMPERE, by the architecture of the module that is loaded. */
 
 #define MOCK_HOOK(from, to) asm(".set " #from ", " #to);
 #define MOCK_HOOKS(bytes)                                                                          \
@@ -17,8 +18,6 @@ MOCK_HOOK(__ubsan_handle_type_mismatch_v1, mock_misaligned)
 #define __launch_bounds__(...)
 #define __shared__ static __attribute__((section("mock_shared")))
 #define __align__(bytes) __attribute__((aligned(bytes)))
-
-#define SINCE_AMPERE 1
 
 #define MOCK_VECTORS(name, type)                                                                   \
     struct alignas(8) name##2 { type x, y; };                                                      \
@@ -57,7 +56,7 @@ bool mock_barrier_or(int line, bool holds);
 unsigned mock_ballot(int line, unsigned mask, bool holds);
 int atomicAdd(int *shared, int amount);
 void mock_start_copy(void *shared, const void *from, bool wanted);
-void end_group_of_copies(void);
+void mock_end_group_of_copies(void);
 void mock_await_copies(int pending);
 uint4 load_matrices(const void *shared_row);
 uint4 load_transposed_matrices(const void *shared_row);
@@ -126,9 +125,15 @@ static inline void prefetch(const void *)
 {
 }
 
+#if SINCE_AMPERE
 template <bool KEPT = false> static inline void start_copy(void *to, const void *from, bool wanted)
 {
     mock_start_copy(to, from, wanted);
+}
+
+static inline void end_group_of_copies()
+{
+    mock_end_group_of_copies();
 }
 
 template <int PENDING> static inline void await_copies()
@@ -154,6 +159,13 @@ static inline unsigned round_pair(bfloat16, float first, float second)
 {
     return float_to_bfloat16(first) | (unsigned)float_to_bfloat16(second) << 16;
 }
+#else
+static inline void multiply_add_half_depth(float4 &sums, unsigned upper, unsigned lower,
+                                           unsigned right)
+{
+    sums = mock_multiply_add('h', sums, {upper, lower, 0, 0}, right, 0);
+}
+#endif
 
 template <class T> static inline T load_from_other_block(const T *address)
 {

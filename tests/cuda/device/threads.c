@@ -266,7 +266,7 @@ void mock_start_copy(void *shared, const void *from, bool wanted)
     memset(shared, 0xFF, sizeof copy->contents);
 }
 
-void end_group_of_copies(void)
+void mock_end_group_of_copies(void)
 {
     grid.fibers[grid.thread].groups++;
 }
