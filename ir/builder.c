@@ -221,11 +221,23 @@ aotc_expr aotc_select(aotc_expr flag, aotc_expr if_true, aotc_expr if_false)
     return aotc_intern(builder, AOTC_OP_SELECT, type, flag.term, if_true.term, if_false.term, 0);
 }
 
+static bool tests_for_nan(aotc_expr a)
+{
+    const aotc_term *term = aotc_expr_term(a);
+    if (term->op == AOTC_OP_NOT)
+        return tests_for_nan((aotc_expr){a.builder, term->args[0]});
+    return term->op == AOTC_OP_EQ && term->args[0] == term->args[1];
+}
+
 aotc_expr aotc_cast(aotc_expr a, aotc_type type)
 {
     const aotc_term *term = aotc_expr_term(a);
     if (aotc_builder_failed(a.builder) || term->type == type)
         return a;
+    /* Passes take a flag that has been a number for a jump, which a test for NaN is not. */
+    aotc_expr before = {a.builder, term->args[0]};
+    if (type == AOTC_TYPE_FLAG && term->op == AOTC_OP_CAST && tests_for_nan(before))
+        return before;
     if (term->op != AOTC_OP_CONST)
         return applied(AOTC_OP_CAST, type, a, 0);
     if (aotc_type_is_float(term->type))

@@ -3,6 +3,9 @@
 import json
 
 import networks
+import numpy as np
+import onnx
+import onnx.parser
 from simulation import simulated
 
 from bench.architectures import bert
@@ -48,3 +51,28 @@ def test_interleaved_heads_with_lengths_are_one_launch(program, simulate, tmp_pa
     made = networks.write_trial(program, [case], tmp_path, "--arch", "sm_90")
     assert kinds(made.facts)[-1] == "attention" and "move" not in kinds(made.facts)
     simulate("check_plan", made.plan, made.data)
+
+
+# PyTorch's scaled_dot_product_attention, which gives zeros to a query that sees no key.
+EXPORTED = """
+<ir_version: 9, opset_import: ["": 18]>
+attention (float[2, 9, 8] q, float[2, 8, 9] k, float[2, 9, 8] v, float[2, 1, 9] mask) => (y)
+<float zero = {0}> {
+    scores = MatMul(q, k)
+    logits = Add(scores, mask)
+    shares = Softmax(logits)
+    blind = IsNaN(shares)
+    weights = Where(blind, zero, shares)
+    y = MatMul(weights, v)
+}"""
+
+
+def test_pytorchs_guard_against_blind_queries_is_in_the_kernel(aotc, program, tmp_path):
+    onnx.save(onnx.parser.parse_model(EXPORTED), tmp_path / "model.onnx")
+    mask = np.zeros((2, 1, 9), np.float32)
+    mask[0], mask[1, 0, :4] = -np.inf, -np.inf
+    np.save(tmp_path / "mask.npy", mask)
+    aotc("model.onnx", *FLAGS, "-o", "model.plan")
+    assert kinds(json.loads(aotc("inspect", "model.plan", "--json").stdout)) == ["attention"]
+    for flags in (FLAGS, ()):
+        aotc("verify", "model.onnx", *flags, "--input=mask=mask.npy", env=simulated(program))
