@@ -2,6 +2,10 @@
 
 #include "ir/replay.h"
 
+enum {
+    LEAST_TENSOR_CORE_DEPTH = 8
+};
+
 aotc_matrices aotc_matrices_of(const aotc_graph *graph, const aotc_node *matmul)
 {
     aotc_shape left = aotc_tensor_of(graph, matmul->inputs[0]).shape;
@@ -11,6 +15,12 @@ aotc_matrices aotc_matrices_of(const aotc_graph *graph, const aotc_node *matmul)
                            .rows = aotc_axis(&result, rows),
                            .depth = aotc_axis(&left, rows + !matmul->matmul.transpose_a),
                            .columns = aotc_axis(&result, rows + 1)};
+}
+
+bool aotc_is_shallow_matmul(const aotc_graph *graph, const aotc_node *node)
+{
+    return node->kind == AOTC_NODE_MATMUL &&
+           aotc_extent_high(aotc_matrices_of(graph, node).depth) < LEAST_TENSOR_CORE_DEPTH;
 }
 
 aotc_index aotc_cell_index(aotc_cell cell, const aotc_shape *shape)

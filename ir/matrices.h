@@ -11,6 +11,10 @@ typedef struct aotc_matrices {
 
 aotc_matrices aotc_matrices_of(const aotc_graph *graph, const aotc_node *matmul);
 
+/* Whether a node is a matmul whose sums are too short for tensor cores to gain anything. Those make
+ * rotary angles of positions and move coordinates, so no precision rounds their factors. */
+bool aotc_is_shallow_matmul(const aotc_graph *graph, const aotc_node *node);
+
 typedef struct aotc_cell {
     aotc_expr matrix, row, column;
 } aotc_cell;

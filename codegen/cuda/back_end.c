@@ -73,7 +73,9 @@ static aotc_status fill_step(cuda_back_end *cuda, const aotc_site *site, aotc_st
         if (method.tiling.tile)
             return aotc_cuda_make_product(&cuda->module, draft, kernel, &method.layer,
                                           &method.tiling, diag);
-        step->flags = cuda->target->precision == AOTC_PRECISION_FLOAT32 ? 0 : AOTC_STEP_TF32;
+        aotc_precision factors =
+            aotc_cuda_product_precision(site->graph, node, cuda->target->precision);
+        step->flags = factors == AOTC_PRECISION_TF32 ? AOTC_STEP_TF32 : 0;
         aotc_cuda_make_library_call(&self->image, site, method.engine, draft, &kernel);
         AOTC_TRY(aotc_graph_status(site->graph, diag));
         if (!kernel.follows_library)

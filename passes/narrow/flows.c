@@ -1,5 +1,6 @@
 #include "passes/narrow/flows.h"
 
+#include "ir/matrices.h"
 #include "passes/precision.h"
 #include "passes/rewrite.h"
 
@@ -123,6 +124,12 @@ static void pass_on(tracer *t, scope from, aotc_value_id *use, scope to, aotc_va
     relate(t, from, use, to.first + value);
 }
 
+/* Rounding a large angle changes these as much as it does a jump. */
+static bool is_periodic(aotc_op op)
+{
+    return op == AOTC_OP_SIN || op == AOTC_OP_COS || op == AOTC_OP_TAN;
+}
+
 /* Marks each input with what the body does to it. */
 static void trace_loads(tracer *t, scope s, const aotc_node *node, unsigned *term_roles)
 {
@@ -134,7 +141,7 @@ static void trace_loads(tracer *t, scope s, const aotc_node *node, unsigned *ter
             member_at(t, s, node->inputs[term->integer])->roles |= roles;
             continue;
         }
-        if (aotc_term_jumps(body->terms, term))
+        if (aotc_term_jumps(body->terms, term) || is_periodic(term->op))
             roles |= AOTC_FEEDS_JUMP;
         if (aotc_op_is_math(term->op) && term->op != AOTC_OP_SQRT && term->op != AOTC_OP_POW)
             roles |= AOTC_IS_DELICATE;
@@ -178,9 +185,10 @@ static void trace_product(tracer *t, scope s, aotc_node *node)
     aotc_tensor weights = aotc_tensor_of(s.graph, node->inputs[1]);
     bool weights_fit = !weights.data || aotc_weights_fit(&weights, t->dtype);
     bool is_image = node->kind == AOTC_NODE_CONV && weights.shape.rank > 3;
+    bool keeps_source = !weights_fit || aotc_is_shallow_matmul(s.graph, node);
     t->members.items[source].roles |= AOTC_IS_FACTOR | AOTC_FEEDS_FACTOR |
                                       (is_image ? AOTC_IS_IMAGE : 0) |
-                                      (weights_fit ? 0 : AOTC_KEEPS_TYPE);
+                                      (keeps_source ? AOTC_KEEPS_TYPE : 0);
     if (!weights.data)
         relate(t, s, &node->inputs[1], source);
     /* Whole numbers that a product adds up on their way to a jump are to stay exact. */

@@ -11,7 +11,7 @@ typedef enum aotc_role {
     AOTC_IS_FACTOR = 1 << 0,
     AOTC_IS_IMAGE = 1 << 1,     /* of a convolution over two axes or three */
     AOTC_FEEDS_FACTOR = 1 << 2, /* by way of any nodes */
-    AOTC_FEEDS_JUMP = 1 << 3,   /* or a routine, by way of any but a product */
+    AOTC_FEEDS_JUMP = 1 << 3,   /* or a sine or a routine, by way of any but a product */
     AOTC_KEEPS_TYPE = 1 << 4,   /* such as a port, or the source for weights that do not fit */
     AOTC_IS_DELICATE = 1 << 5,  /* a statistic, a loop's state, or an argument of exp or the like */
     AOTC_IS_DATA = 1 << 6,      /* which no layer has worked on */

@@ -84,10 +84,20 @@ static void data_is_narrowed_only_as_an_image(void **state)
                   "nw");
 }
 
+static void factors_of_short_sums_stay_wide(void **state)
+{
+    (void)state;
+    assert_widths(FIRST "%s: float32[8, 2] = compute { %p[i0, i1] }\n"
+                        "%turn: float32[2, 2] = constant [0.6, 0.8, -0.8, 0.6]\n"
+                        "%y: float32[8, 2] = matmul(%s, %turn)  output y = %y",
+                  "nww");
+}
+
 static void what_feeds_a_jump_stays_wide(void **state)
 {
     (void)state;
     assert_widths(BETWEEN("floor(%p[i0, i1]) + %p[i0, i1]"), "wnw");
+    assert_widths(BY_WAY_OF("%p[i1, i0]", "cos(%t[i0, i1])"), "wwnw");
     assert_widths(BY_WAY_OF("%p[i0, i1] + 1.0", "%w[min(max(int(%t[i0, i1]), 0), 7), i1]"), "wwnw");
     assert_widths(FIRST "%s" MATRIX "compute { f32(%p[i0, i1] < 0.0) }" LAST
                         "%n: int32[8, 8] = compute { int(%y[i0, i1]) }  output n = %n",
@@ -162,6 +172,7 @@ int main(void)
         cmocka_unit_test(what_flows_between_products_is_narrow),
         cmocka_unit_test(ports_and_what_only_leads_to_them_stay_wide),
         cmocka_unit_test(data_is_narrowed_only_as_an_image),
+        cmocka_unit_test(factors_of_short_sums_stay_wide),
         cmocka_unit_test(what_feeds_a_jump_stays_wide),
         cmocka_unit_test(masks_statistics_and_gates_stay_wide),
         cmocka_unit_test(a_factor_that_may_overflow_float16_stays_wide),

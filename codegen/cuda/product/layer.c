@@ -6,6 +6,7 @@
 
 #include "base/checked.h"
 #include "ir/fused.h"
+#include "ir/matrices.h"
 
 static double most_of(aotc_extent extent)
 {
@@ -75,6 +76,14 @@ aotc_precision aotc_cuda_factor_precision(aotc_dtype source, aotc_precision want
     return source == AOTC_FLOAT16 ? AOTC_PRECISION_FLOAT16 : AOTC_PRECISION_BFLOAT16;
 }
 
+aotc_precision aotc_cuda_product_precision(const aotc_graph *graph, const aotc_node *node,
+                                           aotc_precision wanted)
+{
+    return aotc_cuda_factor_precision(aotc_tensor_of(graph, node->inputs[0]).dtype,
+                                      aotc_is_shallow_matmul(graph, node) ? AOTC_PRECISION_FLOAT32
+                                                                          : wanted);
+}
+
 static int64_t count_epilogue_bytes(const aotc_graph *graph, const aotc_node *node)
 {
     aotc_tensor result = aotc_tensor_of(graph, node->outputs[0]);
@@ -102,7 +111,7 @@ bool aotc_cuda_describe_layer(const aotc_graph *graph, const aotc_node *node,
         return false;
     aotc_tensor source = aotc_tensor_of(graph, node->inputs[0]);
     const aotc_shape *result = aotc_shape_of(graph, node->outputs[0]);
-    aotc_cuda_layer l = {.factors = aotc_cuda_factor_precision(source.dtype, precision),
+    aotc_cuda_layer l = {.factors = aotc_cuda_product_precision(graph, node, precision),
                          .rows = aotc_span_of(result, 0, result->rank - 1),
                          .columns = result->dims[result->rank - 1],
                          .channels = source.shape.dims[source.shape.rank - 1],

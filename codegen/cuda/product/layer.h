@@ -31,6 +31,8 @@ typedef struct aotc_cuda_layer {
 
 /* How factors of a type are multiplied, and what device/ calls those. */
 aotc_precision aotc_cuda_factor_precision(aotc_dtype source, aotc_precision wanted);
+aotc_precision aotc_cuda_product_precision(const aotc_graph *graph, const aotc_node *node,
+                                           aotc_precision wanted);
 const char *aotc_cuda_factor_type(aotc_precision factors);
 
 /* False for a product that the kernel does not take. */

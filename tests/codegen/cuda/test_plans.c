@@ -199,10 +199,10 @@ static void cublaslt_gets_no_relu_and_tf32_is_asked_for(void **state)
     for (int relu = 0; relu < 2; relu++) {
         cuda_plan p = {0};
         const char *text = aotc_arena_format(&p.arena,
-                                             "%%x: float32[3, 3] = input x\n"
-                                             "%%b: float32[3] = input b\n"
-                                             "%%m: float32[3, 3] = matmul(%%x, %%x)\n"
-                                             "%%y: float32[3, 3] = compute { %s }\n"
+                                             "%%x: float32[8, 8] = input x\n"
+                                             "%%b: float32[8] = input b\n"
+                                             "%%m: float32[8, 8] = matmul(%%x, %%x)\n"
+                                             "%%y: float32[8, 8] = compute { %s }\n"
                                              "output y = %%y",
                                              epilogues[relu]);
         cuda_plan_compile(&p, graph_from_text(&p.arena, text),

@@ -45,15 +45,14 @@ static const char *layer_text(aotc_arena *arena, const int sizes[3])
 {
     int side = sizes[0], channels = sizes[1], filters = sizes[2];
     const char *result = aotc_arena_format(arena, "float32[1, %d, %d, %d]", filters, side, side);
-    return aotc_arena_format(
-        arena,
-        "%%x: float32[1, %d, %d, %d] = input x\n"
-        "%%w: float32[%d, %d, 3, 3] = input w\n"
-        "%%bias: float32[%d] = input w2\n"
-        "%%c: %s = conv(%%x, %%w) pad_before=[1, 2] pad_after=[1, 0]\n"
-        "%%y: %s = compute { max(0.0, %%c[0, i1, i2, i3] + %%bias[i1]) }\n"
-        "output y = %%y",
-        channels, side, side, filters, channels, filters, result, result);
+    return aotc_arena_format(arena,
+                             "%%x: float32[1, %d, %d, %d] = input x\n"
+                             "%%w: float32[%d, %d, 3, 3] = input w\n"
+                             "%%bias: float32[%d] = input w2\n"
+                             "%%c: %s = conv(%%x, %%w) pad_before=[1, 2] pad_after=[1, 0]\n"
+                             "%%y: %s = compute { max(0.0, %%c[0, i1, i2, i3] + %%bias[i1]) }\n"
+                             "output y = %%y",
+                             channels, side, side, filters, channels, filters, result, result);
 }
 
 /* The data are small whole numbers, which TF32 multiplies exactly. */
@@ -80,6 +79,12 @@ static void every_tile_sums_exactly(void **state)
         }
         assert_true(hunt.has_split);
     }
+}
+
+static void assert_agrees_on_turing(plan_check check)
+{
+    check.options.cuda.architectures[0] = TURING;
+    assert_true(plan_agrees(&check));
 }
 
 static void require_narrow_tiles(void *type, const aotc_plan *plan)
@@ -109,14 +114,39 @@ static void sixteen_bit_images_have_any_number_of_channels(void **state)
     static const double tolerances[] = {
         [AOTC_PRECISION_FLOAT16] = 2e-3, [AOTC_PRECISION_BFLOAT16] = 2e-2};
     for (int precision = AOTC_PRECISION_FLOAT16; precision < AOTC_PRECISION_COUNT; precision++) {
-        plan_check check = {text,
-                            .options = simulated_gpu_options(),
-                            .tolerance = tolerances[precision],
-                            .see_plan = require_narrow_tiles,
+        plan_check check = {text, .options = simulated_gpu_options(),
+                            .tolerance = tolerances[precision], .see_plan = require_narrow_tiles,
                             .context = (void *)aotc_precision_name(precision)};
         check.options.precision = precision;
+        if (precision == AOTC_PRECISION_FLOAT16)
+            assert_agrees_on_turing(check);
         assert_true(plan_agrees(&check));
     }
+}
+
+static void turing_takes_tf32_without_tensor_cores(void **state)
+{
+    (void)state;
+    aotc_arena arena = {0};
+    plan_check check = {layer_text(&arena, (int[]){9, 20, 52}), .with_nan = true,
+                        .options = simulated_gpu_options()};
+    check.options.precision = AOTC_PRECISION_TF32;
+    assert_agrees_on_turing(check);
+    aotc_arena_release(&arena);
+}
+
+/* As rotary embeddings do. TF32 would round positions beyond 2,048. */
+static void positions_are_multiplied_exactly(void **state)
+{
+    (void)state;
+    const char *text = "%x: float32[5, 1] = input x  %w: float32[1, 4] = input w\n"
+                       "%z: float32[1, 4] = input z\n"
+                       "%positions: float32[5, 1] = compute { %x[i0, 0] + 4099.0 }\n"
+                       "%a: float32[5, 4] = matmul(%positions, %w)  output a = %a\n"
+                       "%b: float32[5, 4] = matmul(%positions, %z)  output b = %b";
+    plan_check check = {text, .options = simulated_gpu_options()};
+    check.options.precision = AOTC_PRECISION_TF32;
+    assert_true(plan_agrees(&check));
 }
 
 static void only_a_large_product_is_left_to_the_library(void **state)
@@ -143,6 +173,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_tile_sums_exactly),
         cmocka_unit_test(sixteen_bit_images_have_any_number_of_channels),
+        cmocka_unit_test(turing_takes_tf32_without_tensor_cores),
+        cmocka_unit_test(positions_are_multiplied_exactly),
         cmocka_unit_test(only_a_large_product_is_left_to_the_library),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
