@@ -108,7 +108,8 @@ static aotc_status time_trials_on_device(tuning_round *r, aotc_instance *instanc
         while (outermost < t->step)
             outermost += 1 + aotc_step_nested_count(&steps[outermost]);
         if (outermost == t->step)
-            AOTC_TRY(instance->device->measure(instance->device, t->step, &r->fastest[t->step], diag));
+            AOTC_TRY(
+                instance->device->measure(instance->device, t->step, &r->fastest[t->step], diag));
     }
     return AOTC_OK;
 }

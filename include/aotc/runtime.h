@@ -213,7 +213,8 @@ AOTC_API AOTC_MUST_USE aotc_status aotc_instance_run(aotc_instance *instance, ao
  * device's primary context, and before what is put there later. It may return before the outputs
  * are written, and waits only if the plan has work for the host, or checks its data.
  * Ownership: the buffers stay as they are until `stream` has got past the run.
- * Failure:   as for aotc_instance_run(); AOTC_ERR_ARGUMENT for any other plan. */
+ * Failure:   as for aotc_instance_run(); AOTC_ERR_ARGUMENT for any other plan;
+ *            AOTC_ERR_UNSUPPORTED while `stream` is being captured. */
 AOTC_API AOTC_MUST_USE aotc_status aotc_instance_enqueue(aotc_instance *instance, void *stream,
                                                          aotc_diag *diag);
 

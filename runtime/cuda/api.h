@@ -67,6 +67,9 @@ AOTC_INTERNAL void aotc_cuda_note(aotc_cuda_calls *calls, const char *function, 
 /* The same, but a driver that has shut down has released everything already. */
 AOTC_INTERNAL void aotc_cuda_note_release(aotc_cuda_calls *calls, const char *function, int result);
 
+/* Makes the call whatever has failed before. */
+#define AOTC_CUDA_ALWAYS(calls, function, ...)                                                     \
+    aotc_cuda_note(calls, #function, (int)(calls)->api->function(__VA_ARGS__))
 /* Makes the call unless an earlier one has failed. */
 #define AOTC_CUDA(calls, function, ...)                                                            \
     ((calls)->status == AOTC_OK                                                                    \

@@ -112,6 +112,13 @@ static aotc_status check_guard_step(const aotc_program *program, const aotc_plan
     return AOTC_OK;
 }
 
+static bool copies_on_device(const aotc_program *program, const aotc_plan_step *step,
+                             uint64_t bytes)
+{
+    return step->kind == AOTC_STEP_COPY && !aotc_step_uses_host(program, step) &&
+           aotc_operand_bytes(&program->operands[step->operands.first]) == bytes;
+}
+
 /* The runtime works out addresses for the steps inside, so none may be the host's. */
 static aotc_status check_renaming_loop(const aotc_program *program, const aotc_plan_step *head,
                                        aotc_diag *diag)
@@ -126,14 +133,14 @@ static aotc_status check_renaming_loop(const aotc_program *program, const aotc_p
             continue;
         REQUIRE(is_copy, "a step that renames is no copy");
         const aotc_plan_operand *operands = program->operands + step->operands.first;
+        REQUIRE(aotc_operand_is_writable(&operands[0]), "it renames an input or a weight");
         uint64_t bytes = aotc_operand_bytes(&operands[0]);
         if (step->operands.count == 3)
             REQUIRE(bytes == 0 || head->count <= aotc_operand_bytes(&operands[1]) / bytes,
                     "a stack has no room for all its rounds");
         else
             REQUIRE(step->detail < (size_t)(head - program->steps) &&
-                        program->steps[step->detail].kind == AOTC_STEP_COPY &&
-                        !aotc_step_uses_host(program, &program->steps[step->detail]),
+                        copies_on_device(program, &program->steps[step->detail], bytes),
                     "a carried value has no first");
     }
     return AOTC_OK;
@@ -146,6 +153,7 @@ static aotc_status check_step(const aotc_program *program, const aotc_plan_step 
     if (is_guard)
         AOTC_TRY(check_guard_step(program, step, diag));
     bool moves = step->kind == AOTC_STEP_COPY || step->kind == AOTC_STEP_CLEAR;
+    bool launches = step->kind == AOTC_STEP_KERNEL || step->kind == AOTC_STEP_LIBRARY;
     for (uint32_t i = 0; i < step->operands.count; i++) {
         const aotc_plan_operand *operand = &program->operands[step->operands.first + i];
         bool for_host = step->kind == AOTC_STEP_ROUTINE || step->kind == AOTC_STEP_BRANCH ||
@@ -156,6 +164,9 @@ static aotc_status check_step(const aotc_program *program, const aotc_plan_step 
                 "an operand is on the wrong side, of host and device");
         REQUIRE(!moves || aotc_operand_extent(operand) == aotc_operand_bytes(operand),
                 "an operand has gaps");
+        REQUIRE(operand->space != AOTC_SPACE_ARGUMENTS ||
+                    (launches && i > 0 && i + 1 == step->operands.count),
+                "it has extents, and they are not the last operand of a kernel");
     }
     REQUIRE(step->kind != AOTC_STEP_KERNEL ||
                 aotc_fits(step->kernel, step->count, program->counts[AOTC_SECTION_LAUNCHES]),

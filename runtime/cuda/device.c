@@ -135,7 +135,7 @@ aotc_status aotc_cuda_device_create(aotc_instance *instance, const aotc_instance
                                 .run = run_on_device,
                                 .enqueue = enqueue_on_device,
                                 .count_graphs = count_graphs,
-.measure = measure_on_device,
+                                .measure = measure_on_device,
                                 .grown_bytes = grown_bytes_on_device,
                                 .trim = trim_device,
                                 .close = close_device};

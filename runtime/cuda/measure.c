@@ -18,8 +18,7 @@ static CUgraphExec capture_repeats(aotc_cuda_calls *calls, aotc_cuda_state *stat
         lane->follows_kernel = false;
         for (int i = 0; calls->status == AOTC_OK && i < REPEATS; i++)
             calls->status = aotc_cuda_issue_step(state, step, calls->diag);
-        aotc_cuda_note(calls, "cuStreamEndCapture",
-                       calls->api->cuStreamEndCapture(lane->stream, &graph));
+        AOTC_CUDA_ALWAYS(calls, cuStreamEndCapture, lane->stream, &graph);
     }
     aotc_cuda_allow_captures();
     AOTC_CUDA(calls, cuGraphInstantiate, &executable, graph, 0);
@@ -42,7 +41,7 @@ int64_t aotc_cuda_measure_step(aotc_cuda_calls *calls, aotc_cuda_state *state, u
         AOTC_CUDA(calls, cuEventRecord, before, lane->stream);
         AOTC_CUDA(calls, cuGraphLaunch, repeats, lane->stream);
         AOTC_CUDA(calls, cuEventRecord, after, lane->stream);
-        aotc_cuda_note(calls, "cuStreamSynchronize", calls->api->cuStreamSynchronize(lane->stream));
+        AOTC_CUDA_ALWAYS(calls, cuStreamSynchronize, lane->stream);
         AOTC_CUDA(calls, cuEventElapsedTime, &milliseconds, before, after);
         least = aotc_min_i64(least, (int64_t)(1e6 * milliseconds / REPEATS));
     }

@@ -42,7 +42,7 @@ static void copy_changes(aotc_cuda_calls *calls, const aotc_tables *tables, aotc
     if (calls->status == AOTC_OK)
         atomic_store(&mirror->version, tables->version);
     else /* the next push may change what the queued copies read */
-        calls->api->cuStreamSynchronize(mirror->stream);
+        AOTC_CUDA_ALWAYS(calls, cuStreamSynchronize, mirror->stream);
 }
 
 void aotc_mirror_refresh(aotc_cuda_calls *calls, const aotc_cuda_state *state)

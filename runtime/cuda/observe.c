@@ -18,7 +18,7 @@ static void show_step(aotc_cuda_calls *calls, aotc_cuda_state *state, uint32_t i
         copies[i] = aotc_cuda_calloc(calls, aotc_operand_extent(&operands[i]), 1);
         aotc_cuda_copy(calls, copies[i], addresses[i], aotc_operand_extent(&operands[i]), stream);
     }
-    aotc_cuda_note(calls, "cuStreamSynchronize", calls->api->cuStreamSynchronize(stream));
+    AOTC_CUDA_ALWAYS(calls, cuStreamSynchronize, stream);
     if (calls->status == AOTC_OK)
         calls->status = observer(context, index, copies);
     for (uint32_t i = 0; i < step->operands.count; i++) {
@@ -26,7 +26,7 @@ static void show_step(aotc_cuda_calls *calls, aotc_cuda_state *state, uint32_t i
             aotc_cuda_copy(calls, addresses[i], copies[i], aotc_operand_extent(&operands[i]),
                            stream);
     }
-    aotc_cuda_note(calls, "cuStreamSynchronize", calls->api->cuStreamSynchronize(stream));
+    AOTC_CUDA_ALWAYS(calls, cuStreamSynchronize, stream);
     for (uint32_t i = 0; i < step->operands.count; i++)
         free(copies[i]);
     free(copies);

@@ -1,6 +1,5 @@
 /* Plans the library steps, and keeps the libraries' handles. */
 #include <stdlib.h>
-
 #include <string.h>
 
 #include "format/library_steps.h"
@@ -156,8 +155,7 @@ void aotc_cuda_warm_up_products(aotc_cuda_calls *calls, aotc_cuda_state *state)
         if (!product)
             continue;
         product->issue(calls, product);
-        aotc_cuda_note(calls, "cuStreamSynchronize",
-                       calls->api->cuStreamSynchronize(product->lane->stream));
+        AOTC_CUDA_ALWAYS(calls, cuStreamSynchronize, product->lane->stream);
         if (calls->status != AOTC_OK)
             aotc_blame_step(program, i, calls->diag);
     }

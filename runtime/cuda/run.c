@@ -5,9 +5,9 @@
 static void begin_run(aotc_cuda_calls *calls, aotc_cuda_state *state)
 {
     aotc_variant *variant = aotc_variant_of(state);
-    aotc_cuda_clear_guards(calls, state);
     aotc_mirror_refresh(calls, state);
     aotc_cuda_place_ports(calls, state);
+    aotc_cuda_clear_guards(calls, state);
     if (calls->status == AOTC_OK && state->wants_graphs && variant->has_run &&
         !variant->was_captured)
         aotc_cuda_capture(state);
@@ -100,9 +100,24 @@ void aotc_cuda_run(aotc_cuda_calls *calls, aotc_cuda_state *state, aotc_observer
     end_run(calls, state);
 }
 
+/* The caller's graph would replay one run's draws, tables and staging, out of the instance's turn.
+ */
+static void refuse_captured_stream(aotc_cuda_calls *calls, CUstream stream)
+{
+    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+    AOTC_CUDA(calls, cuStreamGetCaptureInfo, stream, &status, NULL, NULL, NULL, NULL, NULL);
+    if (status != CU_STREAM_CAPTURE_STATUS_NONE)
+        AOTC_CUDA_FAIL(calls, AOTC_ERR_UNSUPPORTED,
+                       "the stream is being captured, and a run cannot be part of another CUDA "
+                       "graph; enqueue it between your graphs");
+}
+
 /* Graphs go straight onto the caller's stream, which saves two hops between streams. */
 void aotc_cuda_enqueue(aotc_cuda_calls *calls, aotc_cuda_state *state, CUstream stream)
 {
+    refuse_captured_stream(calls, stream);
+    if (calls->status != AOTC_OK)
+        return;
     begin_run(calls, state);
     const aotc_variant *variant = aotc_variant_of(state);
     bool replays = replays_graphs(state);
@@ -132,7 +147,7 @@ void aotc_cuda_enqueue(aotc_cuda_calls *calls, aotc_cuda_state *state, CUstream 
     if (mirror)
         AOTC_CUDA(calls, cuStreamWaitEvent, mirror->stream, state->exit, 0);
     if (calls->status != AOTC_OK)
-        calls->api->cuStreamSynchronize(route.stream);
+        AOTC_CUDA_ALWAYS(calls, cuStreamSynchronize, route.stream);
     if (calls->status != AOTC_OK || ends_on_host(state->instance->program))
         aotc_cuda_wait_until_idle(calls, state);
     end_run(calls, state);

@@ -59,10 +59,12 @@ void aotc_cuda_issue_steps(aotc_cuda_calls *calls, aotc_cuda_state *state, uint3
 void aotc_cuda_wait_until_idle(aotc_cuda_calls *calls, aotc_cuda_state *state)
 {
     if (state->backlog == AOTC_BACKLOG_ON_CALLERS_STREAM)
-        AOTC_CUDA_RELEASE(calls, cuEventSynchronize, state->exit);
-    /* After a failure the lanes may not have been joined. */
+        AOTC_CUDA_ALWAYS(calls, cuEventSynchronize, state->exit);
+    /* After a failure the lanes may not have been joined, or even made. */
     for (uint32_t lane = 0; lane < state->lane_count && (lane == 0 || calls->status != AOTC_OK);
-         lane++)
-        AOTC_CUDA_RELEASE(calls, cuStreamSynchronize, state->lanes[lane].stream);
+         lane++) {
+        if (state->lanes[lane].stream)
+            AOTC_CUDA_ALWAYS(calls, cuStreamSynchronize, state->lanes[lane].stream);
+    }
     state->backlog = AOTC_BACKLOG_NONE;
 }

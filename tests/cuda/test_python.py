@@ -75,6 +75,21 @@ def test_a_run_on_a_stream_writes_the_callers_array_without_waiting(double):
     assert "cuStreamSynchronize" not in run[: run.index("cuCtxPopCurrent_v2")]
 
 
+def test_a_stream_that_is_being_captured_is_refused_and_its_capture_goes_on(double):
+    double("""
+        source, target = plan(Foreign(x))[0], plan(Foreign(x))[0]
+        other, out = Foreign(x), {plan.outputs[0].name: target}
+        with other.gpu._current():
+            cu.cuStreamBeginCapture_v2(other.stream, 2)  # relaxed
+            message = refusal(plan.run, {"v0": source}, out, stream=other.stream.value)
+            assert "being captured" in message
+            cu.cuGraphDestroy(made(lambda graph: cu.cuStreamEndCapture(other.stream, graph)))
+        plan.run({"v0": source}, out, stream=other.stream.value)
+        other.read()
+        assert (np.asarray(target) == 4 * x).all()
+    """)
+
+
 def test_unsuitable_arrays_are_named(double):
     double("""
         assert "float64; convert it" in refusal(plan, Foreign(x.astype(float)))

@@ -255,12 +255,26 @@ static draft *draft_for_cuda(void)
     return d;
 }
 
+/* Adds steps 4 to 7: a carried value's first, a loop that renames, a kernel, and its renaming. */
+static draft *draft_with_renaming(void)
+{
+    draft *d = draft_for_cuda();
+    aotc_plan_operand carried = draft_buffer(d, 16), result = draft_buffer(d, 16);
+    DRAFT_STEP(d, AOTC_STEP_COPY, 1, OPERAND(0, 0), carried);
+    DRAFT_STEP(d, AOTC_STEP_LOOP, 3, draft_buffer(d, 8))->detail = 2;
+    DRAFT_STEP(d, AOTC_STEP_KERNEL, 1, carried, result)->kernel = 0;
+    DRAFT_STEP(d, AOTC_STEP_COPY, 1, result, carried)->detail = 4;
+    d->steps[4].flags = d->steps[5].flags = d->steps[7].flags = AOTC_STEP_RENAMES;
+    return d;
+}
+
 #define REFUSE_CUDA(change, words) (d = draft_for_cuda(), (change), refuse(d, words))
+#define REFUSE_RENAMING(change, words) (d = draft_with_renaming(), (change), refuse(d, words))
 
 static void cuda_plans_load_without_a_driver_unless_malformed(void **state)
 {
     (void)state;
-    draft *d = draft_for_cuda();
+    draft *d = draft_with_renaming();
     aotc_plan_release(draft_load(d));
     draft_destroy(d);
     REFUSE(d->operands[1].space = AOTC_SPACE_HOST, "its space or port");
@@ -279,6 +293,12 @@ static void cuda_plans_load_without_a_driver_unless_malformed(void **state)
     REFUSE_CUDA(OPERAND(3, 0) = OPERAND(2, 0), "step 3: an operand is on the wrong side");
     REFUSE_CUDA(DRAFT_STEP(d, AOTC_STEP_COPY, 1, OPERAND(0, 0), OPERAND(0, 4), draft_buffer(d, 8)),
                 "outside any loop");
+    REFUSE_CUDA((OPERAND(3, 0) =
+                     (aotc_plan_operand){.space = AOTC_SPACE_ARGUMENTS, .tensor = AOTC_PLAN_NONE}),
+                "not the last operand of a kernel");
+    REFUSE_RENAMING(d->steps[7].detail = 3, "no first");
+    REFUSE_RENAMING(OPERAND(4, 0).run_bytes = OPERAND(4, 1).run_bytes = 4, "no first");
+    REFUSE_RENAMING(OPERAND(7, 0) = OPERAND(0, 1), "renames an input or a weight");
 }
 
 static void refuse_instance(draft *d, const char *words)

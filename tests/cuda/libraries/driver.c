@@ -408,16 +408,18 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **ker
                           void **extra)
 {
     BEGIN(NEEDS_CONTEXT);
-    CUDA_KERNEL_NODE_PARAMS given = {f,
-                                     config->gridDimX,
-                                     config->gridDimY,
-                                     config->gridDimZ,
-                                     config->blockDimX,
-                                     config->blockDimY,
-                                     config->blockDimZ,
-                                     config->sharedMemBytes,
-                                     kernelParams,
-                                     extra};
+    CUDA_KERNEL_NODE_PARAMS given = {
+        .func = f,
+        .gridDimX = config->gridDimX,
+        .gridDimY = config->gridDimY,
+        .gridDimZ = config->gridDimZ,
+        .blockDimX = config->blockDimX,
+        .blockDimY = config->blockDimY,
+        .blockDimZ = config->blockDimZ,
+        .sharedMemBytes = config->sharedMemBytes,
+        .kernelParams = kernelParams,
+        .extra = extra,
+    };
     launch_arguments launch;
     mock_work work;
     TRY(read_launch(&given, &launch, &work));
@@ -437,16 +439,22 @@ CUresult cuGraphExecKernelNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNod
 }
 
 CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *captureStatus_out,
+                                /* NOLINTNEXTLINE(readability-non-const-parameter): cuda.h's */
                                 cuuint64_t *id_out, CUgraph *graph_out,
                                 const CUgraphNode **dependencies_out,
                                 const CUgraphEdgeData **edgeData_out, size_t *numDependencies_out)
 {
     BEGIN(NEEDS_CONTEXT);
-    REQUIRE(!id_out && !graph_out && edgeData_out);
-    *dependencies_out = mock_latest_node(hStream);
-    *numDependencies_out = *dependencies_out != NULL;
-    *captureStatus_out =
-        *dependencies_out ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
+    if (id_out || graph_out)
+        mock_fault("a capture's number and its unfinished graph are not simulated");
+    /* Without the edges, the driver refuses to name those that early launches have. */
+    REQUIRE(!dependencies_out == !edgeData_out);
+    const CUgraphNode *latest = mock_latest_node(hStream);
+    *captureStatus_out = latest ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
+    if (dependencies_out)
+        *dependencies_out = latest;
+    if (numDependencies_out)
+        *numDependencies_out = latest != NULL;
     return CUDA_SUCCESS;
 }
 
