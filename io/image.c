@@ -7,10 +7,6 @@
 
 #include "io/image_decoder.h"
 
-enum {
-    MOST_EXIF_BYTES = 0xffff /* what a JPEG segment holds, and libexif reads */
-};
-
 typedef struct picture_format {
     const char *name;
     size_t offset;
@@ -83,7 +79,7 @@ aotc_status aotc_refuse_cut_picture(const aotc_decoding *d, const char *format)
 
 aotc_status aotc_read_orientation(aotc_decoding *d, aotc_bytes exif)
 {
-    size_t size = exif.size < MOST_EXIF_BYTES ? exif.size : MOST_EXIF_BYTES;
+    size_t size = exif.size < AOTC_MOST_EXIF_BYTES ? exif.size : AOTC_MOST_EXIF_BYTES;
     unsigned char *marked = aotc_arena_zeroed(d->arena, sizeof AOTC_EXIF_MARK + size, 1);
     ExifData *data = marked ? exif_data_new() : NULL;
     if (!data)

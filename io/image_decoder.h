@@ -5,6 +5,10 @@
 #include "base/file.h"
 #include "io/picture.h"
 
+enum {
+    AOTC_MOST_EXIF_BYTES = 0xffff /* what a JPEG segment holds, and libexif reads */
+};
+
 typedef struct aotc_decoding {
     aotc_bytes file;
     int64_t most_pixels;

@@ -121,6 +121,20 @@ def test_exif_may_follow_a_png_s_pixels(read):
     np.testing.assert_array_equal(read(content), np.rot90(NOISE[..., :3], -1))
 
 
+@pytest.mark.parametrize("name", [b"tEXt", b"zTXt"])
+def test_exif_may_be_a_png_s_text(read, name):
+    def with_text(text):
+        body = b"\0" + zlib.compress(text) if name == b"zTXt" else text
+        return png(34, 21, NOISE[..., :3], last=chunk(name, b"Raw profile type exif\0" + body))
+
+    tags = exif(6)
+    text = f"\nexif\n{len(tags):8}\n{tags.hex(chr(10), -9)}\n".encode()
+    for whole in [text, text + b"00" * (1 << 20)]:
+        np.testing.assert_array_equal(read(with_text(whole)), np.rot90(NOISE[..., :3], -1))
+    for broken in [b"", text[:3], text[:20]]:
+        np.testing.assert_array_equal(read(with_text(broken)), NOISE[..., :3])
+
+
 def test_the_plan_s_order_of_colours_is_followed(read):
     np.testing.assert_array_equal(read(FILES["png"], "bgra"), NOISE[..., :3])
     np.testing.assert_array_equal(read(FILES["png"], "gray")[..., 0], pillow(FILES["png"], "L"))
