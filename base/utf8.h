@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 enum {
     AOTC_UTF8_MOST_BYTES = 4
@@ -26,6 +27,15 @@ static inline size_t aotc_utf8_read(const unsigned char *at, size_t left, uint32
     *out_code = code;
     bool valid = code >= least[extra] && code <= 0x10FFFF && (code < 0xD800 || code > 0xDFFF);
     return valid ? extra + 1 : 0;
+}
+
+static inline bool aotc_is_utf8(const char *text)
+{
+    uint32_t code = 0;
+    size_t left = strlen(text), size = 1;
+    for (; left > 0 && size > 0; left -= size, text += size)
+        size = aotc_utf8_read((const unsigned char *)text, left, &code);
+    return left == 0;
 }
 
 #endif

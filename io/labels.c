@@ -17,15 +17,6 @@ static aotc_status refuse_count(aotc_diag *diag)
     return aotc_fail(diag, AOTC_ERR_LIMIT, "it has over %d labels", AOTC_MOST_LABELS);
 }
 
-static bool is_utf8(const char *text)
-{
-    uint32_t code;
-    size_t left = strlen(text), size = 1;
-    for (; left > 0 && size > 0; left -= size, text += size)
-        size = aotc_utf8_read((const unsigned char *)text, left, &code);
-    return left == 0;
-}
-
 /* Nothing says which of the older encodings a file has, and a wrong guess would misspell a label.
  */
 static aotc_status check_labels(const aotc_labels *labels, aotc_diag *diag)
@@ -33,7 +24,7 @@ static aotc_status check_labels(const aotc_labels *labels, aotc_diag *diag)
     if (labels->count == 0)
         return aotc_fail(diag, AOTC_ERR_FORMAT, "it has no labels");
     for (size_t i = 0; i < labels->count; i++) {
-        if (!is_utf8(labels->items[i]))
+        if (!aotc_is_utf8(labels->items[i]))
             return aotc_fail(diag, AOTC_ERR_FORMAT,
                              "the label of class %zu is not UTF-8; save the file as UTF-8", i);
     }
@@ -148,8 +139,12 @@ static aotc_status parse_text(char *text, bool is_json, aotc_arena *arena, aotc_
     if (!is_json && !starts_as_json(text))
         return split_lines(text, arena, labels, diag);
     json_t *json = NULL;
-    AOTC_TRY(aotc_json_load((aotc_bytes){text, strlen(text)}, &json, diag));
-    aotc_status status = read_json(json, arena, labels, diag);
+    aotc_status status = aotc_json_load((aotc_bytes){text, strlen(text)}, &json, diag);
+    /* ImageNet's names go round as what Python prints for a dict. */
+    if (status == AOTC_ERR_FORMAT && strchr(text, '\''))
+        aotc_diag_append(diag, ". If this is a dict or a list of Python's, save it with json.dump");
+    AOTC_TRY(status);
+    status = read_json(json, arena, labels, diag);
     json_decref(json);
     return arena->ran_out ? aotc_out_of_memory(diag) : status;
 }

@@ -33,11 +33,16 @@ static bool starts_with_name(aotc_bytes body)
     return length > 0 && length < most && text[length] == '=';
 }
 
+bool aotc_is_sent_as_text(const aotc_request *request)
+{
+    return has_type(request, MHD_HTTP_POST_ENCODING_FORM_URLENCODED);
+}
+
 bool aotc_is_form(const aotc_request *request)
 {
-    return request->connection && (has_type(request, MHD_HTTP_POST_ENCODING_MULTIPART_FORMDATA) ||
-                                   (has_type(request, MHD_HTTP_POST_ENCODING_FORM_URLENCODED) &&
-                                    starts_with_name(request->body)));
+    return request->connection &&
+           (has_type(request, MHD_HTTP_POST_ENCODING_MULTIPART_FORMDATA) ||
+            (aotc_is_sent_as_text(request) && starts_with_name(request->body)));
 }
 
 /* A field may come in several pieces, of which the first may be empty. */

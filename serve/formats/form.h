@@ -13,6 +13,8 @@ typedef AOTC_LIST(aotc_field) aotc_fields;
 
 /* curl calls whatever it sends a form, so this looks at the body too. */
 bool aotc_is_form(const aotc_request *request);
+/* Whether it has the Content-Type that curl's -d gives, and --data-binary too. */
+bool aotc_is_sent_as_text(const aotc_request *request);
 aotc_status aotc_read_form(const aotc_request *request, aotc_arena *arena, aotc_fields *out_fields,
                            aotc_diag *diag);
 

@@ -3,6 +3,8 @@
 
 #include "base/number.h"
 #include "io/elements.h"
+#include "io/image.h"
+#include "io/npy_format.h"
 #include "serve/formats/document.h"
 #include "serve/formats/open_inference.h"
 #include "serve/formats/ports.h"
@@ -219,6 +221,8 @@ aotc_status aotc_open_inference_read(aotc_inference *inference, aotc_diag *diag)
                         .diag = diag};
     if (header && length == 0)
         return read_raw(&r);
+    if (aotc_is_picture(body) || aotc_is_npy(body))
+        return refuse(&r, "this address takes JSON; a file goes to /predictions/NAME");
     AOTC_TRY(aotc_document_parse((aotc_bytes){body.data, (size_t)length}, &inference->arena,
                                  &r.document, diag));
     aotc_status status = read_document(&r);

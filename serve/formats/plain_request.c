@@ -239,6 +239,16 @@ static aotc_status read_object(aotc_inference *inference, aotc_diag *diag)
     return status;
 }
 
+static aotc_status read_body(aotc_inference *inference, aotc_diag *diag)
+{
+    const aotc_request *request = &inference->request;
+    aotc_status status = read_file(inference, 0, request->body, diag);
+    bool is_file = aotc_is_picture(request->body) || aotc_is_npy(request->body);
+    if (status == AOTC_ERR_FORMAT && is_file && aotc_is_sent_as_text(request))
+        aotc_diag_append(diag, ". With curl, send a file by -T, as -d drops some of its bytes");
+    return status;
+}
+
 aotc_status aotc_plain_read(aotc_inference *inference, aotc_diag *diag)
 {
     aotc_bytes body = inference->request.body;
@@ -248,7 +258,7 @@ aotc_status aotc_plain_read(aotc_inference *inference, aotc_diag *diag)
         return read_object(inference, diag);
     aotc_ports inputs = aotc_inputs_of(inference->plan);
     if (inputs.count == 1)
-        return read_file(inference, 0, body, diag);
+        return read_body(inference, diag);
     if (inputs.count == 0 && body.size == 0)
         return AOTC_OK;
     aotc_diag_set(diag, "send a JSON object or a form that names each of the model's inputs: ");

@@ -62,15 +62,6 @@ static aotc_status list_paths(const aotc_serve_options *options, aotc_arena *are
     return AOTC_OK;
 }
 
-static bool is_utf8(const char *text)
-{
-    uint32_t code = 0;
-    size_t length = 1;
-    for (size_t left = strlen(text); left > 0 && length > 0; left -= length, text += length)
-        length = aotc_utf8_read((const unsigned char *)text, left, &code);
-    return length > 0;
-}
-
 static aotc_status add_model(aotc_served_models *models, const char *path, aotc_diag *diag)
 {
     const char *slash = strrchr(path, '/'), *file = slash ? slash + 1 : path;
@@ -78,7 +69,7 @@ static aotc_status add_model(aotc_served_models *models, const char *path, aotc_
     const char *name = aotc_arena_format(&models->arena, "%.*s", (int)length, file);
     if (!name)
         return aotc_out_of_memory(diag);
-    if (!*name || !is_utf8(name))
+    if (!*name || !aotc_is_utf8(name))
         return aotc_fail(diag, AOTC_ERR_ARGUMENT,
                          "%s: a model is named after its file, which needs a name in UTF-8", path);
     for (size_t i = 0; i < models->count; i++) {

@@ -73,6 +73,7 @@ def test_a_blank_line_keeps_its_place_and_a_bracket_is_no_json(facts, tmp_path):
         (b'{"a": "b"}', "a class's number"),
         (b'["a", null, "c"]', "class 1 is no text"),
         (b'["a", "b"', "invalid JSON"),
+        (b"{0: 'a',\n 1: 'b',\n 2: 'c'}", "json.dump"),
         (b"\x93NUMPY\1\0v\0{", "no text"),
     ],
 )

@@ -74,6 +74,10 @@ def test_faults_are_named(server, files):
     for kind in ["JPEG", "PNG"]:
         assert server.post(DIGITS, encoded(64, 65, kind)).refuses(413, "4096", "--max-pixels")
     assert server.post(DIGITS, picture[:-200]).refuses(400, "JPEG")
+    as_text = {"Content-Type": "application/x-www-form-urlencoded"}
+    stripped = (files / "seven.png").read_bytes().translate(None, b"\r\n")
+    assert server.post(DIGITS, stripped, as_text).refuses(400, "PNG", "-T")
+    assert server.post("/v2/models/digits/infer", picture).refuses(400, "/predictions/NAME")
     assert server.post(DIGITS, encoded(8, 8, "GIF")).refuses(415, "GIF")
     assert server.post("/predictions/dense", picture).refuses(400, "--pixels")
     assert server.post("/predictions/dense", "BMI,age,height\n1,2,3").refuses(400, "no header")
