@@ -335,12 +335,21 @@ static bool is_alike_at_every_batch(const aotc_model *model, const aotc_import_o
     return aotc_rows_are_independent(two, one, arena);
 }
 
+static bool is_open_only_in_batch(const aotc_graph *graph)
+{
+    return graph->extents && graph->extents->symbols.count == 1 && aotc_batch_of(graph) > 0 &&
+           aotc_extent_is_open(common_batch(graph));
+}
+
 aotc_status aotc_batch_can_be_split(const aotc_model *model, const aotc_import_options *set,
                                     const aotc_graph *graph, bool *out_can, aotc_diag *diag)
 {
     aotc_arena arena = {0};
-    *out_can = !graph->extents && graph->states.count == 0 && aotc_batch_of(graph) > 0 &&
-               is_alike_at_every_batch(model, set, graph, &arena);
+    /* An open program does at each size what an exact one would. */
+    const aotc_graph *exact =
+        is_open_only_in_batch(graph) ? probe(model, set, graph, 1, &arena) : graph;
+    *out_can = exact && !exact->extents && exact->states.count == 0 && aotc_batch_of(exact) > 0 &&
+               is_alike_at_every_batch(model, set, exact, &arena);
     aotc_status status = arena.ran_out ? aotc_out_of_memory(diag) : AOTC_OK;
     aotc_arena_release(&arena);
     return status;

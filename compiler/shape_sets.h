@@ -16,7 +16,8 @@ aotc_status aotc_list_shape_sets(const aotc_model *model, const aotc_import_opti
 /* Appends the set's shapes, if it gives any: " with 'data' as (4, 3)". */
 void aotc_append_shape_set(const aotc_import_options *set, aotc_diag *diag);
 
-/* Whether the runtime may split batches for `graph`, which `set` has just imported. */
+/* Whether batches may be split and joined for `graph`, which `set` has just imported. That is shown
+ * only where no extent but the batch is open. */
 aotc_status aotc_batch_can_be_split(const aotc_model *model, const aotc_import_options *set,
                                     const aotc_graph *graph, bool *out_can, aotc_diag *diag);
 

@@ -94,7 +94,8 @@ typedef struct aotc_plan_range {
 
 enum {
     /* The first axis of every input is the batch, and each row of it alone decides its share of
-     * every output's first axis, in the same way at any batch size. */
+     * every output's first axis, in the same way at any batch size. If the program is open, the
+     * batch is its only symbol. */
     AOTC_PROGRAM_INDEPENDENT_ROWS = 1,
     /* Two bits that tell the reader how close results can be: 0 for float32, then TensorFloat-32,
      * float16 and bfloat16. The runtime needs only its steps' flags. */

@@ -208,6 +208,8 @@ static void print_text(const aotc_program *program, const char *title, FILE *out
     print_ports(out, program, false);
     if (aotc_program_rows(program) > 0)
         fputs("  Rows are independent, so any batch size is taken.\n", out);
+    else if (aotc_program_has_independent_rows(program))
+        fputs("  Rows are independent.\n", out);
     print_ports(out, program, true);
     print_states(out, program);
     print_extents(out, program);

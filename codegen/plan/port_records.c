@@ -83,6 +83,4 @@ void aotc_write_ports(aotc_image *image, const aotc_frame *outermost)
         add_ports(image, outermost, &graph->outputs, graph->outputs.count, program->inputs.count);
     for (size_t i = 0; i < states; i++)
         add_state(image, outermost, &graph->states.items[i]);
-    if (image->axes.count > 0 || states > 0)
-        program->flags &= ~(uint32_t)AOTC_PROGRAM_INDEPENDENT_ROWS;
 }

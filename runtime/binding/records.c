@@ -129,8 +129,8 @@ aotc_status aotc_program_read_extents(aotc_program *program, aotc_diag *diag)
                         counts[AOTC_SECTION_ARGUMENTS] ==
                     0,
                 "a program without symbols has guards, patches or arguments");
-    REQUIRE(!aotc_program_varies(program) ||
-                !(program->record->flags & AOTC_PROGRAM_INDEPENDENT_ROWS),
+    REQUIRE(!aotc_program_has_independent_rows(program) || !aotc_program_varies(program) ||
+                counts[AOTC_SECTION_SYMBOLS] == 1,
             "a program whose sizes vary is split into rows");
     for (size_t i = 0; i < counts[AOTC_SECTION_AXES]; i++) {
         const aotc_plan_axis *axis = &program->axes[i];

@@ -8,14 +8,15 @@ static aotc_status check_rows(const aotc_program *program, aotc_diag *diag)
 {
     REQUIRE(program->record->flags <= (AOTC_PROGRAM_INDEPENDENT_ROWS | AOTC_PROGRAM_PRECISION),
             "a program has unknown flags");
-    if (!(program->record->flags & AOTC_PROGRAM_INDEPENDENT_ROWS))
+    if (!aotc_program_has_independent_rows(program))
         return AOTC_OK;
     size_t inputs = aotc_program_input_count(program);
-    REQUIRE(inputs > 0 && aotc_program_rows(program) > 0, "a program of rows has no batch");
+    int64_t rows = inputs > 0 ? program->ports[0].tensor->dims[0] : 0;
+    REQUIRE(rows > 0, "a program of rows has no batch");
     for (size_t port = 0; port < aotc_program_port_count(program); port++) {
         const aotc_plan_tensor *tensor = program->ports[port].tensor;
-        REQUIRE(tensor->rank > 0 && tensor->dims[0] % aotc_program_rows(program) == 0 &&
-                    (port >= inputs || tensor->dims[0] == aotc_program_rows(program)),
+        REQUIRE(tensor->rank > 0 && tensor->dims[0] % rows == 0 &&
+                    (port >= inputs || tensor->dims[0] == rows),
                 "an input or output does not divide into rows");
     }
     return AOTC_OK;

@@ -115,11 +115,16 @@ static inline bool aotc_program_varies(const aotc_program *program)
     return aotc_program_is_open(program) || program->counts[AOTC_SECTION_AXES] > 0;
 }
 
-/* The batch size of a program whose rows are independent, and else 0. */
+static inline bool aotc_program_has_independent_rows(const aotc_program *program)
+{
+    return program->record->flags & AOTC_PROGRAM_INDEPENDENT_ROWS;
+}
+
+/* The batch size of a program that takes other batches in parts, and else 0. */
 static inline int64_t aotc_program_rows(const aotc_program *program)
 {
-    bool independent = program->record->flags & AOTC_PROGRAM_INDEPENDENT_ROWS;
-    return independent ? program->ports[0].tensor->dims[0] : 0;
+    bool takes_parts = aotc_program_has_independent_rows(program) && !aotc_program_is_open(program);
+    return takes_parts ? program->ports[0].tensor->dims[0] : 0;
 }
 
 static inline bool aotc_modules_are_alike(const aotc_plan_module *a, const aotc_plan_module *b)

@@ -7,12 +7,27 @@
 #include "runtime/plan/plan.h"
 #include "serve/formats/ports.h"
 
-/* The batch size of a set that may hold several requests, and else 0. In a set that draws random
- * numbers, the rows would share them. */
-static int64_t rows_of_set(const aotc_plan *plan, size_t set)
+enum {
+    USUAL_OPEN_BATCH = 16,
+    MOST_SPECIAL_ROWS = 3, /* an open kernel may have another way for so few */
+    /* Joining copies a request's inputs, and saves reading the weights once more. */
+    ALWAYS_JOINED_BYTES = 128 * 1024,
+    LEAST_WEIGHTS_PER_INPUT = 4
+};
+
+/* In a program that draws random numbers, the rows would share them. */
+static bool can_hold_several(const aotc_program *program)
 {
-    const aotc_program *program = &plan->programs[set];
-    return program->draws ? 0 : aotc_program_rows(program);
+    return aotc_program_has_independent_rows(program) && !program->draws;
+}
+
+/* The largest batch of a set that may hold several requests, and else 0. */
+static int64_t rows_of_set(const aotc_revision *revision, size_t set)
+{
+    const aotc_program *program = &revision->plan->programs[set];
+    if (!can_hold_several(program))
+        return 0;
+    return aotc_program_is_open(program) ? revision->open_batch : aotc_program_rows(program);
 }
 
 static bool has_rows_like(const aotc_shape *shape, size_t rank, const int64_t *dims)
@@ -21,9 +36,10 @@ static bool has_rows_like(const aotc_shape *shape, size_t rank, const int64_t *d
            memcmp(shape->dims + 1, dims + 1, (rank - 1) * sizeof *dims) == 0;
 }
 
-static bool set_takes_rows(const aotc_plan *plan, size_t set, const aotc_tensor *inputs)
+static bool set_takes_rows(const aotc_revision *revision, size_t set, const aotc_tensor *inputs)
 {
-    bool takes = rows_of_set(plan, set) > 0;
+    const aotc_plan *plan = revision->plan;
+    bool takes = rows_of_set(revision, set) > 0;
     for (size_t i = 0; takes && i < aotc_plan_input_count(plan); i++) {
         const aotc_signature *port = aotc_plan_shape_set_input(plan, set, i);
         takes = has_rows_like(&inputs[i].shape, aotc_signature_rank(port),
@@ -33,12 +49,33 @@ static bool set_takes_rows(const aotc_plan *plan, size_t set, const aotc_tensor 
     return takes;
 }
 
+/* Whether so many rows like these get the bits that each would get alone. */
+static bool keeps_bits(const aotc_revision *revision, const aotc_tensor *inputs, int64_t rows)
+{
+    bool keeps = !revision->joins_only_exact_sizes || rows == 1;
+    for (size_t set = 0; !keeps && set < revision->plan->set_count; set++)
+        keeps = rows_of_set(revision, set) == rows && set_takes_rows(revision, set, inputs);
+    return keeps;
+}
+
+static bool is_worth_joining(const aotc_revision *revision, const aotc_tensor *inputs)
+{
+    size_t bytes = 0;
+    for (size_t i = 0; i < aotc_plan_input_count(revision->plan); i++)
+        bytes += aotc_tensor_bytes(&inputs[i]);
+    return revision->is_cuda || bytes <= ALWAYS_JOINED_BYTES ||
+           bytes <= revision->plan->size / LEAST_WEIGHTS_PER_INPUT;
+}
+
 int64_t aotc_batch_rows(const aotc_revision *revision, const aotc_tensor *inputs)
 {
-    const aotc_plan *plan = revision->plan;
-    for (size_t set = 0; set < plan->set_count; set++) {
-        if (rows_of_set(plan, set) > 1 && set_takes_rows(plan, set, inputs))
-            return inputs->shape.dims[0] < revision->most_batch ? inputs->shape.dims[0] : 0;
+    for (size_t set = 0; set < revision->plan->set_count; set++) {
+        if (rows_of_set(revision, set) < 2 || !set_takes_rows(revision, set, inputs))
+            continue;
+        int64_t rows = inputs->shape.dims[0];
+        bool joins = rows < revision->most_batch && keeps_bits(revision, inputs, rows) &&
+                     is_worth_joining(revision, inputs);
+        return joins ? rows : 0;
     }
     return 0;
 }
@@ -53,11 +90,10 @@ bool aotc_batch_can_join(const aotc_revision *revision, const aotc_tensor *a, co
 
 int64_t aotc_batch_size(const aotc_revision *revision, const aotc_tensor *inputs, int64_t waiting)
 {
-    const aotc_plan *plan = revision->plan;
     int64_t most = aotc_min_i64(waiting, revision->most_batch), filled = 0;
-    for (size_t set = 0; set < plan->set_count; set++) {
-        if (rows_of_set(plan, set) <= most && set_takes_rows(plan, set, inputs))
-            filled = aotc_max_i64(filled, rows_of_set(plan, set));
+    for (size_t set = 0; set < revision->plan->set_count; set++) {
+        if (rows_of_set(revision, set) <= most && set_takes_rows(revision, set, inputs))
+            filled = aotc_max_i64(filled, rows_of_set(revision, set));
     }
     return filled > 0 ? filled : most;
 }
@@ -129,6 +165,11 @@ aotc_status aotc_batch_run(aotc_revision *revision, aotc_inference *const *membe
                     .has_machine = has_machine};
     if (count == 1)
         return aotc_revision_run(revision, &run, diag);
+    int64_t rows = 0;
+    for (size_t m = 0; m < count; m++)
+        rows += members[m]->inputs->shape.dims[0];
+    if (!keeps_bits(revision, run.inputs, rows))
+        return aotc_fail(diag, AOTC_ERR_MISMATCH, "no set has a batch of that size");
     aotc_arena scratch = {0};
     run.arena = &scratch;
     aotc_status status = run_joined(revision, members, count, run, diag);
@@ -188,28 +229,32 @@ static bool repeats(const aotc_tensor *many, const aotc_tensor *one, int64_t tim
 }
 
 /* Kernels for another batch size may take their sums in another order. */
+static aotc_status compare_rows(aotc_revision *revision, size_t set, const aotc_tensor *alone,
+                                int64_t rows, aotc_arena *arena, aotc_diag *diag)
+{
+    const aotc_tensor *together = NULL;
+    AOTC_TRY(run_made_up(revision, set, rows, arena, &together, diag));
+    for (size_t i = 0; i < aotc_plan_output_count(revision->plan); i++) {
+        if (!repeats(&together[i], &alone[i], rows))
+            return aotc_fail(diag, AOTC_ERR_MISMATCH, "a batch changes a row's last bits");
+    }
+    return AOTC_OK;
+}
+
 static aotc_status compare_with_alone(aotc_revision *revision, size_t set, aotc_arena *arena,
                                       aotc_diag *diag)
 {
-    const aotc_tensor *alone = NULL, *together = NULL;
+    const aotc_tensor *alone = NULL;
     AOTC_TRY(run_made_up(revision, set, 1, arena, &alone, diag));
-    int64_t rows = rows_of_set(revision->plan, set);
-    /* A batch of another size goes to an open set, if there is one. */
-    int64_t last = aotc_plan_takes_any_batch(revision->plan) ? rows : rows + 1;
-    for (; rows <= last; rows++) {
-        AOTC_TRY(run_made_up(revision, set, rows, arena, &together, diag));
-        for (size_t i = 0; i < aotc_plan_output_count(revision->plan); i++) {
-            if (!repeats(&together[i], &alone[i], rows))
-                return aotc_fail(diag, AOTC_ERR_MISMATCH, "a batch changes a row's last bits");
-        }
-    }
-    return AOTC_OK;
+    for (int64_t rows = 2; rows <= MOST_SPECIAL_ROWS && rows < revision->open_batch; rows++)
+        AOTC_TRY(compare_rows(revision, set, alone, rows, arena, diag));
+    return compare_rows(revision, set, alone, rows_of_set(revision, set), arena, diag);
 }
 
 static aotc_status try_sets(aotc_revision *revision, aotc_diag *diag)
 {
     for (size_t set = 0; set < revision->plan->set_count; set++) {
-        if (rows_of_set(revision->plan, set) < 2)
+        if (rows_of_set(revision, set) < 2)
             continue;
         aotc_arena arena = {0};
         aotc_status status = compare_with_alone(revision, set, &arena, diag);
@@ -219,11 +264,44 @@ static aotc_status try_sets(aotc_revision *revision, aotc_diag *diag)
     return AOTC_OK;
 }
 
+/* By default, as many rows as fit the arena that an idle instance keeps. */
+static int64_t rows_for_open_set(const aotc_revision *revision, size_t set, uint32_t wanted)
+{
+    const aotc_signature *input = aotc_plan_shape_set_input(revision->plan, set, 0);
+    /* In a batch, too few rows would get an answer that they do not get alone. */
+    if (aotc_signature_axis_least(input, 0) > 1)
+        return 1;
+    int64_t row_bytes =
+        (int64_t)revision->plan->programs[set].record->arena_bytes / aotc_signature_shape(input)[0];
+    uint64_t room = revision->kept_bytes < revision->settings.arena_limit
+                        ? revision->kept_bytes
+                        : revision->settings.arena_limit;
+    int64_t usual = aotc_min_i64(USUAL_OPEN_BATCH, (int64_t)room / aotc_max_i64(row_bytes, 1));
+    return aotc_min_i64(wanted ? wanted : usual, aotc_signature_axis_most(input, 0));
+}
+
+/* Whoever compiled exact batches has chosen their sizes. */
+static int64_t choose_open_batch(const aotc_revision *revision, uint32_t wanted)
+{
+    int64_t rows = INT64_MAX;
+    for (size_t set = 0; set < revision->plan->set_count; set++) {
+        const aotc_program *program = &revision->plan->programs[set];
+        if (!aotc_program_is_open(program) || !can_hold_several(program))
+            return 0;
+        rows = aotc_min_i64(rows, rows_for_open_set(revision, set, wanted));
+    }
+    return rows;
+}
+
 aotc_status aotc_batch_settle(aotc_revision *revision, uint32_t wanted, aotc_diag *diag)
 {
+    revision->open_batch = choose_open_batch(revision, wanted);
+    /* Beside exact sets, an open one would get the other sizes, which the trial leaves out. */
+    revision->joins_only_exact_sizes =
+        !wanted && revision->open_batch == 0 && !aotc_plan_takes_any_batch(revision->plan);
     int64_t largest = 1;
     for (size_t set = 0; set < revision->plan->set_count; set++)
-        largest = aotc_max_i64(largest, rows_of_set(revision->plan, set));
+        largest = aotc_max_i64(largest, rows_of_set(revision, set));
     revision->most_batch = wanted ? aotc_min_i64(wanted, largest) : largest;
     aotc_status status = wanted ? AOTC_OK : try_sets(revision, diag);
     if (status == AOTC_OK || status == AOTC_ERR_MEMORY || status == AOTC_ERR_LIBRARY)

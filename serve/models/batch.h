@@ -17,7 +17,8 @@ bool aotc_batch_can_join(const aotc_revision *revision, const aotc_tensor *a, co
  * fill, or else all. More would only run after those, and hold up their answers. */
 int64_t aotc_batch_size(const aotc_revision *revision, const aotc_tensor *inputs, int64_t waiting);
 
-/* Sets the outputs of all the members, or fails for all. */
+/* Sets the outputs of all the members, or fails for all, as when a batch of this size would change
+ * their last bits. */
 aotc_status aotc_batch_run(aotc_revision *revision, aotc_inference *const *members, size_t count,
                            bool has_machine, aotc_diag *diag);
 

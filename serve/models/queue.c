@@ -24,7 +24,7 @@ struct aotc_queue {
     pthread_cond_t has_work;
     struct job_list unread, ready, finished;
     size_t length; /* the unread, those being read, and the ready */
-    size_t ready_count, busy_workers;
+    size_t ready_count, busy_workers, runs;
     bool should_stop;
     size_t worker_count;
     pthread_t workers[];
@@ -90,12 +90,21 @@ static bool can_join(const aotc_job *first, const aotc_job *other)
            aotc_batch_can_join(first->revision, first->inference.inputs, other->inference.inputs);
 }
 
+/* A batch on one processor ends later than its rows would on those that have no run. */
+static int64_t share_of(const aotc_queue *queue, const aotc_revision *revision, int64_t rows)
+{
+    int64_t takers = aotc_min_i64((int64_t)(queue->worker_count - queue->runs),
+                                  revision->most_runs - revision->runs);
+    return (rows + takers - 1) / takers;
+}
+
 static void gather(aotc_queue *queue, aotc_job *first, batch *out_batch)
 {
     int64_t waiting = 0;
     for (const aotc_job *job = first; job && first->rows > 0; job = TAILQ_NEXT(job, link))
         waiting += can_join(first, job) ? job->rows : 0;
-    int64_t room = aotc_batch_size(first->revision, first->inference.inputs, waiting) - first->rows;
+    int64_t share = share_of(queue, first->revision, waiting);
+    int64_t room = aotc_batch_size(first->revision, first->inference.inputs, share) - first->rows;
     out_batch->jobs[0] = first;
     out_batch->count = 1;
     for (aotc_job *job = TAILQ_NEXT(first, link);
@@ -176,10 +185,12 @@ static void run_job(aotc_queue *queue, aotc_job *first)
     batch b;
     gather(queue, first, &b);
     aotc_revision *revision = aotc_revision_hold(first->revision);
+    queue->runs++;
     revision->runs++;
     leave_lock(queue);
     run_and_finish(queue, &b);
     pthread_mutex_lock(&queue->lock);
+    queue->runs--;
     revision->runs--;
     pthread_mutex_unlock(&queue->lock);
     aotc_revision_release(revision); /* which may take long */

@@ -13,10 +13,12 @@ typedef struct aotc_revision {
     aotc_plan *plan;
     bool is_cuda;
     int64_t most_batch;     /* rows; 1 if requests run alone */
+    int64_t open_batch;     /* the most rows for a set whose batch is open; 0 if none is used */
     const char *why_alone;  /* if its rows are independent and they do; else NULL */
     uint32_t most_runs;     /* at once */
     uint32_t runs;          /* now; the queue's lock guards it */
     atomic_bool is_failing; /* the GPU failed in the last run, which often only a restart cures */
+    bool joins_only_exact_sizes;
 
     aotc_instance_options settings;
     uint32_t wide_threads; /* for a run that has the machine to itself; 0 if there are none */

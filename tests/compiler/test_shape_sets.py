@@ -160,6 +160,23 @@ def test_other_rows_are_not(folder, name, batch):
     assert f"built for float32 ({batch}, 3, 4);" in done.stderr
 
 
+@pytest.mark.parametrize(
+    ("layers", "shape", "is_shown"),
+    [
+        (INDEPENDENT["rows of several lines"], "N,3,4", True),
+        (INDEPENDENT["softmax"], "N,T,4", False),
+        (INDEPENDENT["softmax"], "2,N,4", False),
+        (DEPENDENT["softmax over the batch"], "N,3,4", False),
+        (DEPENDENT["first million"], "N,3,4", False),
+        (DEPENDENT["numbered"], "N,3,4", False),
+    ],
+)
+def test_the_rows_of_an_open_batch(folder, layers, shape, is_shown):
+    folder.save(chain(*layers))
+    assert not compile_plan(folder, f"--shape=data={shape}")["any_batch"]
+    assert ("Rows are independent" in folder.aotc("inspect", "net.plan").stdout) == is_shown
+
+
 def test_rows_that_only_a_smaller_batch_singles_out_are_not_split(folder):
     folder.save(chain(assign(-10, 5)))
     assert not compile_plan(folder, "--shape=data=16,4")["any_batch"]

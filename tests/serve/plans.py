@@ -40,6 +40,22 @@ def lookup():
     return graph, [], {"arg:table": TABLE}, ["--shape=ids=1:int64", "--batch=1,4"]
 
 
+def open_lookup():
+    return *lookup()[:3], ["--shape=ids=N:int64", "--extent=N=..4"]
+
+
+def mixed():
+    """Its open set sums one or two rows in another order than its exact ones."""
+    return *library()[:3], ["--shape=data=N,1000", "--batch=1,4"]
+
+
+def wide():
+    """Copying its input would cost more than a batch saves."""
+    graph = Graph()
+    graph.op("max", "most", "data", axis=1)
+    return graph, [], None, ["--shape=data=N,40000"]
+
+
 def centred():
     """Its rows meet."""
     graph = Graph()

@@ -101,15 +101,26 @@ def test_a_name_stays_text(serve, plan, tmp_path):
         assert_says(server.log[0], "\\x0a\\x1b<é>', version 1")
 
 
-@pytest.mark.parametrize(("flags", "runs", "shared"), [([], 2, 3), (["--max-batch=1"], 4, 0)])
-def test_waiting_requests_share_a_run(gated, hold, plan, flags, runs, shared):
+@pytest.mark.parametrize(
+    ("model", "flags", "runs", "shared"),
+    [("lookup", [], 2, 3), ("lookup", ["--max-batch=1"], 4, 0), ("open_lookup", [], 2, 3)],
+)
+def test_waiting_requests_share_a_run(gated, hold, plan, model, flags, runs, shared):
     ids = [[0], [3, 1], [4], [2]]
-    with gated(plan("lookup"), *flags) as server:
+    with gated(plan(model), *flags) as server:
         with hold(server):
-            calls = enqueue(server, "lookup", map(json.dumps, ids))
+            calls = enqueue(server, model, map(json.dumps, ids))
         assert [call.answer().json() for call in calls] == [TABLE[row].tolist() for row in ids]
-        assert server.metric("aotc_runs_total", model="lookup") == runs
+        assert server.metric("aotc_runs_total", model=model) == runs
         assert server.metric("aotc_batched_requests_total") == shared
+
+
+def test_a_burst_is_spread_over_idle_workers(serve, plan):
+    with serve(plan("open_lookup"), "--workers=4") as server:
+        with server.paused():
+            calls = [server.call().post("/predictions/open_lookup", str(i)) for i in range(4)]
+        assert [call.answer().json()[0] for call in calls] == TABLE[:4].tolist()
+        assert server.metric("aotc_batched_requests_total") == 0
 
 
 def test_a_bad_request_harms_no_other_in_its_batch(gated, hold, plan):
@@ -138,6 +149,25 @@ def test_an_answer_has_the_same_bits_however_busy_the_server_is(gated, hold, pla
         assert [call.answer().json() for call in calls] == alone
         was_told = "without batches" in server.log[1]
         assert server.metric("aotc_batched_requests_total") == (0 if was_told else 16)
+
+
+def test_an_open_set_beside_exact_ones_changes_no_bits(gated, hold, plan):
+    random = np.random.default_rng(2)
+    bodies = [npy(random.random((rows, 1000), np.float32)) for rows in (2, 2, 1, 1, 1, 1, 1, 1, 3)]
+    with gated(plan("mixed")) as server:
+        alone = [server.post("/predictions/mixed", body).json() for body in bodies]
+        with hold(server):
+            calls = enqueue(server, "mixed", bodies)
+        assert [call.answer().json() for call in calls] == alone
+
+
+def test_large_inputs_of_a_small_model_are_not_joined(gated, hold, plan):
+    with gated(plan("wide")) as server:
+        with hold(server):
+            calls = enqueue(server, "wide", [npy(np.full(40000, i, np.float32)) for i in range(2)])
+        assert [call.answer().json() for call in calls] == [[0], [1]]
+        assert "in batches" in server.log[1]
+        assert server.metric("aotc_batched_requests_total") == 0
 
 
 def test_a_full_queue_answers_503(gated, hold, plan):
