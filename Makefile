@@ -8,6 +8,7 @@
 #   make soak     run them twenty times, with every processor busy
 #   make lint     check formatting and layers, and run clang-tidy, ruff, mypy and ShellCheck
 #   make format   reformat the sources, and regenerate the pages of operators
+#   make wheel    build the Python package with the command, as a manylinux wheel in dist/
 #   make packages   build the .deb, the tarball, a FetchContent project and the wheel, and try each
 #   make bench    time aotc beside other runtimes; BENCH='--help' lists the choices
 #   make gpu-archive    pack the command that checks and times aotc on a machine with a GPU
@@ -34,8 +35,8 @@ configure := cmake -S . --log-level=WARNING -DAOTC_DEPS='$(deps)' -DAOTC_PYTHON=
 ctest := ctest --parallel $(JOBS) --output-on-failure --no-tests=error
 files = git ls-files --cached --others --exclude-standard
 
-.PHONY: all configure demo test asan tsan soak lint format packages bench fuzz differential \
-        differential-onnx soak-serve open-graphs forecasters gpt2 gpu-archive \
+.PHONY: all configure demo test asan tsan soak lint format wheel packages bench fuzz \
+        differential differential-onnx soak-serve open-graphs forecasters gpt2 gpu-archive \
         gpu-rehearsal clean
 .NOTPARALLEL:
 
@@ -89,10 +90,15 @@ format: all
 	$(BUILD)/aotc ops --markdown > docs/users/operators.md
 	$(BUILD)/aotc ops --format onnx --markdown > docs/users/onnx-operators.md
 
+wheel:
+	scripts/setup.sh wheel
+	scripts/build-wheel.sh
+
+# With one name for the compiler, ccache serves pip's builds from CMake's.
 packages:
-	scripts/setup.sh build deb
-	'$(venv)/python' -m pytest -q tests/emit/packages.py
-	'$(venv)/python' tests/bindings/python/installs.py
+	scripts/setup.sh deb wheel mxnet
+	CC=cc '$(venv)/python' -m pytest -q tests/packages/cmake_builds.py \
+		tests/packages/python_wheel.py
 
 bench: all
 	cmake --build $(BUILD) --target fma_peak
@@ -143,4 +149,4 @@ gpt2: all
 	'$(deps)/gpt2/bin/python' models/gpt2/compare.py $(BUILD) $(BUILD)/gpt2 $(GPT2)
 
 clean:
-	rm -rf $(BUILD) $(BUILD)-asan $(BUILD)-fuzz $(BUILD)-tsan
+	rm -rf $(BUILD) $(BUILD)-asan $(BUILD)-fuzz $(BUILD)-tsan build-wheel dist

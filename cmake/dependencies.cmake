@@ -52,7 +52,7 @@ if(llvm_version VERSION_LESS 19)
 endif()
 ask_llvm(--includedir llvm_include_dir)
 ask_llvm("--link-shared;--libfiles" llvm_library)
-add_library(aotc::llvm SHARED IMPORTED)
-set_target_properties(aotc::llvm PROPERTIES IMPORTED_LOCATION "${llvm_library}"
+add_library(aotc::llvm INTERFACE IMPORTED)
+set_target_properties(aotc::llvm PROPERTIES INTERFACE_LINK_LIBRARIES "${llvm_library}"
                       INTERFACE_INCLUDE_DIRECTORIES "${llvm_include_dir}")
 message(STATUS "LLVM ${llvm_version}: ${llvm_library}")

@@ -3,13 +3,13 @@
 include(CMakePackageConfigHelpers)
 option(AOTC_INSTALL_ONEDNN "Install a private copy of oneDNN" ON)
 
-install(TARGETS aotc_runtime aotc_runtime_shared EXPORT aotc)
-install(DIRECTORY include/aotc TYPE INCLUDE)
+install(TARGETS aotc_runtime aotc_runtime_shared EXPORT aotc COMPONENT runtime)
+install(DIRECTORY include/aotc TYPE INCLUDE COMPONENT runtime)
 install(FILES README.md CHANGELOG.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 install(DIRECTORY models/digits DESTINATION "${CMAKE_INSTALL_DATADIR}/aotc/models"
         PATTERN "*.py" EXCLUDE PATTERN __pycache__ EXCLUDE)
-aotc_pkg_config(aotc-runtime "Runs the plans that aotc compiles" -laotc_runtime)
+aotc_pkg_config(runtime aotc-runtime "Runs the plans that aotc compiles" -laotc_runtime)
 
 set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/aotc")
 write_basic_package_version_file(aotc-config-version.cmake COMPATIBILITY AnyNewerVersion)
@@ -30,5 +30,9 @@ endif()
 
 if(AOTC_DNNL_LIBRARY AND AOTC_INSTALL_ONEDNN)
     configure_file(cmake/package/install-onednn.cmake.in install-onednn.cmake @ONLY)
-    install(SCRIPT "${PROJECT_BINARY_DIR}/install-onednn.cmake" COMPONENT onednn)
+    set(component runtime)
+    if(SKBUILD)
+        set(component python)
+    endif()
+    install(SCRIPT "${PROJECT_BINARY_DIR}/install-onednn.cmake" COMPONENT ${component})
 endif()

@@ -7,7 +7,7 @@
 #include "runtime/onednn/file.h"
 #include "runtime/onednn/library.h"
 
-/* glibc, and what it needs itself. cmake/package/install-onednn.cmake.in has the same list. */
+/* glibc, and what it needs itself. cmake/package/carried.cmake has the same list. */
 static const char *const everywhere[] = {"ld-linux", "libc.so",       "libm.so",    "libdl.so",
                                          "librt.so", "libpthread.so", "libgcc_s.so"};
 

@@ -37,14 +37,15 @@ from_system() {
     rm -rf "$home"
 }
 
-# Moves $work/lib into place, once its library is seen to have all that it needs.
+# Moves $work/lib and $notices into place, once its library is seen to have all that it needs.
 adopt() {
     local problems
     problems=$(ldd -r "$work/lib/libdnnl.so.3" 2>&1 | grep -E 'not found|undefined' || true)
     [[ -z $problems ]] || die "that oneDNN does not load here: $problems"
     rm -rf "$home"
-    mkdir "$home"
+    mkdir -p "$home/share/doc"
     mv "$work/lib" "$home/"
+    mv "$notices" "$home/share/doc/dnnl"
     say "oneDNN is in $home"
 }
 
@@ -60,12 +61,15 @@ from_conda() {
     cp "$work/env/lib/libdnnl.so.3" "$work/lib/"
     for needed in libstdc++.so.6 libgomp.so.1; do
         private=${needed/.so/-aotc.so}
-        cp "$work/env/lib/$needed" "$work/lib/$private"
+        strip --strip-unneeded -o "$work/lib/$private" "$work/env/lib/$needed"
         patchelf --set-soname "$private" "$work/lib/$private"
         patchelf --replace-needed "$needed" "$private" "$work/lib/libdnnl.so.3"
     done
     python3 "$root/scripts/demote_unique_symbols.py" "$work/lib/libstdc++-aotc.so.6"
     patchelf --set-rpath "\$ORIGIN" "$work/lib/libdnnl.so.3"
+    cp "$work"/env/share/doc/dnnl/{LICENSE,THIRD-PARTY-PROGRAMS} "$notices/"
+    cp -r "$work/env/share/licenses/"{gcc-libs,libstdc++} "$notices/"
+    cp /usr/share/common-licenses/GPL-3 "$notices/gcc-libs/"
     adopt
 }
 
@@ -76,6 +80,8 @@ from_pypi() {
     python3 -m venv "$work/env"
     "$work/env/bin/pip" install --quiet --disable-pip-version-check --no-deps "$pypi_package"
     cp "$work/env/lib/libdnnl.so.3" "$work/lib/"
+    find "$work"/env/lib/python*/site-packages/onednn* -iname '*licen[sc]e*' -type f \
+        -exec cp {} "$notices/" \;
     adopt
 }
 
@@ -83,12 +89,14 @@ case ${1:-} in
 system | conda | pypi)
     work=$(mktemp -d "$deps/fetch.XXXXXX")
     trap 'rm -rf "$work"' EXIT
-    mkdir "$work/lib"
+    notices=$work/notices
+    mkdir "$work/lib" "$notices"
     "from_$1"
     ;;
 "")
     # Each route runs as a script of its own, because `set -e` has no effect inside an `||` list.
-    [[ -e $home/lib/libdnnl.so.3 ]] || "$0" system || "$0" conda || "$0" pypi
+    [[ -e $home/lib/libdnnl.so.3 && -d $home/share/doc/dnnl ]] ||
+        "$0" system || "$0" conda || "$0" pypi
     ;;
 *) die "usage: $0 [system|conda|pypi]" ;;
 esac

@@ -5,6 +5,7 @@
 #
 #   build   compilers, CMake, LLVM, oneDNN, cmocka, and the libraries that read files (the default)
 #   python  those, and what builds the Python package
+#   wheel   those, and what makes a manylinux wheel of it, in .deps/wheel
 #   java    those for a build, and a JDK
 #   test    all of those; pytest, NumPy, ruff and mypy, in .deps/venv;
 #           qemu-user and a compiler for AArch64
@@ -54,6 +55,13 @@ setup_python() {
     need_python
     local headers='import os, sysconfig; os.stat(sysconfig.get_path("include") + "/Python.h")'
     python3 -c "$headers" 2>/dev/null || apt_install python3-dev
+    # A wheel holds libarchive, which needs these.
+    apt_install libbz2-dev liblz4-dev liblzma-dev libzstd-dev
+}
+
+setup_wheel() {
+    setup_python
+    make_venv wheel python3
 }
 
 setup_java() {
@@ -73,7 +81,7 @@ setup_test() {
 
 setup_deb() {
     setup_test
-    apt_install git dpkg-dev file debootstrap
+    apt_install git dpkg-dev file debootstrap iproute2
 }
 
 # Each release of clang-format lays code out a little differently, so the version is fixed.
@@ -128,7 +136,9 @@ setup_ncnn() {
 
 for part in "${@:-build}"; do
     case $part in
-    build | python | java | test | lint | deb | fuzz | mxnet | gluonts | gpt2 | bench | ncnn) "setup_$part" ;;
-    *) die "usage: $0 [build|python|java|test|lint|deb|fuzz|mxnet|gluonts|gpt2|bench|ncnn]..." ;;
+    build | python | wheel | java | test | lint | deb | fuzz | mxnet | gluonts | gpt2 | bench | ncnn)
+        "setup_$part"
+        ;;
+    *) die "usage: $0 [build|python|wheel|java|test|lint|deb|fuzz|mxnet|gluonts|gpt2|bench|ncnn]..." ;;
     esac
 done

@@ -14,7 +14,8 @@ add_library(aotc::compiler ALIAS aotc_compiler_shared)
 
 if(AOTC_INSTALL)
     install(TARGETS aotc_compiler_shared EXPORT aotc)
-    aotc_pkg_config(aotc-compiler "Compiles MXNet and ONNX models into plans" "-laotc -laotc_runtime")
+    aotc_pkg_config(compiler aotc-compiler "Compiles MXNet and ONNX models into plans"
+                    "-laotc -laotc_runtime")
 endif()
 if(AOTC_TESTS)
     cmake_language(DEFER CALL target_link_libraries test_compiler_api PRIVATE aotc_compiler_shared)

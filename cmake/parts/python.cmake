@@ -1,5 +1,5 @@
 # The Python package. build/python holds it for the tests, and pyproject.toml makes a wheel of the
-# install components `python` and `onednn`.
+# install component `python`, which wheel.cmake completes.
 
 if(SKBUILD)
     find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
@@ -35,13 +35,14 @@ endfunction()
 add_python_module(runtime aotc_runtime
                   runtime_module.c dlpack.c glue.c operators.c plans.c profiler.c states.c
                   tables.c)
+if(SKBUILD)
+    add_python_module(compiler "aotc_wheel_library;aotc_runtime" compiler_module.c glue.c)
+    return()
+endif()
 add_python_module(compiler aotc_compiler compiler_module.c glue.c)
 
 # The package inspects, verifies, times and emits through the command, which it carries.
 add_dependencies(aotc_python aotc)
-if(SKBUILD)
-    install(TARGETS aotc DESTINATION aotc COMPONENT python)
-endif()
 
 file(GLOB python_files CONFIGURE_DEPENDS RELATIVE "${python_sources}/aotc"
      "${python_sources}/aotc/*.*")

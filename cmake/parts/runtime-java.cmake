@@ -39,6 +39,7 @@ add_custom_command(
 add_custom_target(aotc_java ALL DEPENDS "${PROJECT_BINARY_DIR}/aotc.jar")
 
 if(AOTC_INSTALL)
-    install(TARGETS aotc_jni DESTINATION "${CMAKE_INSTALL_LIBDIR}")
-    install(FILES "${java_dir}/aotc.jar" DESTINATION "${CMAKE_INSTALL_DATADIR}/java")
+    install(TARGETS aotc_jni DESTINATION "${CMAKE_INSTALL_LIBDIR}" COMPONENT runtime)
+    install(FILES "${java_dir}/aotc.jar" DESTINATION "${CMAKE_INSTALL_DATADIR}/java"
+            COMPONENT runtime)
 endif()

@@ -41,7 +41,7 @@ list(REMOVE_ITEM predict_sources "${predict_dir}/compile.c" "${predict_dir}/cach
 add_library(aotc_predict_objects OBJECT ${predict_sources} source_digest.c)
 target_link_libraries(aotc_predict_objects PUBLIC ${frontend} PkgConfig::predict_needs)
 
-function(add_predict_library name source description)
+function(add_predict_library component name source description)
     set(target aotc_${name})
     add_library(${target} SHARED "${predict_dir}/${source}")
     add_library(aotc::${name} ALIAS ${target})
@@ -55,17 +55,19 @@ function(add_predict_library name source description)
                           SOVERSION ${aotc_abi}
                           LINK_DEPENDS "${predict_dir}/exports.map")
     if(AOTC_INSTALL)
-        install(TARGETS ${target} EXPORT aotc)
+        install(TARGETS ${target} EXPORT aotc COMPONENT ${component})
         string(REPLACE _ - package ${target})
-        aotc_pkg_config(${package} "${description}" -l${target} /aotc-predict)
+        aotc_pkg_config(${component} ${package} "${description}" -l${target} /aotc-predict)
     endif()
 endfunction()
 
 if(AOTC_COMPILER)
-    add_predict_library(predict compile.c "MXNet's predict API" aotc_compiler)
+    add_predict_library(compiler predict compile.c "MXNet's predict API" aotc_compiler)
 endif()
-add_predict_library(predict_cached cached_only.c "MXNet's predict API, for cached plans only")
+add_predict_library(runtime predict_cached cached_only.c
+                    "MXNet's predict API, for cached plans only")
 if(AOTC_INSTALL)
-    install(DIRECTORY "${predict_dir}/mxnet" DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/aotc-predict")
+    install(DIRECTORY "${predict_dir}/mxnet" DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/aotc-predict"
+            COMPONENT runtime)
 endif()
 set_source_files_properties(tests/bindings/predict/tour.c PROPERTIES INCLUDE_DIRECTORIES "${predict_dir}")

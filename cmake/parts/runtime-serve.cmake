@@ -33,7 +33,7 @@ if(AOTC_COMPILER)
     add_dependencies(aotc aotc-serve)
 endif()
 if(AOTC_INSTALL)
-    install(TARGETS aotc-serve)
+    install(TARGETS aotc-serve COMPONENT runtime)
 endif()
 
 if(AOTC_TESTS)

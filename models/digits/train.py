@@ -19,6 +19,7 @@ from typing import Any
 import mxnet as mx
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 from sklearn.datasets import load_digits
 
 HERE = Path(__file__).resolve().parent
@@ -74,6 +75,8 @@ def main() -> None:
     seven = images[firsts[7]]
     np.save(HERE / "seven.npy", seven[np.newaxis])
     np.savetxt(HERE / "seven.pgm", seven[0], fmt="%2d", header=f"P2 8 8 {DARKEST}", comments="")
+    picture = Image.fromarray(np.round(seven[0] * 255 / DARKEST).astype(np.uint8))
+    picture.resize((96, 96), Image.Resampling.BICUBIC).save(HERE / "seven.jpg", quality=90)
 
 
 if __name__ == "__main__":

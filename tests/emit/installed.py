@@ -7,6 +7,7 @@ from pathlib import Path
 from tests.doc_commands import follow_page
 
 ROOT = Path(__file__).resolve().parents[2]
+DEPS = ROOT / os.environ.get("AOTC_DEPS", ".deps")
 PAGE = ROOT / "docs/users/deploying.md"
 USING = ["Linking a model", "Calling it", "With CMake", "Loading plans at run time"]
 

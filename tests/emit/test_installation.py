@@ -48,7 +48,7 @@ def prefix(program, tmp_path_factory):
 def test_the_page_on_deploying(prefix, digits, tmp_path):
     need("musl-gcc")
     sections = [*USING, "Weights in a file", "A static program"]
-    assert command_sections(PAGE) - set(sections) == {"Installing"}, "which packages.py follows"
+    assert command_sections(PAGE) - set(sections) == {"Installing"}, "which make packages follows"
     printed = follow_with(prefix, tmp_path, sections)
     results = re.findall("^softmax_output:.*", printed, re.M)
     assert len(results) == 3

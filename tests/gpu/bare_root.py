@@ -5,16 +5,15 @@ This downloads them, so only `make gpu-rehearsal` runs it. The root stays in the
 """
 
 import os
-import platform
 import shutil
 import sys
 from pathlib import Path
 
 import pytest
 
-from tests import sanitizers
+from tests import debian_root, sanitizers
 from tests.cuda.simulation import libraries
-from tests.emit.emitted import call, need
+from tests.emit.emitted import call
 from tests.gpu.test_archive import *  # noqa: F403
 from tests.gpu.test_archive import ONE_NETWORK, Machine
 
@@ -31,8 +30,7 @@ def link_or_copy(source, target):
 
 
 def make_system(root):
-    release = platform.freedesktop_os_release()["VERSION_CODENAME"]
-    call("debootstrap", "--variant=minbase", "--include=g++,python3", release, root)
+    debian_root.make_root(root, ["g++", "python3"])
     [site] = root.glob("usr/lib/python3.*")
     version = site.name.removeprefix("python")
     install = [sys.executable, "-m", "pip", "install", "--only-binary=:all:", "--no-compile"]
@@ -62,18 +60,14 @@ class BareMachine(Machine):
             shutil.copy(path, target)
 
     def start(self, words, settings):
-        apart = ["unshare", "--net", "--pid", "--fork", "--mount-proc"]
         variables = [f"AOTC_MOCK_{name.upper()}={value}" for name, value in settings.items()]
-        variables += ["PATH=/usr/bin", f"AOTC_CUDA_LIBRARY_PATH={libraries(self.program)}"]
-        inside = [f"--root={self.root}", "--wd=/aotc-gpu", "env", "-i", *variables]
-        return [*apart, *inside, "./run.sh", *words], None
+        variables.append(f"AOTC_CUDA_LIBRARY_PATH={libraries(self.program)}")
+        return [*debian_root.entering(self.root, "/aotc-gpu", *variables), "./run.sh", *words], None
 
 
 @pytest.fixture(scope="module")
 def machine(program):
-    need("debootstrap", "unshare")
-    if os.geteuid() != 0:
-        pytest.skip("only root can run debootstrap")
+    debian_root.need_debootstrap()
     root, draft = program.with_name("bare-root"), program.with_name("bare-root.draft")
     if not root.exists():
         shutil.rmtree(draft, ignore_errors=True)

@@ -8,6 +8,7 @@ import mmap
 import os
 import re
 import stat
+import time
 from collections.abc import Sequence
 
 from aotc import _compiler, _runtime
@@ -18,6 +19,9 @@ from aotc._sources import Source
 
 # How an ONNX tensor starts to name the file that holds it.
 _EXTERNAL_DATA = b"\x0a\x08location"
+_ENTRY_NAME = re.compile(r"[0-9a-f]{64}\.plan")
+# In a wheel, the module only leads to this.
+_COMPILER_LIBRARY = os.path.join(os.path.dirname(_compiler.__file__), "libaotc-python.so")
 _PROCESSOR_FACTS = re.compile(rb"^(?:model|cpu family|cache size|flags).*", re.M)
 
 
@@ -33,7 +37,8 @@ def _digest(part: str | bytes) -> bytes:
 def _compiler_and_processor() -> bytes:
     with open("/proc/cpuinfo", "rb") as file:
         first = file.read().partition(b"\n\n")[0]
-    return _digest(_compiler.__file__) + b"".join(_PROCESSOR_FACTS.findall(first))
+    compiler = _COMPILER_LIBRARY if os.path.exists(_COMPILER_LIBRARY) else _compiler.__file__
+    return _digest(compiler) + b"".join(_PROCESSOR_FACTS.findall(first))
 
 
 def _has_external_data(path: str) -> bool:
@@ -113,10 +118,36 @@ def can_trust(entry: str) -> bool:
     return stat.S_ISREG(status.st_mode) and _is_private(status)
 
 
-def store(entry: str, contents: bytes) -> None:
+def mark_used(entry: str) -> None:
+    """Many file systems do not keep the time of access by themselves."""
+    with contextlib.suppress(OSError):
+        os.utime(entry, ns=(time.time_ns(), os.stat(entry).st_mtime_ns))
+
+
+def _evict(folder: str, room: int) -> None:
+    """Deletes the plans that have gone unused the longest, until the rest fit."""
+    plans = []
+    for name in filter(_ENTRY_NAME.fullmatch, os.listdir(folder)):
+        path = os.path.join(folder, name)
+        with contextlib.suppress(FileNotFoundError):  # another process was first
+            status = os.lstat(path)
+            plans.append((status.st_atime_ns, status.st_size, path))
+    for _, size, path in sorted(plans, reverse=True):
+        room -= size
+        if room < 0:
+            with contextlib.suppress(OSError):
+                os.remove(path)
+
+
+def store(entry: str, contents: bytes, limit: int) -> None:
     """A full disk only costs another compile."""
+    if len(contents) > limit:
+        logging.getLogger("aotc").warning("aotc: this plan is over cache_limit, and is not cached")
+        return
     with contextlib.suppress(OSError):
         with contextlib.suppress(FileNotFoundError):
             os.remove(entry)  # saving would follow a link, and keep a file's permissions
+        _evict(os.path.dirname(entry), limit - len(contents))
         _runtime.save_plan(memoryview(contents), entry)
         os.chmod(entry, 0o600)
+        mark_used(entry)

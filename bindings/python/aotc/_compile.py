@@ -55,21 +55,28 @@ def _compile(source: Source, flags: Sequence[str], options: Options, folder: str
 
 
 def _find_or_compile(
-    source: Source, flags: Sequence[str], options: Options, folder: str, cache: Path | None
+    source: Source,
+    flags: Sequence[str],
+    options: Options,
+    folder: str,
+    cache: Path | None,
+    cache_limit: int,
 ) -> Plan:
     try:
         from aotc import _cache
     except ImportError as error:
-        message = f"compiling needs LLVM, jansson, libarchive and protobuf-c: {error}"
+        message = f"compiling needs LLVM and the other libraries of aotc's build: {error}"
         raise Error(message, Status.LIBRARY) from error
     entry = None if cache is None else _cache.entry_for(cache, source, flags, options)
     if entry and _cache.can_trust(entry):
         with contextlib.suppress(Error, OSError):  # a damaged one is replaced
-            return from_file(entry, False, options)
+            plan = from_file(entry, False, options)
+            _cache.mark_used(entry)
+            return plan
     contents = _compile(source, flags, options, folder)
     # A file may have been replaced meanwhile.
     if entry and cache is not None and entry == _cache.entry_for(cache, source, flags, options):
-        _cache.store(entry, contents)
+        _cache.store(entry, contents, cache_limit)
     return from_bytes(contents, options)
 
 
@@ -140,6 +147,7 @@ def compile(
     cpu: str | None = None,
     flags: Sequence[str] = (),
     cache: Path | None = None,
+    cache_limit: int = 2 << 30,
     threads: int = 0,
     engine: Engine = None,
     device: int = 0,
@@ -183,11 +191,14 @@ def compile(
     cpu:       the processor to compile for, such as "x86-64-v3". By default, this one.
     flags:     any others of `aotc compile`, a word to a string: ["--target", "cuda"].
     cache:     a folder that keeps the plan for the next such call.
+    cache_limit: the bytes of plans that it may hold. Those unused for longest make room.
 
     The rest are as for load(). What aotc picks by itself, such as the weights or a shape, goes to
     the logger "aotc", and what it doubts is a RuntimeWarning.
     """
     options = options_for(threads, engine, device, operators, plugins, arena_limit, instances)
+    if (cache_limit := _flags.whole(cache_limit, "cache_limit")) < 0:
+        raise Error(f"cache_limit is a number of bytes, and cannot be {cache_limit}")
     source = source_of(model, params)
     is_mixed = type(source.graph) is not type(source.params or source.graph)
     needs_files = constants or calibrate or is_mixed or labels is not None
@@ -213,7 +224,7 @@ def compile(
             cpu=cpu,
             flags=flags,
         )
-        return _find_or_compile(source, words, options, folder, cache)
+        return _find_or_compile(source, words, options, folder, cache, cache_limit)
 
 
 def verify(

@@ -82,6 +82,25 @@ def test_the_cache_serves_until_anything_changes(model, tmp_path):
         compiled()
 
 
+def test_the_cache_drops_the_plans_that_have_gone_unused_the_longest(model, tmp_path):
+    cache, graph = tmp_path / "cache", model(dense(), DENSE_WEIGHTS)
+
+    def compile_as(version, **options):
+        aotc.compile(graph, shapes={"data": DATA.shape}, version=version, cache=cache, **options)
+        return set(cache.iterdir())
+
+    (first,) = compile_as("a")
+    limit = 2 * first.stat().st_size
+    (own := cache / "mine.plan").write_bytes(bytes(limit))
+    (second,) = compile_as("b", cache_limit=limit) - {first, own}
+    assert compile_as("a", cache_limit=limit) == {first, second, own}
+    kept = compile_as("c", cache_limit=limit)
+    assert len(kept) == 3 and {first, own} < kept and second not in kept
+    assert compile_as("d", cache_limit=limit // 2 - 1) == kept
+    with pytest.raises(aotc.Error, match="cache_limit"):
+        compile_as("a", cache_limit=-1)
+
+
 def test_a_signal_stops_a_compile_before_its_end(tmp_path):
     """The compiler waits for its graph in a pipe, so the signal comes while it has control.
 
