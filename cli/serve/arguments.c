@@ -76,7 +76,7 @@ static const aotc_flag rows[] = {
      .take = take_workers},
     {"--threads", "N", "threads of a run (default: as the load allows)",
      FIELD(options.instance.threads), .take = take_threads},
-    {"--max-batch", "N", "rows of a batch (default: the plan's largest)", FIELD(options.most_batch),
+    {"--max-batch", "N", "rows of a batch (default: as the plan allows)", FIELD(options.most_batch),
      .take = take_count},
     {"--queue", "N", "requests that may wait (default: 256)", FIELD(options.limits.queue),
      .take = take_count},

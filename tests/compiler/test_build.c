@@ -159,7 +159,7 @@ static void programs_that_do_not_go_together_are_refused(void **state)
     assert_refused(b, &programs[2].record->shape_set, 2, "lacks a shape set");
     assert_refused(b, &programs[3].record->shape_set, 0, "out of order");
     assert_refused(b, &programs[1].record->features, programs[1].record->cpu, "out of order");
-    assert_refused(b, &programs[1].record->flags, 2, "unknown flags");
+    assert_refused(b, &programs[1].record->flags, UINT32_MAX, "unknown flags");
     assert_refused(b, &programs[3].record->flags, 0, "not of one model");
     assert_refused(b, &programs[1].ports[0].tensor->dtype, AOTC_INT32, "differ in an input");
     assert_refused(b, (const uint32_t *)programs[1].ports[1].tensor->dims, 4, "divide into rows");
