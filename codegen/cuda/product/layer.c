@@ -19,7 +19,8 @@ static bool is_pointwise(const aotc_cuda_axis *axis)
            aotc_extent_equal(axis->size, axis->outputs);
 }
 
-/* Leading axes that are pointwise are more of the batch. False if an axis is too long. */
+/* Leading axes that are pointwise are more of the batch. False if an axis is too long, which
+ * for an open one is checked again when it is bound. */
 static bool describe_windows(const aotc_graph *graph, const aotc_node *node, aotc_cuda_layer *l)
 {
     const aotc_conv *conv = &node->conv;
@@ -40,10 +41,10 @@ static bool describe_windows(const aotc_graph *graph, const aotc_node *node, aot
         if (!leads)
             l->axes[AOTC_MAX_SPATIAL - spatial + i] = axis;
         l->taps *= axis.taps;
-        double padded = fmax(most_of(axis.size) + (double)axis.pad + (double)conv->pad_after[i],
-                             (double)axis.stride);
-        fits &= leads || padded < INT32_MAX;
-        reach *= padded;
+        double padding = (double)axis.pad + (double)conv->pad_after[i];
+        fits &= leads || fmax((double)axis.size.example + padding, (double)axis.stride) <
+                             AOTC_CUDA_MAX_COUNT;
+        reach *= fmax(most_of(axis.size) + padding, (double)axis.stride);
     }
     l->is_vast = reach > AOTC_CUDA_MAX_COUNT;
     return fits;

@@ -111,6 +111,9 @@ aotc_status aotc_cuda_make_product(aotc_cuda_module *module, aotc_step_draft *dr
     site->graph->current_layer_count = site->node->layer_count;
     aotc_require_at_most(site->graph, layer->rows, AOTC_CUDA_MAX_COUNT,
                          "on a GPU, a product may have at most 2^30 rows");
+    for (const aotc_cuda_axis *axis = layer->axes; axis < layer->axes + AOTC_MAX_SPATIAL; axis++)
+        aotc_require_at_most(site->graph, axis->size, AOTC_CUDA_MAX_COUNT,
+                             "on a GPU, a side of an image may be at most 2^30 long");
     kernel.input_count = draft->inputs.count;
     inputs[weights] = AOTC_NONE;
     draft->inputs.items[weights] =

@@ -149,6 +149,26 @@ static void positions_are_multiplied_exactly(void **state)
     assert_true(plan_agrees(&check));
 }
 
+static void require_tiles(void *unused, const aotc_plan *plan)
+{
+    (void)unused;
+    for (uint32_t i = 0; i < plan->programs->record->steps.count; i++)
+        assert_int_equal(plan->programs->steps[i].kind, AOTC_STEP_KERNEL);
+}
+
+static void open_sides_need_no_bounds(void **state)
+{
+    (void)state;
+    static const plan_size at[] = {{{1, 1}}, {{9, 14}}};
+    const char *text = "extent H = 20 extent W = 20\n"
+                       "%x: float32[1, 4, H, W] = input x  %w: float32[8, 4, 3, 3] = input w\n"
+                       "%y: float32[1, 8, H, W] = conv(%x, %w) pad_before=[1, 1] pad_after=[1, 1]\n"
+                       "output y = %y";
+    assert_true(plan_agrees(&(plan_check){text, .options = simulated_gpu_options(),
+                                          .see_plan = require_tiles, .sizes = at,
+                                          .size_count = AOTC_COUNT(at)}));
+}
+
 static void only_a_large_product_is_left_to_the_library(void **state)
 {
     (void)state;
@@ -175,6 +195,7 @@ int main(void)
         cmocka_unit_test(sixteen_bit_images_have_any_number_of_channels),
         cmocka_unit_test(turing_takes_tf32_without_tensor_cores),
         cmocka_unit_test(positions_are_multiplied_exactly),
+        cmocka_unit_test(open_sides_need_no_bounds),
         cmocka_unit_test(only_a_large_product_is_left_to_the_library),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
