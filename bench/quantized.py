@@ -47,9 +47,11 @@ def by_onnxruntime(model: Any, samples: Samples, result: Path) -> None:
             return next(self.left, None)
 
     if has_convolutions(model):
+        # This folds BatchNorm, which would else be quantized as a layer of its own.
+        quantization.quant_pre_process(model, result, skip_symbolic_shape=True)
         bytes_ = quantization.QuantType.QUInt8
         quantization.quantize_static(
-            model, result, Reader(), per_channel=True, activation_type=bytes_
+            onnx.load(result), result, Reader(), per_channel=True, activation_type=bytes_
         )
     else:
         quantization.quantize_dynamic(model, result, per_channel=True)
