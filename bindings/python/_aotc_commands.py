@@ -6,12 +6,11 @@ This is outside the package, because importing that loads NumPy.
 import os
 import signal
 import sys
-from typing import NoReturn
 
 _CANNOT_START = 126  # as from a shell
 
 
-def _become(name: str) -> NoReturn:
+def _become(name: str) -> None:
     # Python ignores these, and the program would inherit that.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
@@ -23,9 +22,9 @@ def _become(name: str) -> NoReturn:
         sys.exit(_CANNOT_START)
 
 
-def aotc() -> NoReturn:
+def aotc() -> None:
     _become("aotc")
 
 
-def serve() -> NoReturn:
+def serve() -> None:
     _become("aotc-serve")
