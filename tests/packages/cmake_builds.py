@@ -121,7 +121,7 @@ def test_the_debs_upgrade_the_first_release_in_a_new_system(debs, scratch, digit
     call(*inside, "dpkg", "--install", "old.deb")
     for deb in debs:
         shutil.copy(deb, work)
-    call(*inside, "sh", "-c", "apt install --yes ./aotc_*.deb")
+    call(*inside, "sh", "-c", "apt install --yes --no-install-recommends ./aotc_*.deb")
     assert call(*inside, "dpkg", "--verify", "aotc", "aotc-runtime").stdout == ""
 
     call(*inside, "aotc", "/usr/share/aotc/models/digits", "--prefer-library", "-o", "inside.plan")
