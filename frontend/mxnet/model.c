@@ -49,6 +49,8 @@ static void forget_weights(const aotc_model *common, aotc_weight_visitor *visit,
 static aotc_status complete_digest(const aotc_model *common, aotc_digest *digest, aotc_diag *diag)
 {
     const aotc_mxnet_model *model = aotc_as_mxnet(common);
+    if (!aotc_has_weights(model))
+        return AOTC_OK;
     aotc_digest_add(digest, model->param_bytes);
     if (!model->param_file)
         return AOTC_OK;

@@ -33,6 +33,12 @@ static inline const aotc_mxnet_model *aotc_as_mxnet(const aotc_model *model)
     return (const aotc_mxnet_model *)model;
 }
 
+/* A file that gives the graph nothing is no part of the model, whether or not it can be read. */
+static inline bool aotc_has_weights(const aotc_mxnet_model *model)
+{
+    return model->param_positions.count > 0;
+}
+
 /* The members of aotc_mxnet_frontend. */
 aotc_status aotc_mxnet_open(aotc_model *common, const char *path, aotc_bytes content,
                             const char *params_path, aotc_diag *diag);

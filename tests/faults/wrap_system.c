@@ -186,6 +186,17 @@ WRAP(DIR *, opendir, const char *path)
     return UNLESS(FAULT_FILE, NULL, held(HELD_FILES, real_opendir(path)));
 }
 
+/* Its caller frees the list and each entry. */
+WRAP(int, scandir, const char *path, struct dirent ***out_entries,
+     int (*wanted)(const struct dirent *),
+     int (*compare)(const struct dirent **, const struct dirent **))
+{
+    int count = real_scandir(path, out_entries, wanted, compare);
+    if (count > 0)
+        fault_hold(HELD_BLOCKS, count + 1);
+    return count;
+}
+
 /* In place of the listing's end, as any earlier failure looks the same. */
 WRAP(struct dirent *, readdir, DIR *listing)
 {

@@ -90,14 +90,18 @@ static aotc_status load_params(aotc_mxnet_model *model, const char *path, aotc_b
         return aotc_out_of_memory(diag);
     aotc_params params;
     aotc_arena *arena = &model->common.arena;
+    aotc_digest digest = model->common.digest;
     if (bytes.data && aotc_sniff(bytes) == AOTC_CONTENT_ZIP)
-        aotc_digest_add(&model->common.digest, bytes);
+        aotc_digest_add(&digest, bytes);
     else
         model->param_bytes = bytes;
-    AOTC_TRY(bytes.data ? in_file(path, aotc_params_parse(bytes, arena, &params, diag), diag)
-                        : aotc_params_open(path, arena, &model->common.digest, &params,
-                                           &model->param_file, diag));
-    return in_file(path, index_params(model, &params, diag), diag);
+    AOTC_TRY(bytes.data
+                 ? in_file(path, aotc_params_parse(bytes, arena, &params, diag), diag)
+                 : aotc_params_open(path, arena, &digest, &params, &model->param_file, diag));
+    AOTC_TRY(in_file(path, index_params(model, &params, diag), diag));
+    if (aotc_has_weights(model))
+        model->common.digest = digest;
+    return AOTC_OK;
 }
 
 /* A fault in a file that was only found is kept for whatever turns out to need that file. */
