@@ -85,7 +85,7 @@ STEPS = {
     attention: "matmul matmul matmul",
     softmax: "reduction",
     layer_norm: "element-wise reduction",
-    fused_lstm: "matmul copy copy loop matmul element-wise element-wise move copy copy copy",
+    fused_lstm: "matmul copy copy loop matmul element-wise element-wise copy copy copy",
     two_lstm_cells: "move move matmul matmul element-wise element-wise "
     "matmul matmul element-wise move",
 }
