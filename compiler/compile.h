@@ -5,9 +5,9 @@
 #include <stdio.h>
 
 #include "aotc/runtime.h"
-#include "codegen/plan/product_policy.h"
 #include "codegen/cuda/back_end.h"
 #include "codegen/plan/note_records.h"
+#include "codegen/plan/product_policy.h"
 #include "codegen/plan/writer.h"
 #include "compiler/stages.h"
 #include "passes/narrow/narrow.h"

@@ -91,7 +91,8 @@ static aotc_status keep_records(void *context, aotc_diag *diag)
 static aotc_status tune_program(void *context, const aotc_program_request *program, aotc_diag *diag)
 {
     const tuning *t = context;
-    if ((program->shape_set > 0 && !program->compile->for_cuda) || (!program->runs_here && program->count > 1))
+    if ((program->shape_set > 0 && !program->compile->for_cuda) ||
+        (!program->runs_here && program->count > 1))
         return AOTC_OK;
     aotc_tuning_job job = {.model = program->model,
                            .import = program->import,

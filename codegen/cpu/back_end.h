@@ -2,8 +2,8 @@
 #ifndef AOTC_CODEGEN_CPU_BACK_END_H
 #define AOTC_CODEGEN_CPU_BACK_END_H
 
-#include "codegen/plan/product_policy.h"
 #include "codegen/plan/back_end.h"
+#include "codegen/plan/product_policy.h"
 #include "target/target.h"
 
 /* Unless `*out_back_end` stays NULL, close it whatever this returns. */

@@ -4,8 +4,8 @@
 
 #include "codegen/cpu/compute/kernel.h"
 #include "codegen/cpu/llvm/machine.h"
-#include "codegen/plan/product_policy.h"
 #include "codegen/plan/back_end.h"
+#include "codegen/plan/product_policy.h"
 #include "runtime/onednn/library.h"
 
 typedef struct aotc_kernel_record {

@@ -18,8 +18,8 @@ typedef struct aotc_cuda_options {
 
 /* Needs NVRTC, and no GPU or driver. It takes graphs whose views are aligned and whose steps do not
  * overwrite their inputs. Unless `*out_back_end` stays NULL, close it whatever this returns. */
-aotc_status aotc_open_cuda_back_end(const aotc_cuda_options *options, const aotc_target *target, aotc_product_advisor advisor,
-                                    aotc_arena *arena, aotc_back_end **out_back_end,
-                                    aotc_diag *diag);
+aotc_status aotc_open_cuda_back_end(const aotc_cuda_options *options, const aotc_target *target,
+                                    aotc_product_advisor advisor, aotc_arena *arena,
+                                    aotc_back_end **out_back_end, aotc_diag *diag);
 
 #endif

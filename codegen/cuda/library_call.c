@@ -339,8 +339,8 @@ static uint32_t form_flags(const aotc_site *site)
     return flags | (widens ? AOTC_STEP_WIDE_RESULT : 0);
 }
 
-void aotc_cuda_make_library_call(aotc_image *image, const aotc_site *site, uint32_t engine, aotc_step_draft *draft,
-                                 aotc_cuda_kernel *epilogue)
+void aotc_cuda_make_library_call(aotc_image *image, const aotc_site *site, uint32_t engine,
+                                 aotc_step_draft *draft, aotc_cuda_kernel *epilogue)
 {
     const aotc_node *node = site->node;
     aotc_value_id *values = aotc_arena_zeroed(site->scratch, node->input_count + 1, sizeof *values);

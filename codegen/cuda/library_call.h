@@ -8,7 +8,7 @@
 /* Makes the draft a library step, all but its kernel, and lists the inputs of that kernel. It is
  * needed if `follows_library` is then set. A failure stays in the graph's
  * status. */
-void aotc_cuda_make_library_call(aotc_image *image, const aotc_site *site, uint32_t engine, aotc_step_draft *draft,
-                                 aotc_cuda_kernel *epilogue);
+void aotc_cuda_make_library_call(aotc_image *image, const aotc_site *site, uint32_t engine,
+                                 aotc_step_draft *draft, aotc_cuda_kernel *epilogue);
 
 #endif

@@ -358,8 +358,9 @@ template <class Tiling, class Item> struct tile_items {
     }
 };
 
-/* The factors are of type T, and an Offset reaches all of the image. `finish(row, column, sums)` gives what `store` then gets in place of
- * the sums. The scratch and the tickets are used only with several splits. */
+/* The factors are of type T, and an Offset reaches all of the image. `finish(row, column, sums)`
+ * gives what `store` then gets in place of the sums. The scratch and the tickets are used only with
+ * several splits. */
 template <class T, class Tiling, bool WHOLE, class Offset, class Item, class Finish, class Store>
 DEVICE void run(const layer &l, const void *image, const void *weights, void *scratch,
                 unsigned *tickets, Finish finish, Store store)
