@@ -39,5 +39,7 @@ endif()
 if(AOTC_TESTS)
     add_library(test_gate MODULE tests/serve/gate.c)
     target_include_directories(test_gate PRIVATE include)
+    # These two call the fuzzer's targets, one of which is the server's.
     cmake_language(DEFER CALL target_link_libraries test_fuzz_kept PRIVATE aotc_serve)
+    cmake_language(DEFER CALL target_link_libraries test_runtime_binding PRIVATE aotc_serve)
 endif()
