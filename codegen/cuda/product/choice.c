@@ -37,9 +37,8 @@ static bool only_adds(const aotc_body *body)
 static bool suits_library(const aotc_graph *graph, const aotc_node *node,
                           const aotc_cuda_layer *layer)
 {
-    return layer->units == 0 &&
-           (node->kind == AOTC_NODE_MATMUL || layer->factors != AOTC_PRECISION_FLOAT32) &&
-           (node->kind == AOTC_NODE_MATMUL || !aotc_node_is_open(graph, node)) &&
+    bool suits_cudnn = layer->factors != AOTC_PRECISION_FLOAT32 && !aotc_node_is_open(graph, node);
+    return layer->units == 0 && (node->kind == AOTC_NODE_MATMUL || suits_cudnn) &&
            layer->channels * layer->factor_bytes % AOTC_CUDA_CHUNK == 0 &&
            layer->columns * layer->factor_bytes % AOTC_CUDA_CHUNK == 0;
 }

@@ -4,7 +4,7 @@
 
 #include "base/checked.h"
 
-/* Times are in nanoseconds, and rates are for each of them. All follow from the data sheet. */
+/* Times are in nanoseconds, and rates are for each of them. All are reasoned, and none measured. */
 enum {
     MULTIPROCESSORS = 132,
     MEMORY_BYTES = 2500,

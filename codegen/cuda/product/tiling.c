@@ -3,11 +3,8 @@
 #include <math.h>
 
 #include "base/checked.h"
+#include "codegen/cuda/mapping.h"
 #include "codegen/cuda/product/estimate.h"
-
-enum {
-    WARP = 32
-};
 
 /* clang-format off */
 static const aotc_cuda_tile tensor_core_tiles[] = {
@@ -34,6 +31,10 @@ static const aotc_cuda_tile plain_tiles[] = {
     {0}};
 /* clang-format on */
 
+_Static_assert(AOTC_COUNT(tensor_core_tiles) - 1 <= AOTC_CUDA_MAX_TILINGS &&
+                   AOTC_COUNT(plain_tiles) - 1 <= AOTC_CUDA_MAX_TILINGS,
+               "a list of tilings has room for every tile");
+
 const aotc_cuda_tile *aotc_cuda_tiles_for(aotc_precision factors)
 {
     return factors == AOTC_PRECISION_FLOAT32 ? plain_tiles : tensor_core_tiles;
@@ -57,7 +58,7 @@ static bool lay_out(const aotc_cuda_layer *layer, const aotc_cuda_tile *tile, in
         .tile = tile,
         .splits = splits,
         .slices = share,
-        .threads = tile->down * tile->across * tile->deep * WARP,
+        .threads = tile->down * tile->across * tile->deep * AOTC_CUDA_WARP,
         .tiles = aotc_ceil_div(layer->rows.example, tile->rows) * across,
         .shared_bytes = (uint32_t)aotc_max_i64(stages * (tile->rows + tile->columns) * tile->slice,
                                                tile->deep * sum_bytes),
@@ -82,14 +83,10 @@ size_t aotc_cuda_list_tilings(const aotc_cuda_layer *layer,
     size_t count = 0;
     for (const aotc_cuda_tile *tile = aotc_cuda_tiles_for(layer->factors); tile->rows > 0; tile++) {
         aotc_cuda_tiling next = split_best(layer, tile);
-        size_t at = count;
-        count += count < AOTC_CUDA_MAX_TILINGS;
-        for (; at > 0 && out_tilings[at - 1].nanoseconds > next.nanoseconds; at--) {
-            if (at < count)
-                out_tilings[at] = out_tilings[at - 1];
-        }
-        if (at < count)
-            out_tilings[at] = next;
+        size_t at = count++;
+        for (; at > 0 && out_tilings[at - 1].nanoseconds > next.nanoseconds; at--)
+            out_tilings[at] = out_tilings[at - 1];
+        out_tilings[at] = next;
     }
     return count;
 }

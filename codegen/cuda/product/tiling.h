@@ -11,7 +11,7 @@ enum {
 
 /* Those that there are for such factors, up to one of zeros. */
 const aotc_cuda_tile *aotc_cuda_tiles_for(aotc_precision factors);
-/* The best with each of the most promising tiles, fastest first. There is at least one. */
+/* The best with each tile, fastest first. There is at least one. */
 size_t aotc_cuda_list_tilings(const aotc_cuda_layer *layer,
                               aotc_cuda_tiling out_tilings[AOTC_CUDA_MAX_TILINGS]);
 
