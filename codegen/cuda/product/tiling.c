@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/checked.h"
-#include "codegen/cuda/mapping.h"
+#include "codegen/cuda/loops.h"
 #include "codegen/cuda/product/estimate.h"
 
 /* clang-format off */
@@ -49,7 +49,8 @@ static bool lay_out(const aotc_cuda_layer *layer, const aotc_cuda_tile *tile, in
     int64_t slices = aotc_ceil_div(layer->pitch, tile->slice),
             share = aotc_ceil_div(slices, splits);
     int64_t across = aotc_ceil_div(layer->columns, tile->columns);
-    int64_t most_tiles = aotc_ceil_div(aotc_extent_high(layer->rows), tile->rows) * across;
+    int64_t most_rows = aotc_min_i64(aotc_extent_high(layer->rows), AOTC_CUDA_MAX_COUNT);
+    int64_t most_tiles = aotc_ceil_div(most_rows, tile->rows) * across;
     if (splits > 1 && ((splits - 1) * share >= slices || most_tiles > AOTC_CUDA_TICKETS))
         return false;
     int64_t sum_bytes = (int64_t)sizeof(float) * tile->rows * tile->columns;

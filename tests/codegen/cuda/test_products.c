@@ -188,6 +188,24 @@ static void only_a_large_product_is_left_to_the_library(void **state)
     }
 }
 
+/* Its tiles could outnumber the tickets, and any scratch. */
+static void a_layer_with_unbounded_rows_is_not_split(void **state)
+{
+    (void)state;
+    cuda_plan p = {0};
+    plan_check check = {"extent N = 1 extent H = 7 extent W = 7\n"
+                        "%x: float32[N, 512, H, W] = input x\n"
+                        "%w: float32[512, 512, 3, 3] = input w\n"
+                        "%y: float32[N, 512, H, W] = conv(%x, %w) pad_before=[1, 1] "
+                        "pad_after=[1, 1]\n"
+                        "output y = %y"};
+    cuda_plan_compile(&p, graph_with_weights(&p.arena, &check),
+                      (aotc_compile_options){.precision = AOTC_PRECISION_TF32});
+    assert_non_null(strstr(cuda_plan_labels(&p), "tiles"));
+    assert_null(strstr(cuda_plan_labels(&p), "parts"));
+    cuda_plan_release(&p);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -196,6 +214,7 @@ int main(void)
         cmocka_unit_test(turing_takes_tf32_without_tensor_cores),
         cmocka_unit_test(positions_are_multiplied_exactly),
         cmocka_unit_test(open_sides_need_no_bounds),
+        cmocka_unit_test(a_layer_with_unbounded_rows_is_not_split),
         cmocka_unit_test(only_a_large_product_is_left_to_the_library),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
